@@ -1,0 +1,17 @@
+"""What cyclecheck raises. Each message names the cause and the cure."""
+
+
+class InputError(ValueError):
+    """A setting, workload, file or count that cannot be used as given."""
+
+
+class Inconclusive(Exception):
+    """The budget ran out before the samples settled a claim either way."""
+
+
+class DeviceError(RuntimeError):
+    """The device or clock that was asked for cannot be used."""
+
+
+class TooFewIpus(DeviceError):
+    """The machine has fewer IPUs than a measurement needs, busy ones included."""
