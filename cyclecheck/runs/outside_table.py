@@ -1,0 +1,131 @@
+"""Find the table in a user's text: its delimiter, its header and its rows."""
+
+from __future__ import annotations
+
+import csv
+import re
+import sys
+from collections import Counter
+from dataclasses import dataclass
+from typing import Iterable, Iterator, Mapping, Sequence
+
+import pandas as pd
+
+from cyclecheck.errors import InputError
+from cyclecheck.runs.outside_numbers import is_number
+
+_DELIMITERS = "\t;|,"  # a tie goes to the first, since commas also turn up inside numbers
+_HEAD_LINES = 1000
+_NO_NAME = re.compile(r"\W*(?:n/?a|nan|null|none)?\W*", re.IGNORECASE)
+_POPART_LINE = re.compile(r"BPS:[ \t]*(\S+)[ \t]+Cycles:[ \t]*(\S*)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells as trimmed text, indexed by the line on which each row starts."""
+
+    cells: pd.DataFrame
+    delimiter: str
+
+
+def find_table(text: str) -> Table:
+    """The measurements in a delimited file, or in a log of PopART's cycle count test."""
+    if _POPART_LINE.search(text):
+        return _popart_log(text)
+    if "\n" not in text.strip():
+        raise InputError("the file has no rows. It needs a header and a row for each measurement.")
+
+    lines = text.split("\n")
+    head = lines[:_HEAD_LINES]
+    delimiter = max(_DELIMITERS, key=lambda each: _tidiness(head, each))
+    header_line, header = _header(_rows(head, delimiter))
+    rows = {
+        line: row if len(row) == len(header) else _fitted(line, row, len(header), delimiter)
+        for line, row in _rows(lines, delimiter)
+        if line > header_line
+    }
+    if '"' in text:
+        _require_closed_quotes(rows, delimiter)
+    cells = pd.DataFrame(list(rows.values()), index=list(rows), dtype=object)
+    return Table(_named(cells, header), delimiter)
+
+
+def _popart_log(text: str) -> Table:
+    lines = enumerate(text.split("\n"), start=1)
+    found = [(n, *pair) for n, line in lines for pair in _POPART_LINE.findall(line)]
+    if len({n for n, *_ in found}) < len(found):
+        raise InputError("two `BPS:` records share a line. Put each on a line of its own.")
+    cells = pd.DataFrame(found, columns=["line", "bps", "cycles"], dtype=object)
+    return Table(cells.set_index("line"), delimiter=" ")
+
+
+def _rows(lines: list[str], delimiter: str) -> Iterator[tuple[int, tuple[str, ...]]]:
+    """Each row that is not empty, with its line. `read_csv` keeps neither lines nor ragged rows."""
+    reader = csv.reader((f"{line}\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
+    line = 1
+    try:
+        for row in reader:
+            cells = tuple(map(sys.intern, map(str.strip, row)))  # interned, as most cells repeat
+            if any(cells):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error:
+        raise InputError(f"line {line} has a cell that never ends. Close its quote.") from None
+
+
+def _is_measurement(row: Sequence[str]) -> bool:
+    return sum(map(is_number, row)) >= 2
+
+
+def _tidiness(lines: list[str], delimiter: str) -> tuple[int, int]:
+    """The right delimiter yields the most measurements, and the fewest scraps beside them."""
+    rows = [row for _, row in _rows(lines, delimiter) if _is_measurement(row)]
+    return len(rows), -sum(not is_number(cell) for row in rows for cell in row)
+
+
+def _header(rows: Iterable[tuple[int, tuple[str, ...]]]) -> tuple[int, tuple[str, ...]]:
+    """The header and its line. A file of nothing but numbers has blank names, on line 0."""
+    header = None
+    most_names = 2
+    for position, (line, row) in enumerate(rows):
+        if header and _is_measurement(row):
+            return header
+        if position == 0 and _is_measurement(row) and all(map(is_number, filter(None, row))):
+            return 0, ("",) * len(row)
+        # A title has fewer cells than the header, or else comes before it.
+        names = sum(not _NO_NAME.fullmatch(cell) for cell in row)
+        if names >= most_names and not any(map(is_number, row)):
+            header, most_names = (line, row), names
+    raise InputError(
+        "found no header with two columns of numbers under it, and no `BPS: ... Cycles: ...` "
+        "line. Separate the columns by commas, semicolons or tabs, and keep units in the header."
+    )
+
+
+def _fitted(line: int, row: tuple[str, ...], width: int, delimiter: str) -> tuple[str, ...]:
+    """The row at the header's width. Only a remark, with no number in it, may lose cells."""
+    if any(row[width:]) and any(map(is_number, row)):
+        raise InputError(
+            f"line {line} has {len(row)} cells where the table has {width} columns: "
+            f"{delimiter.join(row)[:80]!r}. Put quotes around a cell that holds {delimiter!r}."
+        )
+    return (row + ("",) * width)[:width]
+
+
+def _require_closed_quotes(rows: Mapping[int, Sequence[str]], delimiter: str) -> None:
+    """A stray quote in a remark would take the rows below into that one cell, unnoticed."""
+    for line, row in rows.items():
+        swallowed = "".join(row).split("\n")[1:]
+        if any(_is_measurement(each.split(delimiter)) for each in swallowed):
+            raise InputError(f"line {line} opens a quote that takes in the rows below. Close it.")
+
+
+def _named(cells: pd.DataFrame, header: Sequence[str]) -> pd.DataFrame:
+    """Gives each column a name of its own. A blank or repeated name gets the column's number."""
+    names = [" ".join(name.lstrip("#").split()) for name in header]
+    uses = Counter(name.casefold() for name in names)
+    cells.columns = pd.Index(
+        name if name and uses[name.casefold()] == 1 else f"{name or 'column'} {position}"
+        for position, name in enumerate(names, start=1)
+    )
+    return cells
