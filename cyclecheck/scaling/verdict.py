@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Mapping, NoReturn, Tuple
 
 Outcome = Literal["pass", "fail", "inconclusive"]
 Interval = Tuple[float, float]
+"""Holds the true value at least 95 times in 100."""
 Round = Mapping[float, float]
 """One count for each point, in the order they were taken."""
 
@@ -44,10 +45,40 @@ class Verdict:
     outcome: Outcome
     claim: str  # reads on from "is" or "is not": "linear", "cheaper than B"
     evidence: tuple[str, ...]  # lines for a person: the numbers, the cause, the next step
-    rounds: tuple[Round, ...]
-    noise: float | None  # spread of the samples at a point, relative to their level
+    rounds: tuple[Round, ...] = field(repr=False)
+    noise: float | None  # standard deviation at a point over its level; None if unknown
     tolerance: float | None = None
     fit: Fit | None = None  # for claims about a sweep
+
+    @property
+    def slope(self) -> float:
+        return self._fitted.slope
+
+    @property
+    def slope_interval(self) -> Interval | None:
+        return self._fitted.slope_interval
+
+    @property
+    def overhead(self) -> float:
+        return self._fitted.overhead
+
+    @property
+    def overhead_interval(self) -> Interval | None:
+        return self._fitted.overhead_interval
+
+    @property
+    def bend(self) -> Bend | None:
+        return self._fitted.bend
+
+    @property
+    def samples(self) -> int:
+        return sum(map(len, self.rounds))
+
+    @property
+    def _fitted(self) -> Fit:
+        if self.fit is None:
+            raise AttributeError(f'"{self.claim}" is not a claim about a sweep, so it has no fit.')
+        return self.fit
 
     def __bool__(self) -> NoReturn:
         raise TypeError('A verdict has three outcomes: write `verdict.outcome == "pass"`.')

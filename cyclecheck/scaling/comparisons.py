@@ -1,0 +1,71 @@
+"""Claims about two things sampled in turns. Their rounds are keyed 0 and 1."""
+
+from __future__ import annotations
+
+from typing import Iterable, Iterator
+
+import numpy as np
+
+from cyclecheck.errors import InputError
+from cyclecheck.scaling.contrasts import Contrasts
+from cyclecheck.scaling.decision import INCLUSIVE, check_limit, check_tolerance, settle, weigh
+from cyclecheck.scaling.fitting import ratio_interval
+from cyclecheck.scaling.sampling import DEFAULT_BUDGET, Budget
+from cyclecheck.scaling.verdict import Round, Verdict
+from cyclecheck.scaling.wording import format_count, format_share, format_tolerance, with_interval
+
+# Stricter than for a sweep, because an optimisation that does nothing sits right on the limit.
+RATIO_MISS_RISK = 0.002
+
+_FIRST, _SECOND = Contrasts.over_all([1, 0]), Contrasts.over_all([0, 1])
+
+
+def judge_ratio(
+    rounds: Iterable[Round],
+    limit: float = 1.0,
+    *,
+    budget: Budget = DEFAULT_BUDGET,
+    names: tuple[str, str] = ("A", "B"),
+) -> Verdict:
+    """Whether the first costs at most `limit` times the second; at 1, strictly less."""
+    check_limit(limit)
+    margin = Contrasts.over_all([-1, 1 if limit == 1 else limit * INCLUSIVE])
+    finding = settle(
+        _of_a_pair(rounds),
+        lambda estimator, last: weigh(estimator, margin, miss_risk=RATIO_MISS_RISK),
+        budget,
+    )
+    first, second = finding.estimator.counts.tolist()
+    interval = ratio_interval(finding.estimator, _FIRST, _SECOND, first / second)
+    evidence = [
+        f"{names[0]} {format_count(first)}, {names[1]} {format_count(second)}",
+        f"ratio {with_interval(first / second, interval, '{:.3f}'.format)}, limit {limit:g}",
+    ]
+    claim = f"cheaper than {names[1]}" if limit == 1 else f"within {limit:g} times {names[1]}"
+    return finding.verdict(claim, evidence, "move the limit further from the ratio")
+
+
+def judge_repeatable(
+    rounds: Iterable[Round], tolerance: float = 0.15, *, budget: Budget = DEFAULT_BUDGET
+) -> Verdict:
+    """Whether two copies of one thing differ by less than the tolerance, relative to the cheaper."""
+    check_tolerance(tolerance)
+    margins = Contrasts.over_all([[1 + tolerance, -1], [-1, 1 + tolerance]])
+    finding = settle(_of_a_pair(rounds), lambda estimator, last: weigh(estimator, margins), budget)
+    first, second = finding.estimator.counts.tolist()
+    dearer, cheaper = (_FIRST, _SECOND) if first > second else (_SECOND, _FIRST)
+    gap = abs(first - second) / min(first, second)
+    difference = Contrasts.over_all(np.subtract(dearer.weights, cheaper.weights))
+    interval = ratio_interval(finding.estimator, difference, cheaper, gap)
+    evidence = [
+        f"one copy {format_count(first)}, the other {format_count(second)}",
+        f"gap {with_interval(gap, interval, format_share)}, tolerance {format_tolerance(tolerance)}",
+    ]
+    return finding.verdict("repeatable", evidence, "loosen the tolerance", tolerance)
+
+
+def _of_a_pair(rounds: Iterable[Round]) -> Iterator[Round]:
+    for counts in rounds:
+        if counts.keys() != {0, 1}:
+            raise InputError(f"A round of a comparison is keyed 0 and 1, not {list(counts)}.")
+        yield counts

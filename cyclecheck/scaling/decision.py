@@ -1,0 +1,124 @@
+"""The one rule behind every claim, and the loop that samples until it gives an answer.
+
+A claim is a set of margins: contrasts that are all above zero exactly when the claim is true.
+"""
+
+from __future__ import annotations
+
+import math
+import time
+from dataclasses import dataclass
+from numbers import Real
+from typing import Callable, Iterable, Sequence
+
+import numpy as np
+
+from cyclecheck.errors import InputError
+from cyclecheck.scaling.contrasts import Contrasts
+from cyclecheck.scaling.estimators import RISK, Estimator, Ranks, estimators
+from cyclecheck.scaling.samples import Samples
+from cyclecheck.scaling.sampling import Budget
+from cyclecheck.scaling.verdict import Fit, Outcome, Round, Verdict
+from cyclecheck.scaling.wording import format_share
+
+EXACT_ROUNDS = 3
+FALSE_ALARM_RISK = 0.01  # for a claim that is only just true; it falls fast away from the edge
+INCLUSIVE = 1 + 1e-12  # stretches a limit so that a count exactly on it is within it
+
+Rule = Callable[[Estimator, bool], Outcome]
+"""The outcome so far, given the estimates and whether more samples would be no use or not come."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """An outcome, before it is put into words."""
+
+    outcome: Outcome
+    estimator: Estimator
+    rounds: Sequence[Round]
+    ending: str = "there are no more samples"
+
+    def verdict(
+        self,
+        claim: str,
+        evidence: Sequence[str],
+        remedy: str,
+        tolerance: float | None = None,
+        fit: Fit | None = None,
+    ) -> Verdict:
+        samples, lines = self.estimator.samples, list(evidence)
+        noise = samples.noise
+        if noise is None:
+            lines.append("the noise is unknown without repeats, so the counts are judged as given")
+        elif self.outcome == "inconclusive":
+            lines.append(
+                f"undecided after {len(samples.values)} samples with {format_share(noise)} noise: "
+                f"{self.ending}"
+            )
+            lines.append(f"take more samples, use a quieter machine, or {remedy}")
+        return Verdict(self.outcome, claim, tuple(lines), tuple(self.rounds), noise, tolerance, fit)
+
+
+def weigh(
+    estimator: Estimator, margins: Contrasts, chances: int = 1, miss_risk: float = RISK
+) -> Outcome:
+    """Pass if every margin is clearly above zero, and fail if one is clearly not.
+
+    The risk of a false alarm is shared among the `chances` that noise has to raise one.
+    """
+    typical = margins.of(estimator.counts)
+    if typical.min() > 0:
+        low, _ = estimator.bounds(margins, miss_risk)
+        return "pass" if low.min() > 0 else "inconclusive"
+    _, high = estimator.bounds(margins, FALSE_ALARM_RISK / chances)
+    # Interference hits long samples more often than short ones, which can bend most rounds the
+    # same way. It leaves the lowest samples alone, so they must show the fault too.
+    lowest = margins.of(estimator.samples.quantile(0.25))
+    return "fail" if np.any((high <= 0) & (typical <= 0) & (lowest <= 0)) else "inconclusive"
+
+
+def settle(rounds: Iterable[Round], rule: Rule, budget: Budget) -> Finding:
+    """Take rounds until the rule has an answer, the budget is spent or the rounds end."""
+    taken: list[Round] = []
+    deadline = math.inf
+    for counts in rounds:
+        taken.append(counts)
+        samples = Samples.by_round(taken)
+        deadline = min(deadline, time.monotonic() + budget.seconds)
+        if len(taken) < EXACT_ROUNDS:
+            continue
+        if len(samples.values) + len(counts) > budget.samples:
+            return conclude(samples, taken, rule, f"the budget is {budget.samples} samples")
+        if time.monotonic() >= deadline:
+            return conclude(samples, taken, rule, f"the budget is {budget.seconds:g} seconds")
+        estimator = estimators(samples)[0]
+        # A few noisy rounds can agree by luck, so they wait until there are enough to rank.
+        if samples.exact or isinstance(estimator, Ranks):
+            outcome = rule(estimator, samples.exact)
+            if outcome != "inconclusive":
+                return Finding(outcome, estimator, taken)
+    return conclude(Samples.by_round(taken), taken, rule)
+
+
+def conclude(
+    samples: Samples, rounds: Sequence[Round], rule: Rule, ending: str = Finding.ending
+) -> Finding:
+    """The best answer from samples that will not grow."""
+    suitable = estimators(samples)
+    for estimator in suitable:
+        outcome = rule(estimator, True)
+        if outcome != "inconclusive":
+            return Finding(outcome, estimator, rounds)
+    return Finding("inconclusive", suitable[0], rounds, ending)
+
+
+def check_tolerance(tolerance: float) -> None:
+    if not (isinstance(tolerance, Real) and 0 < float(tolerance) < 1):
+        raise InputError(
+            f"The tolerance must be between 0 and 1, such as 0.15 for 15%, not {tolerance!r}."
+        )
+
+
+def check_limit(limit: float) -> None:
+    if not (isinstance(limit, Real) and 0 < float(limit) < math.inf):
+        raise InputError(f"The limit must be a finite number above zero, not {limit!r}.")

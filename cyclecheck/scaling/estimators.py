@@ -1,0 +1,169 @@
+"""Two ways to put bounds on a contrast: by rank over many rounds, or by spread over a few."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property, lru_cache
+from statistics import NormalDist
+from typing import Protocol
+
+import numpy as np
+
+from cyclecheck.scaling.contrasts import Contrasts
+from cyclecheck.scaling.samples import Floats, Samples
+from cyclecheck.scaling.verdict import Interval
+
+RISK = 0.025  # that the truth lies beyond one end of an interval
+TRIM = 0.2
+
+
+class Estimator(Protocol):
+    samples: Samples
+
+    @property
+    def counts(self) -> Floats:
+        """The typical count at each point."""
+
+    def bounds(self, contrasts: Contrasts, risk: float = RISK) -> tuple[Floats, Floats]:
+        """A lower and an upper bound for each contrast, each wrong with at most this risk."""
+
+    def ratio(self, top: Contrasts, bottom: Contrasts) -> Interval | None:
+        """The ratio of two contrasts of the same points; None if the bottom may be zero."""
+
+
+class Ranks:
+    """The median over rounds, bounded by a sign test that may be repeated after every round.
+
+    It assumes nothing about the shape of the noise, and what slows a whole round cancels out.
+    """
+
+    def __init__(self, samples: Samples, table: Floats) -> None:
+        self.samples, self._table = samples, table
+
+    @cached_property
+    def counts(self) -> Floats:
+        # Plain medians could come from a slow spell at one point and a fast one at the next.
+        pace = np.median(self._table / self.samples.quantile(0.5), axis=1, keepdims=True)
+        counts: Floats = np.median(self._table / pace, axis=0) * np.median(pace)
+        return counts
+
+    def bounds(self, contrasts: Contrasts, risk: float = RISK) -> tuple[Floats, Floats]:
+        return _median_bounds(contrasts.of(self._table), risk)
+
+    def ratio(self, top: Contrasts, bottom: Contrasts) -> Interval | None:
+        tops, bottoms = top.of(self._table), bottom.of(self._table)
+        ratios = np.divide(tops, bottoms, out=np.copysign(np.inf, tops), where=bottoms > 0)
+        (low,), (high,) = _median_bounds(ratios, RISK)
+        return (float(low), float(high)) if np.isfinite([low, high]).all() else None
+
+
+class Spread:
+    """Trimmed means with Yuen's t bounds, for samples too few or too uneven to rank by round.
+
+    It assumes independent, roughly bell-shaped noise. With none to measure, the bounds close on
+    the counts as given.
+    """
+
+    def __init__(self, samples: Samples) -> None:
+        self.samples = samples
+        cut = (TRIM * samples.sizes).astype(np.intp)
+        kept = samples.sizes - 2 * cut
+        low = samples.ranked[samples.starts + cut]
+        high = samples.ranked[samples.starts + cut + kept - 1]
+        # Measured from the lowest count kept, so that identical counts give exactly no variance.
+        excess = np.clip(
+            samples.values / samples.spread_out(low), 1, samples.spread_out(high / low)
+        )
+        excess -= 1
+        total = samples.sums(excess)
+        self.counts: Floats = low * (1 + (total - cut * (high / low - 1)) / kept)
+        squares = samples.sums((excess - samples.spread_out(total / samples.sizes)) ** 2)
+        variance, self._freedom = _pooled(squares * (low / self.counts) ** 2, kept - 1.0)
+        self._errors = self.counts * np.sqrt(variance / kept)
+
+    def bounds(self, contrasts: Contrasts, risk: float = RISK) -> tuple[Floats, Floats]:
+        centre = contrasts.of(self.counts)
+        reach = np.linalg.norm(self._reaches(contrasts, risk), axis=1)
+        return centre - reach, centre + reach
+
+    def ratio(self, top: Contrasts, bottom: Contrasts) -> Interval | None:
+        # Fieller's interval: every r for which `top - r * bottom` could be zero.
+        (over,), (under,) = top.of(self.counts), bottom.of(self.counts)
+        if under <= 0:
+            return None
+        centre = over / under
+        (of_top,), (of_bottom,) = self._reaches(top, RISK), self._reaches(bottom, RISK)
+        error, drift = (of_top - centre * of_bottom) / under, of_bottom / under
+        firmness = 1 - drift @ drift
+        if firmness <= 0:
+            return None
+        lean = error @ drift
+        reach = math.sqrt(lean**2 + firmness * (error @ error))
+        return float(centre - (lean + reach) / firmness), float(centre - (lean - reach) / firmness)
+
+    def _reaches(self, contrasts: Contrasts, risk: float) -> Floats:
+        """How far the noise at each point could move each contrast."""
+        t = 0.0 if self.samples.noise is None else student_t(self._freedom, risk)
+        return t * contrasts.weights * self._errors[contrasts.indexes]
+
+
+def estimators(samples: Samples) -> list[Estimator]:
+    """Those that suit the samples, the one that assumes least first."""
+    table = samples.table
+    if table is None or dissent_allowed(len(table), RISK) < 0:
+        return [Spread(samples)]
+    # Counts that were sorted before we got them line up like rounds, and agree far too well.
+    steps = np.diff(table, axis=0)
+    if steps.min() >= 0 or steps.max() <= 0:
+        return [Spread(samples)]
+    return [Ranks(samples, table), Spread(samples)]
+
+
+@lru_cache(maxsize=4096)
+def dissent_allowed(rounds: int, risk: float) -> int:
+    """How many rounds may fall on the wrong side of a bound on their median; -1 if too few.
+
+    Were the bound the true median, each round would be a fair coin. The odds that the coin is
+    biased, under Jeffreys' prior, are a martingale, so by Ville's inequality they reach `1 / p`
+    with probability at most `p`, however often we look. Half of that falls on each side.
+    """
+
+    def log_odds(against: int) -> float:
+        beta = math.lgamma(against + 0.5) + math.lgamma(rounds - against + 0.5)
+        return rounds * math.log(2) + beta - math.lgamma(rounds + 1) - math.log(math.pi)
+
+    against = rounds // 2
+    while against >= 0 and log_odds(against) < -math.log(2 * risk):
+        against -= 1
+    return against
+
+
+def student_t(freedom: float, risk: float) -> float:
+    """The t that is exceeded with this risk, by Wallace's approximation, which errs wide."""
+    z = -NormalDist().inv_cdf(risk) * (8 * freedom + 3) / (8 * freedom + 1)
+    return math.sqrt(freedom * math.expm1(z * z / freedom))
+
+
+def _median_bounds(values: Floats, risk: float) -> tuple[Floats, Floats]:
+    dissent = dissent_allowed(len(values), risk)
+    if dissent < 0:
+        return np.full(values.shape[1], -np.inf), np.full(values.shape[1], np.inf)
+    ranked = np.sort(values, axis=0)
+    return ranked[dissent], ranked[-1 - dissent]
+
+
+def _pooled(squares: Floats, freedom: Floats) -> tuple[Floats, float]:
+    """Each point's relative variance, and the fewest degrees of freedom behind any of them.
+
+    A point with few repeats borrows from its neighbours, and only then from the whole sweep,
+    because small counts are often far noisier than large ones.
+    """
+
+    def with_neighbours(values: Floats) -> Floats:
+        return np.convolve(values, np.ones(5))[2:-2].astype(float)
+
+    nearby = with_neighbours(freedom)
+    enough = [freedom >= 10, nearby >= 3]
+    squares = np.select(enough, [squares, with_neighbours(squares)], squares.sum())
+    freedom = np.select(enough, [freedom, nearby], max(freedom.sum(), 1))
+    return squares / freedom, float(freedom.min())

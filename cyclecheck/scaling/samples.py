@@ -1,0 +1,107 @@
+"""Counts, checked and arranged by point."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cyclecheck.errors import InputError
+from cyclecheck.scaling.verdict import Round
+
+Floats = NDArray[np.float64]
+Indexes = NDArray[np.intp]
+
+EXACT_SPREAD = 0.001
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    points: Floats  # rising
+    sizes: Indexes  # how many counts each point has
+    values: Floats  # the counts, point after point, each point's in the order they were taken
+
+    @classmethod
+    def by_point(cls, counts: Mapping[float, Sequence[float]]) -> Samples:
+        points = sorted(counts)
+        groups = [counts[point] for point in points]
+        sizes = np.fromiter(map(len, groups), np.intp)
+        if not sizes.all():
+            raise InputError(f"The point {points[sizes.argmin()]} has no count.")
+        values = list(chain.from_iterable(groups))
+        try:
+            floats = np.fromiter(values, float)
+        except (TypeError, ValueError):
+            floats = np.fromiter(map(_float_or_nan, values), float)
+        usable = np.isfinite(floats) & (floats > 0)
+        if not usable.all():
+            first = usable.argmin()
+            point = points[np.searchsorted(sizes.cumsum(), first, side="right")]
+            raise InputError(
+                f"The count at {point} is {values[first]}, but a count must be a finite number "
+                "above zero. Check that the counter is on, and that the work ran."
+            )
+        return cls(np.array(points, float), sizes, floats)
+
+    @classmethod
+    def by_round(cls, rounds: Sequence[Round]) -> Samples:
+        if not rounds or not rounds[0]:
+            raise InputError("There are no samples.")
+        points = rounds[0].keys()
+        for counts in rounds:
+            if counts.keys() != points:
+                raise InputError(f"One round has {sorted(points)} and another {sorted(counts)}.")
+        return cls.by_point({point: [counts[point] for counts in rounds] for point in points})
+
+    @cached_property
+    def starts(self) -> Indexes:
+        """Where each point's counts begin."""
+        return self.sizes.cumsum() - self.sizes
+
+    @cached_property
+    def ranked(self) -> Floats:
+        """The values, with each point's in rising order."""
+        return self.values[np.lexsort((self.values, self.spread_out(self.points)))]
+
+    def spread_out(self, per_point: Floats) -> Floats:
+        """One number a point, repeated to line up with the values."""
+        return np.repeat(per_point, self.sizes)
+
+    def sums(self, per_value: Floats) -> Floats:
+        return np.add.reduceat(per_value, self.starts)
+
+    def quantile(self, share: float) -> Floats:
+        """At each point, the count that has this share of the others below it."""
+        return self.ranked[self.starts + (share * (self.sizes - 1)).astype(np.intp)]
+
+    @property
+    def table(self) -> Floats | None:
+        """A row for each round, if the counts could have been taken in rounds."""
+        if self.sizes.min() < self.sizes.max():
+            return None
+        return self.values.reshape(len(self.points), -1).T
+
+    @property
+    def exact(self) -> bool:
+        return bool(np.all(self.quantile(1) < self.quantile(0) * (1 + EXACT_SPREAD)))
+
+    @property
+    def noise(self) -> float | None:
+        """The standard deviation at a point relative to its level, pooled over the points."""
+        repeats = len(self.values) - len(self.points)
+        if repeats < 2:  # one repeat says next to nothing about the spread
+            return None
+        relative = self.values / self.spread_out(self.quantile(0.5))
+        deviations = relative - self.spread_out(self.sums(relative) / self.sizes)
+        return float(np.sqrt(np.sum(deviations**2) / repeats))
+
+
+def _float_or_nan(value: float) -> float:
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        return np.nan

@@ -1,0 +1,153 @@
+"""Claims about a sweep: that it has a shape, or that a unit of it costs no more than a limit."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Callable, Iterable, Iterator, Mapping, Sequence
+
+import numpy as np
+
+from cyclecheck.scaling.contrasts import Contrasts
+from cyclecheck.scaling.decision import (
+    FALSE_ALARM_RISK,
+    INCLUSIVE,
+    Finding,
+    check_limit,
+    check_tolerance,
+    conclude,
+    settle,
+    weigh,
+)
+from cyclecheck.scaling.estimators import Estimator
+from cyclecheck.scaling.evidence import shape_evidence
+from cyclecheck.scaling.fitting import fit_shape, slope_weights
+from cyclecheck.scaling.samples import Samples
+from cyclecheck.scaling.sampling import DEFAULT_BUDGET, Budget, Point, shuffled_rounds
+from cyclecheck.scaling.shapes import (
+    CONSTANT,
+    SHAPES,
+    Expect,
+    Shape,
+    checked_points,
+    knots,
+    level_margins,
+    line_margins,
+    shape_of,
+)
+from cyclecheck.scaling.verdict import Outcome, Round, Verdict
+from cyclecheck.scaling.wording import format_count, with_interval
+
+FLAT = 0.05  # of the count; a rise that may be larger than this is never called flat
+
+
+def check_scaling(
+    measure: Callable[[Point], float],
+    points: Iterable[Point],
+    *,
+    expect: Expect = "linear",
+    tolerance: float = 0.15,
+    seed: int | None = None,
+    budget: Budget = DEFAULT_BUDGET,
+) -> Verdict:
+    """Sample `measure(x)` at the points until it is clear whether it has the expected shape.
+
+    `expect` is "constant", "linear", "nlogn", "quadratic", "cubic" or a function of the point.
+    `tolerance` is the bend allowed: how far the cost per unit below a point may differ from the
+    cost per unit above it. `seed` fixes the order of the samples.
+    """
+    rounds: Iterable[Mapping[float, float]] = shuffled_rounds(
+        measure, checked_points(points, expect), seed
+    )
+    return judge_scaling(rounds, expect=expect, tolerance=tolerance, budget=budget)
+
+
+def judge_scaling(
+    rounds: Iterable[Round],
+    *,
+    expect: Expect = "linear",
+    tolerance: float = 0.15,
+    budget: Budget = DEFAULT_BUDGET,
+    per: str = "unit",
+) -> Verdict:
+    """Whether the counts have the expected shape, taking only as many rounds as that needs."""
+    check_tolerance(tolerance)
+    claim = _HasShape(shape_of(expect), tolerance)
+    return claim.verdict(settle(_of_a_sweep(rounds), claim.rule, budget), per)
+
+
+def judge_samples(
+    samples: Mapping[float, Sequence[float]],
+    *,
+    expect: Expect = "linear",
+    tolerance: float = 0.15,
+    per: str = "unit",
+) -> Verdict:
+    """The same for counts already taken, any number at each point, all of them used."""
+    check_tolerance(tolerance)
+    claim = _HasShape(shape_of(expect), tolerance)
+    checked_points(samples)
+    checked = Samples.by_point(samples)
+    rounds: list[dict[float, float]] = [{} for _ in range(checked.sizes.max())]
+    for point, counts in samples.items():
+        for index, count in enumerate(counts):
+            rounds[index][point] = count
+    return claim.verdict(conclude(checked, rounds, claim.rule), per)
+
+
+def judge_cost(
+    rounds: Iterable[Round], limit: float, *, budget: Budget = DEFAULT_BUDGET, per: str = "unit"
+) -> Verdict:
+    """Whether the cost per unit, the slope of the fitted line, is within the limit."""
+    check_limit(limit)
+
+    def rule(estimator: Estimator, last: bool) -> Outcome:
+        slope = slope_weights(estimator.samples.points)
+        return weigh(estimator, Contrasts.over_all(-slope, offset=limit * INCLUSIVE))
+
+    finding = settle(_of_a_sweep(rounds), rule, budget)
+    fit = fit_shape(finding.estimator, SHAPES["linear"])
+    cost = with_interval(fit.slope, fit.slope_interval, format_count)
+    evidence = f"{cost} per {per}, {fit.slope / limit:.1%} of the limit of {format_count(limit)}"
+    claim = f"within {format_count(limit)} per {per}"
+    return finding.verdict(claim, [evidence], "move the limit further from the cost", fit=fit)
+
+
+@dataclass(frozen=True)
+class _HasShape:
+    shape: Shape
+    tolerance: float
+
+    def rule(self, estimator: Estimator, last: bool) -> Outcome:
+        points = estimator.samples.points
+        if self.shape is CONSTANT:
+            margins = level_margins(estimator.counts, self.tolerance)
+            return weigh(estimator, margins, chances=math.comb(len(points), 2))
+        scaled = self.shape.scale(points)
+        outcome = weigh(estimator, line_margins(scaled, self.tolerance), len(knots(scaled)))
+        return "fail" if outcome == "inconclusive" and last and self._flat(estimator) else outcome
+
+    def _flat(self, estimator: Estimator) -> bool:
+        """Whether the rise from end to end is both small and too small to tell from none.
+
+        The margins of a flat series are all zero, so noise would keep them undecided for ever.
+        """
+        ends = np.array([[0, len(estimator.counts) - 1]])
+        rise = Contrasts(ends, np.array([[-1.0, 1.0]]))
+        (low,), (high,) = estimator.bounds(rise, FALSE_ALARM_RISK)
+        small = min(FLAT, self.tolerance) * np.median(estimator.counts)
+        return bool(low <= 0 <= high and max(high, np.ptp(estimator.counts)) < small)
+
+    def verdict(self, finding: Finding, per: str) -> Verdict:
+        fit = fit_shape(finding.estimator, self.shape)
+        flat = self.shape is not CONSTANT and self._flat(finding.estimator)
+        evidence = shape_evidence(finding.outcome, fit, self.shape, self.tolerance, per, flat)
+        remedy = "loosen the tolerance" if self.shape is CONSTANT else "spread the points wider"
+        return finding.verdict(self.shape.name, evidence, remedy, self.tolerance, fit)
+
+
+def _of_a_sweep(rounds: Iterable[Round]) -> Iterator[Round]:
+    for index, counts in enumerate(rounds):
+        if index == 0:
+            checked_points(counts)
+        yield counts
