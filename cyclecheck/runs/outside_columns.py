@@ -120,7 +120,7 @@ def _called(names: Iterable[str], words: set[str]) -> list[str]:
 
 
 def _dividing_columns(cells: pd.DataFrame, x: str, y: str, by: Sequence[str]) -> list[str]:
-    """Columns such as `kernel`, with a sweep for each value. Pooled, those would look like noise."""
+    """Columns such as `kernel`, with a sweep for each value. Pooled, those look like noise."""
     others = [n for n in cells.columns if n not in (x, y, *by) and not _REPEAT_NAME.fullmatch(n)]
     if not others or not cells.duplicated([*by, x]).any():
         return []

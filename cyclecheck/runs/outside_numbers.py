@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import filterfalse
 from typing import Pattern
 
 import pandas as pd
@@ -32,7 +33,7 @@ def is_number(cell: str) -> bool:
 
 def holds_a_value(cells: pd.Series[str]) -> pd.Series[bool]:
     """False where nothing was measured. A mistyped number is a value, and an error to read."""
-    return cells.isin([cell for cell in cells.unique() if _ATTEMPT.match(cell)])
+    return pd.Series(list(map(bool, map(_ATTEMPT.match, cells.tolist()))), cells.index, dtype=bool)
 
 
 def read_numbers(cells: pd.DataFrame, decimal: str | None, *, delimiter: str) -> pd.DataFrame:
@@ -73,19 +74,19 @@ def _possible_marks(cells: pd.Series[str], decimal: str | None) -> list[str]:
 
 
 def _first_misfit(cells: pd.Series[str], mark: str) -> int | None:
-    fits = _SPELLINGS[mark].fullmatch
-    return next((line for line, cell in zip(cells.index, cells) if not fits(cell)), None)
+    misfit = next(filterfalse(_SPELLINGS[mark].fullmatch, cells.tolist()), None)
+    return None if misfit is None else int(cells.index[cells == misfit][0])
 
 
 def _assumed_mark(cells: pd.Series[str], delimiter: str) -> str:
     """The mark for a column that is valid under both, where the choice is safe."""
-    marked = cells[cells.str.contains("[.,]")]
-    if marked.empty:
+    joined = "".join(cells.tolist())
+    if "." not in joined and "," not in joined:
         return "."
     # This is `%.3f` in a plain CSV. `950` beside `1.900` is not, and may well mean thousands.
-    if delimiter == "," and cells.str.contains(".", regex=False).all():
+    if delimiter == "," and joined.count(".") == len(cells):
         return "."
-    first = marked.head(1)
+    first = cells[cells.str.contains("[.,]")].head(1)
     point, comma = (f"{_floats(first, mark).iloc[0]:g}" for mark in ".,")
     raise InputError(
         f"line {first.index[0]}: {first.iloc[0]!r} in column {cells.name!r} can be read two ways. "
@@ -97,4 +98,4 @@ def _floats(cells: pd.Series[str], mark: str) -> pd.Series[float]:
     plain = {**dict.fromkeys(_SPACERS + _OTHER_MARK[mark], ""), mark: ".", "\u2212": "-"}
     # One pass over the joined column is several times faster than one a cell.
     text = "\n".join(cells.tolist()).translate(str.maketrans(plain))
-    return pd.Series([float(cell) for cell in text.split()], index=cells.index, dtype=float)
+    return pd.Series(list(map(float, text.split())), cells.index, dtype=float)

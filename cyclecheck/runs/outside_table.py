@@ -7,8 +7,9 @@ import re
 import sys
 from collections import Counter
 from dataclasses import dataclass
-from typing import Iterable, Iterator, Mapping, Sequence
+from typing import Iterable, Iterator
 
+import numpy as np
 import pandas as pd
 
 from cyclecheck.errors import InputError
@@ -30,7 +31,7 @@ class Table:
 
 def find_table(text: str) -> Table:
     """The measurements in a delimited file, or in a log of PopART's cycle count test."""
-    if _POPART_LINE.search(text):
+    if "bps:" in text.lower() and _POPART_LINE.search(text):  # the first test is for speed
         return _popart_log(text)
     if "\n" not in text.strip():
         raise InputError("the file has no rows. It needs a header and a row for each measurement.")
@@ -39,15 +40,15 @@ def find_table(text: str) -> Table:
     head = lines[:_HEAD_LINES]
     delimiter = max(_DELIMITERS, key=lambda each: _tidiness(head, each))
     header_line, header = _header(_rows(head, delimiter))
-    rows = {
-        line: row if len(row) == len(header) else _fitted(line, row, len(header), delimiter)
-        for line, row in _rows(lines, delimiter)
-        if line > header_line
-    }
-    if '"' in text:
-        _require_closed_quotes(rows, delimiter)
-    cells = pd.DataFrame(list(rows.values()), index=list(rows), dtype=object)
-    return Table(_named(cells, header), delimiter)
+    width = len(header)
+    index = []
+    cells: list[str] = []  # flat, since a million small lists would keep the collector busy
+    for line, row in _rows(lines, delimiter):
+        if line > header_line:
+            index.append(line)
+            cells += row if len(row) == width else _fitted(line, row, width, delimiter)
+    grid = np.array(cells, dtype=object).reshape(-1, width)
+    return Table(pd.DataFrame(grid, np.array(index), _names(header), dtype=object), delimiter)
 
 
 def _popart_log(text: str) -> Table:
@@ -59,13 +60,15 @@ def _popart_log(text: str) -> Table:
     return Table(cells.set_index("line"), delimiter=" ")
 
 
-def _rows(lines: list[str], delimiter: str) -> Iterator[tuple[int, tuple[str, ...]]]:
+def _rows(lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
     """Each row that is not empty, with its line. `read_csv` keeps neither lines nor ragged rows."""
     reader = csv.reader((f"{line}\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
     line = 1
     try:
         for row in reader:
-            cells = tuple(map(sys.intern, map(str.strip, row)))  # interned, as most cells repeat
+            if reader.line_num > line:
+                _require_closed_quotes(line, row, delimiter)
+            cells = list(map(sys.intern, map(str.strip, row)))  # interned, as most cells repeat
             if any(cells):
                 yield line, cells
             line = reader.line_num + 1
@@ -73,7 +76,7 @@ def _rows(lines: list[str], delimiter: str) -> Iterator[tuple[int, tuple[str, ..
         raise InputError(f"line {line} has a cell that never ends. Close its quote.") from None
 
 
-def _is_measurement(row: Sequence[str]) -> bool:
+def _is_measurement(row: list[str]) -> bool:
     return sum(map(is_number, row)) >= 2
 
 
@@ -83,7 +86,7 @@ def _tidiness(lines: list[str], delimiter: str) -> tuple[int, int]:
     return len(rows), -sum(not is_number(cell) for row in rows for cell in row)
 
 
-def _header(rows: Iterable[tuple[int, tuple[str, ...]]]) -> tuple[int, tuple[str, ...]]:
+def _header(rows: Iterable[tuple[int, list[str]]]) -> tuple[int, list[str]]:
     """The header and its line. A file of nothing but numbers has blank names, on line 0."""
     header = None
     most_names = 2
@@ -91,7 +94,7 @@ def _header(rows: Iterable[tuple[int, tuple[str, ...]]]) -> tuple[int, tuple[str
         if header and _is_measurement(row):
             return header
         if position == 0 and _is_measurement(row) and all(map(is_number, filter(None, row))):
-            return 0, ("",) * len(row)
+            return 0, [""] * len(row)
         # A title has fewer cells than the header, or else comes before it.
         names = sum(not _NO_NAME.fullmatch(cell) for cell in row)
         if names >= most_names and not any(map(is_number, row)):
@@ -102,30 +105,28 @@ def _header(rows: Iterable[tuple[int, tuple[str, ...]]]) -> tuple[int, tuple[str
     )
 
 
-def _fitted(line: int, row: tuple[str, ...], width: int, delimiter: str) -> tuple[str, ...]:
+def _fitted(line: int, row: list[str], width: int, delimiter: str) -> list[str]:
     """The row at the header's width. Only a remark, with no number in it, may lose cells."""
     if any(row[width:]) and any(map(is_number, row)):
         raise InputError(
             f"line {line} has {len(row)} cells where the table has {width} columns: "
             f"{delimiter.join(row)[:80]!r}. Put quotes around a cell that holds {delimiter!r}."
         )
-    return (row + ("",) * width)[:width]
+    return (row + [""] * width)[:width]
 
 
-def _require_closed_quotes(rows: Mapping[int, Sequence[str]], delimiter: str) -> None:
+def _require_closed_quotes(line: int, row: list[str], delimiter: str) -> None:
     """A stray quote in a remark would take the rows below into that one cell, unnoticed."""
-    for line, row in rows.items():
-        swallowed = "".join(row).split("\n")[1:]
-        if any(_is_measurement(each.split(delimiter)) for each in swallowed):
-            raise InputError(f"line {line} opens a quote that takes in the rows below. Close it.")
+    swallowed = "".join(row).split("\n")[1:]
+    if any(_is_measurement(each.split(delimiter)) for each in swallowed):
+        raise InputError(f"line {line} opens a quote that takes in the rows below. Close it.")
 
 
-def _named(cells: pd.DataFrame, header: Sequence[str]) -> pd.DataFrame:
-    """Gives each column a name of its own. A blank or repeated name gets the column's number."""
+def _names(header: list[str]) -> list[str]:
+    """A name of its own for each column. A blank or repeated name gets the column's number."""
     names = [" ".join(name.lstrip("#").split()) for name in header]
     uses = Counter(name.casefold() for name in names)
-    cells.columns = pd.Index(
+    return [
         name if name and uses[name.casefold()] == 1 else f"{name or 'column'} {position}"
         for position, name in enumerate(names, start=1)
-    )
-    return cells
+    ]

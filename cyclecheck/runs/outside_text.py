@@ -35,7 +35,7 @@ def read_text(path: Path) -> str:
         raise InputError(f"{error.strerror}. Give the path of a CSV, TSV or log file.") from None
     _require_small(len(data))  # a pipe has no size until it is read
 
-    text = re.sub("\r+\n?", "\n", _decode(data, encoding))
+    text = _decode(data, encoding).replace("\r\n", "\n").replace("\r", "\n")
     if "\0" in text:  # pandas would end the cell there, and so read a shorter number
         line = text.count("\n", 0, text.index("\0")) + 1
         raise InputError(f"line {line} holds a NUL byte, so the file is damaged. Save it again.")
