@@ -1,0 +1,20 @@
+"""PopART's inference API on ONNX Runtime: `import cyclecheck.host as popart`.
+
+It runs the graph on one CPU thread, counts it with a real clock, and refuses what PopART refuses.
+Its counts are the host's, and never IPU cycles.
+"""
+# ruff: noqa: F403
+
+from cyclecheck.host.builder import *
+from cyclecheck.host.counters import *
+from cyclecheck.host.dataflow import *
+from cyclecheck.host.devices import *
+from cyclecheck.host.enums import *
+from cyclecheck.host.exceptions import *
+from cyclecheck.host.library import *
+from cyclecheck.host.options import *
+from cyclecheck.host.patterns import *
+from cyclecheck.host.sdk_only import *
+from cyclecheck.host.session import *
+from cyclecheck.host.stepio import *
+from cyclecheck.host.tensorinfo import *

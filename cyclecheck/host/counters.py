@@ -1,0 +1,31 @@
+"""Which clock a session counts with."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from cyclecheck.clocks import Clock, open_clock
+
+__all__ = ["set_clock"]
+
+_clock: Clock | None = None
+
+
+@dataclass(frozen=True)
+class Counts:
+    outer: int
+    inner: int
+    """The count of the last call of the step, which is one batch where that was asked for."""
+
+
+def set_clock(clock: Clock | None) -> None:
+    """Count with this clock in sessions built from now on. None restores the best there is."""
+    global _clock
+    _clock = clock
+
+
+def current_clock() -> Clock:
+    global _clock
+    if _clock is None:
+        _clock = open_clock()
+    return _clock

@@ -1,0 +1,75 @@
+"""Refusing a step that cannot fit, before anything is allocated for it."""
+
+from __future__ import annotations
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from cyclecheck.host import protos
+from cyclecheck.host.batch import Batch
+from cyclecheck.host.exceptions import OutOfMemoryException
+from cyclecheck.host.step import Step
+
+_CGROUPS = Path("/sys/fs/cgroup")
+
+
+def check_memory(step: Step, streamed: bool) -> None:
+    sizes = {"one batch": _peak_bytes(step.batch)}
+    if streamed:
+        sizes["inputs"] = sum(stream.nbytes for stream in step.inputs.values())
+        sizes["anchors"] = sum(stream.nbytes for stream in step.anchors.values())
+        if step.replicas > 1:
+            sizes["one replica's copy"] = (sizes["inputs"] + sizes["anchors"]) // step.replicas
+    limit = memory_limit()
+    if limit is not None and sum(sizes.values()) > limit:
+        parts = ", ".join(f"{part} {format_bytes(size)}" for part, size in sizes.items())
+        cure = "fewer batches per step, synthetic data or " if sizes["one batch"] < limit else ""
+        raise OutOfMemoryException(
+            f"A step of {step.batches} batches needs {format_bytes(sum(sizes.values()))} "
+            f"({parts}), and there is memory for {format_bytes(limit)}. Use {cure}smaller tensors."
+        )
+
+
+def format_bytes(size: float) -> str:
+    for unit in ("B", "KiB", "MiB", "GiB"):
+        if size < 1024:
+            return f"{size:.4g} {unit}"
+        size /= 1024
+    return f"{size:.4g} TiB"
+
+
+def memory_limit() -> int | None:
+    """The most that this process could hold, counting what it holds already."""
+    limits = _cgroup_limits()
+    with suppress(AttributeError, ValueError, OSError):
+        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    with suppress(OSError, IndexError):
+        free = re.findall(r"MemAvailable:\s*(\d+)", Path("/proc/meminfo").read_text())[0]
+        held = re.findall(r"RssAnon:\s*(\d+)", Path("/proc/self/status").read_text())[0]
+        limits.append((int(free) + int(held)) * 1024)
+    return min(limits, default=None)
+
+
+def _cgroup_limits() -> list[int]:
+    """The limits that a container or a batch scheduler has set, at any level above us."""
+    files = []
+    with suppress(OSError):
+        for line in Path("/proc/self/cgroup").read_text().splitlines():
+            _, controller, path = line.split(":", 2)
+            name = "memory.limit_in_bytes" if controller else "memory.max"
+            group = Path(path.lstrip("/"))
+            files += [_CGROUPS / controller / level / name for level in (group, *group.parents)]
+    limits = []
+    for file in files:
+        with suppress(OSError, ValueError):
+            limits.append(int(file.read_text()))
+    return limits
+
+
+def _peak_bytes(batch: Batch) -> int:
+    """The most that any one operator reads and writes. The batch needs at least that."""
+    sizes = {name: info.nbytes() for name, info in batch.tensors.items()}
+    touched = (protos.reads(node).union(node.output) for node in batch.model.graph.node)
+    return max((sum(sizes.get(name, 0) for name in names) for names in touched), default=0)

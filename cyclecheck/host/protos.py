@@ -1,0 +1,99 @@
+"""Reading ONNX models, and the names under which PopART annotates them."""
+
+from __future__ import annotations
+
+import os
+from typing import Iterable, Iterator
+
+import onnx
+from google.protobuf.message import DecodeError
+
+from cyclecheck.host.exceptions import popart_exception
+
+VIRTUAL_GRAPH = "__ipu_number"
+PIPELINE_STAGE = "__pipeline_stage"
+
+# Model metadata, under "<key>/<input>".
+TILE_SET = "__tile_set"
+EXCHANGE_STRATEGY = "__exchange_strategy"
+STREAM_MODE = "__replicated_stream_mode"
+
+_SHAPE_LIKE_ELEMENTS = 64
+
+
+def load_model(source: bytes | str) -> onnx.ModelProto:
+    """Load a model from its bytes or from the file of that name."""
+    if not isinstance(source, (bytes, str)):
+        raise TypeError(f"incompatible function arguments: a model is bytes or str: {source!r}")
+    try:
+        if isinstance(source, str) or (len(source) < 4096 and os.path.isfile(source)):  # noqa: PTH113
+            model = onnx.load(os.fsdecode(source))
+        else:
+            model = onnx.load_from_string(source)
+    except (OSError, ValueError, DecodeError, onnx.checker.ValidationError) as error:
+        raise _unreadable(source) from error
+    if not model.HasField("graph"):
+        raise _unreadable(source)
+    return model
+
+
+def _unreadable(source: bytes | str) -> popart_exception:
+    return popart_exception(
+        f"Failed to load a ModelProto from the string {source[:200]!r}.\nCheck that it is either a "
+        "valid path to an existing onnx model file, or is a valid onnx ModelProto string."
+    )
+
+
+def onnx_opset(model: onnx.ModelProto) -> int | None:
+    return next((o.version for o in model.opset_import if o.domain in ("", "ai.onnx")), None)
+
+
+def integer_attribute(node: onnx.NodeProto, name: str) -> int | None:
+    return next((attribute.i for attribute in node.attribute if attribute.name == name), None)
+
+
+def walk(nodes: Iterable[onnx.NodeProto]) -> Iterator[onnx.NodeProto]:
+    """The nodes, and those in their subgraphs."""
+    for node in nodes:
+        yield node
+        for attribute in node.attribute:
+            yield from walk(attribute.g.node)
+
+
+def reads(node: onnx.NodeProto) -> set[str]:
+    """The names that a node reads, itself or from within its subgraphs."""
+    names = set(node.input)
+    for attribute in node.attribute:
+        graph = attribute.g
+        used = {output.name for output in graph.output}.union(*map(reads, graph.node))
+        used -= {name for inner in graph.node for name in inner.output}
+        used -= {value.name for value in graph.input} | {w.name for w in graph.initializer}
+        names |= used
+    return names - {""}
+
+
+def declare(tensor: onnx.TensorProto) -> onnx.ValueInfoProto:
+    return onnx.helper.make_tensor_value_info(tensor.name, tensor.data_type, list(tensor.dims))
+
+
+def infer_types(
+    nodes: Iterable[onnx.NodeProto],
+    inputs: Iterable[onnx.ValueInfoProto],
+    constants: Iterable[onnx.TensorProto],
+    opsets: Iterable[onnx.OperatorSetIdProto],
+) -> dict[str, onnx.ValueInfoProto]:
+    """Declarations for as many tensors as ONNX can work out."""
+    # Inference copies its model twice. It reads only constants that could be shapes or axes.
+    declared = {value.name: value for value in inputs}
+    small = []
+    for constant in constants:
+        declared[constant.name] = declare(constant)
+        if len(constant.dims) <= 1 and sum(constant.dims) <= _SHAPE_LIKE_ELEMENTS:
+            small.append(constant)
+    graph = onnx.helper.make_graph(list(nodes), "types", list(declared.values()), [], small)
+    model = onnx.helper.make_model(graph, opset_imports=list(opsets))
+    try:
+        inferred = onnx.shape_inference.infer_shapes(model).graph.value_info
+    except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError) as error:
+        raise popart_exception(str(error)) from None
+    return {**declared, **{value.name: value for value in inferred}}

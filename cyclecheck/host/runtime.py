@@ -1,0 +1,37 @@
+"""ONNX Runtime, set up to do exactly the work in the graph, on the calling thread, in silence."""
+
+from __future__ import annotations
+
+from contextlib import contextmanager
+from typing import Iterator
+
+import onnx
+import onnxruntime
+
+from cyclecheck.host.exceptions import popart_exception
+
+_FATAL = 4
+
+
+def compile_model(model: onnx.ModelProto) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    # A clock counts one thread, so work on any other would go uncounted.
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    # Folding, fusing and merging would remove the work that is being counted.
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.log_severity_level = _FATAL
+    with reporting_errors(popart_exception):
+        return onnxruntime.InferenceSession(
+            model.SerializeToString(), options, ["CPUExecutionProvider"], enable_fallback=False
+        )
+
+
+@contextmanager
+def reporting_errors(kind: type[popart_exception]) -> Iterator[None]:
+    """Turn ONNX Runtime's exceptions, which share no base of their own, into one of PopART's."""
+    try:
+        yield
+    except Exception as error:
+        if type(error) is RuntimeError or type(error).__module__.startswith("onnxruntime"):
+            raise kind(f"ONNX Runtime cannot run this model: {error}") from None
+        raise
