@@ -1,0 +1,7 @@
+"""`python -m cyclecheck`."""
+
+import sys
+
+from cyclecheck.cli.main import main
+
+sys.exit(main())

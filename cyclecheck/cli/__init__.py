@@ -1,0 +1,1 @@
+"""The `cyclecheck` command: a thin file for each subcommand."""

@@ -1,0 +1,22 @@
+"""Say which device and clock would be used and why, and how to mend a broken SDK set-up."""
+
+from __future__ import annotations
+
+import argparse
+
+from cyclecheck.clocks import NAMES
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--cycle-device", choices=("auto", "ipu", "host"), default="auto")
+    parser.add_argument("--cycle-clock", choices=("auto", *NAMES), default="auto")
+
+
+def main(args: argparse.Namespace) -> int:
+    from cyclecheck.measure.device import choose_device
+    from cyclecheck.measure.diagnosis import findings
+
+    for topic, finding in findings():
+        print(f"{topic:<16}{finding}", flush=True)
+    print(f"\nWould measure on the {choose_device(args.cycle_device, args.cycle_clock)}.")
+    return 0

@@ -1,0 +1,44 @@
+"""Run the hardware suites, or the tests you name. Every argument goes to pytest."""
+
+from __future__ import annotations
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn, Sequence
+
+if TYPE_CHECKING:
+    import pytest
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+
+
+def run_pytest(arguments: Sequence[str]) -> NoReturn:
+    """Become pytest, so that signals and the exit code are pytest's own."""
+    ours = ["-p", "cyclecheck.plugin", "-m", "requires_ipu"]
+    if not _names_tests([*ours, *arguments]):
+        # A wheel has the suites inside the package, and a checkout beside it. Either way their
+        # ids start at suites/, so that both give the same series.
+        root = _PACKAGE if (_PACKAGE / "suites").is_dir() else _PACKAGE.parent
+        ours += [str(root / "suites"), f"--rootdir={root}", f"--confcutdir={root}"]
+        ours += ["-c", os.devnull, "-o", f"cache_dir={Path('.pytest_cache').absolute()}"]
+    os.execv(sys.executable, [sys.executable, "-m", "pytest", *ours, *arguments])
+
+
+class _Parsed(Exception):
+    """Stops pytest once it has parsed the command line, with the paths that it found there."""
+
+
+def _names_tests(arguments: list[str]) -> bool:
+    """Only pytest can tell a test path from the value of an option, so ask it."""
+    import pytest
+
+    class Probe:
+        @pytest.hookimpl(tryfirst=True)
+        def pytest_load_initial_conftests(self, parser: pytest.Parser) -> None:
+            raise _Parsed(*parser.parse_known_args(arguments).file_or_dir)
+
+    try:
+        sys.exit(pytest.main(arguments, plugins=[Probe()]))  # only if it stops before the probe
+    except _Parsed as parsed:
+        return bool(parsed.args)

@@ -1,0 +1,1 @@
+"""A Config in the terms of each framework."""

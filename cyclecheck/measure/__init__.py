@@ -1,0 +1,1 @@
+"""Choosing and holding a device, and sampling workloads on it."""

@@ -1,0 +1,119 @@
+"""The PopART driver: the same calls on an IPU and on the host."""
+
+from __future__ import annotations
+
+import hashlib
+import logging
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cyclecheck.config import Config, changed_fields
+from cyclecheck.errors import InputError
+from cyclecheck.frameworks import popart as lowering
+from cyclecheck.frameworks.engine import effective_options
+from cyclecheck.measure.bay import Shape
+from cyclecheck.measure.device import Device
+from cyclecheck.measure.progress import progress
+from cyclecheck.measure.source import Origin
+from cyclecheck.workloads.model import Model, Workload
+
+
+class PopartSource:
+    """One compiled InferenceSession, and its turns on a shared device."""
+
+    def __init__(self, workload: Workload, config: Config, device: Device, label: str) -> None:
+        # Not at the top: this imports onnx, which may only follow the device's popart.
+        from cyclecheck.workloads.graph import build_graph
+
+        if isinstance(workload, Model) and workload.inputs and config.synthetic_data:
+            raise InputError(
+                "PopART ignores the Model's inputs under synthetic data. Leave one of them out."
+            )
+        self._device, self._label, self._asked = device, label, config
+        self._graph = build_graph(workload, device.popart)
+        self._config = lowering.placed(config, self._graph)
+        self._engine_options = effective_options(config)
+        self._shape = Shape(self._config.ipus or 1, config.tiles_per_ipu or 0)
+        self._counts: dict[str, float] = {}
+        self._stepio: Any = None
+        self.session: Any = None
+        self.counters = lowering.counter_names(self._config)
+
+    def prepare(self) -> Origin:
+        popart, config, bay = self._device.popart, self._config, self._device.bay
+        digest = self._graph.digest()
+        handle = bay.attach(self, self._shape)
+        # prepareDevice() holds the GIL for minutes on an IPU, so this is the last chance to speak.
+        level = logging.INFO if self._device.kind == "ipu" else logging.DEBUG
+        progress.log(level, "compiling %s", self._label)
+        self._device.before_compiling()
+        bay.loaded = None  # whatever happens next, the engine that was there may be gone
+        self.session = popart.InferenceSession(
+            fnModel=self._graph.serialize(overlap_io=config.overlap_io),
+            dataFlow=lowering.data_flow(popart, config, self._graph.anchors),
+            deviceInfo=handle,
+            patterns=lowering.patterns(popart, config),
+            userOptions=lowering.session_options(popart, config),
+            name=self._session_name(digest),
+        )
+        self.session.prepareDevice()
+        self.session.weightsFromHost()
+        bay.loaded = self
+        self._stepio = popart.PyStepIO(self._step_inputs(), self.session.initAnchorArrays())
+        origin = self._device.origin(handle, self._asked)
+        return replace(origin, graph_digest=digest, engine_options=self._engine_options)
+
+    def sample(self) -> dict[str, float]:
+        self._load()
+        self.session.run(self._stepio)  # the warm-up
+        self.session.run(self._stepio)
+        # Reading runs a device program, so it cannot wait until another engine is loaded.
+        self._counts = {name: self.read(name) for name in self.counters}
+        return dict(self._counts)
+
+    def read(self, counter: str) -> float:
+        """The count of the last run, or PopART's error."""
+        if self._device.bay.loaded is not self and counter in self._counts:
+            return self._counts[counter]
+        self._load()
+        count: int = self.session.getCycleCount(lowering.counter_id(counter))
+        return count
+
+    def close(self) -> None:
+        self.session = self._stepio = None
+        self._device.bay.release(self)
+        if self._device.bay.loaded is self:
+            self._device.bay.loaded = None
+
+    def _load(self) -> None:
+        if self.session is None:
+            raise InputError(f"{self._label} is closed. Measure it before its test or block ends.")
+        bay = self._device.bay
+        bay.attach(self, self._shape)
+        if bay.loaded is not self:
+            bay.loaded = None
+            # PopART reloads by itself after another session, but not after a detach, and in
+            # neither case does it send the weights again.
+            self.session.loadEngineAndConnectStreams()
+            self.session.weightsFromHost()
+            bay.loaded = self
+
+    def _step_inputs(self) -> dict[str, Any]:
+        if self._config.synthetic_data:
+            return {}
+        inputs = {}
+        for name, batch in self._graph.batch.items():
+            replicas = 1 if self._graph.is_broadcast(name) else self._config.replicas
+            shape = (self._config.batches_per_step, replicas, *batch.shape)
+            inputs[name] = np.broadcast_to(batch, shape).copy()
+        return inputs
+
+    def _session_name(self, digest: str) -> str:
+        """PopART files a profile under this name, so the points of a sweep must not share it."""
+        if self._config.profile_dir is None:
+            return "inference"
+        settings = {**changed_fields(self._config), "counters": sorted(self._config.counters)}
+        unique = hashlib.sha256(f"{digest}{settings}".encode()).hexdigest()[:8]
+        return f"bps{self._config.batches_per_step}-{unique}"

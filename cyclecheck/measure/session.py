@@ -1,0 +1,128 @@
+"""Session: one compiled workload, to count and to compare with others."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from cyclecheck.config import Config
+from cyclecheck.errors import InputError
+from cyclecheck.measure.device import Device, choose_device
+from cyclecheck.measure.driver import PopartSource
+from cyclecheck.measure.source import Origin
+from cyclecheck.measure.subject import Setup, Subject
+from cyclecheck.measure.trial import Series, Trial, merged, prepare_all
+from cyclecheck.scaling import Budget, Verdict, judge_ratio, judge_repeatable
+from cyclecheck.workloads.model import Workload
+
+
+class Session:
+    """An instrumented PopART session, compiled and loaded. Close it, or use it in a `with`.
+
+    Each further keyword sets a parameter of the workload, or else a Config field.
+    """
+
+    def __init__(
+        self,
+        workload: Workload,
+        config: Config = Config(),
+        *,
+        name: str | None = None,
+        device: str | Device = "auto",
+        **keywords: Any,
+    ) -> None:
+        self._device = choose_device(device) if isinstance(device, str) else device
+        self._setup = Setup(workload, config).given(keywords)
+        self._subject = self._setup.subject(name)
+        self._held = ExitStack()
+        self._source, self._origin = self._compile()
+        self._runs = Trial(self._subject, "count", {0: self._source}, self._origin)
+        self._comparisons: dict[Session, Trial] = {}
+
+    @property
+    def popart(self) -> Any:
+        """The raw `popart.InferenceSession`."""
+        return self._source.session
+
+    def run(self) -> dict[str, float]:
+        """Warm up, run one step, and return every counter."""
+        return dict(self._runs.sample_round()[0])
+
+    def read(self, counter: str = "outer") -> float:
+        """One counter of the last step. This never runs; misuse raises PopART's own error."""
+        return self._source.read(counter)
+
+    def assert_repeatable(
+        self, tolerance: float = 0.15, *, counter: str = "outer", budget: Budget = Budget()
+    ) -> Verdict:
+        """A second session, compiled afresh from the same workload, counts the same."""
+        __tracebackhide__ = True
+        if self not in self._comparisons:
+            self._compare(self, *self._compile())
+        judge = partial(judge_repeatable, tolerance=tolerance, budget=budget)
+        return self._comparisons[self].require(counter, judge)
+
+    def assert_cheaper_than(
+        self,
+        other: Session,
+        *,
+        ratio: float = 1.0,
+        counter: str = "outer",
+        budget: Budget = Budget(),
+    ) -> Verdict:
+        """This session counts less than `ratio` times what `other` does, sampled in turns."""
+        __tracebackhide__ = True
+        if not isinstance(other, Session) or other is self:
+            raise InputError("assert_cheaper_than takes another session to compare with.")
+        if other._origin.unit != self._origin.unit:
+            raise InputError(
+                f"{self._origin} and {other._origin} cannot be compared. Use one device and clock."
+            )
+        if other not in self._comparisons:
+            self._compare(other, other._source, other._origin)
+        names = _distinct_names(self._subject, other._subject)
+        judge = partial(judge_ratio, limit=ratio, budget=budget, names=names)
+        return self._comparisons[other].require(counter, judge)
+
+    def close(self) -> None:
+        """Release the device."""
+        self._held.close()
+
+    def __enter__(self) -> Session:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _series(self) -> list[Series]:
+        trials = [self._runs, *self._comparisons.values()]
+        return [series for trial in trials for series in trial.series()]
+
+    def _compile(self) -> tuple[PopartSource, Origin]:
+        setup = self._setup
+        source = PopartSource(setup.workload, setup.config, self._device, self._subject.label)
+        self._held.callback(source.close)
+        return source, prepare_all([source])
+
+    def _compare(self, other: Session, source: PopartSource, origin: Origin) -> None:
+        subject = replace(self._subject, against=other._subject)
+        sides = {0.0: self._source, 1.0: source}
+        self._comparisons[other] = Trial(
+            subject, "comparison", sides, merged([origin, self._origin])
+        )
+
+
+def _distinct_names(a: Subject, b: Subject) -> tuple[str, str]:
+    """Their labels, with the settings that tell them apart where the labels do not."""
+    if a.label != b.label:
+        return a.label, b.label
+
+    def name(own: Subject, other: Subject) -> str:
+        theirs = {**other.arguments, **other.config}
+        settings = {**own.arguments, **own.config}.items()
+        differences = [f"{key}={value}" for key, value in settings if theirs.get(key) != value]
+        return f"{own.label}({', '.join(differences)})"
+
+    return name(a, b), name(b, a)

@@ -1,0 +1,46 @@
+"""Source: the one seam between measuring and judging."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Mapping, Protocol, Sequence
+
+_DEVICES = {"ipu": "IPU", "host": "host CPU"}
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where counts came from."""
+
+    device: str
+    clock: str | None
+    unit: str
+    fingerprint: Mapping[str, Any] = field(default_factory=dict)  # equal, if counts are comparable
+    machine: Mapping[str, Any] = field(default_factory=dict)  # labels, which may differ
+    versions: Mapping[str, str] = field(default_factory=dict)
+    graph_digest: str | None = None
+    engine_options: Mapping[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return describe_device(self.device, self.unit)
+
+
+class Source(Protocol):
+    """One point of a measurement. Constructing it checks the settings and holds nothing."""
+
+    @property
+    def counters(self) -> Sequence[str]: ...
+
+    def prepare(self) -> Origin:
+        """Do the slow work, once: take the device and compile."""
+
+    def sample(self) -> dict[str, float]:
+        """One reading of every counter, from a run that is not the first since a change."""
+
+    def close(self) -> None:
+        """Give back whatever is held. Safe at any time, and more than once."""
+
+
+def describe_device(device: str, unit: str) -> str:
+    return f"{_DEVICES.get(device, device)}, {unit}"

@@ -1,0 +1,15 @@
+"""The pytest plugin. It is loaded in every project, so it imports the machinery only when used."""
+
+from cyclecheck.plugin.fixtures import cycle_device, cycle_record, cycle_session, cycle_sweep
+from cyclecheck.plugin.hooks import pytest_configure, pytest_load_initial_conftests
+from cyclecheck.plugin.options import pytest_addoption
+
+__all__ = [
+    "cycle_device",
+    "cycle_record",
+    "cycle_session",
+    "cycle_sweep",
+    "pytest_addoption",
+    "pytest_configure",
+    "pytest_load_initial_conftests",
+]

@@ -1,0 +1,1 @@
+"""Plots, pages and terminal tables, all drawn from Results."""

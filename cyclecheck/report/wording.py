@@ -1,0 +1,63 @@
+"""The words and figures that the plot, the page and the terminal share."""
+
+from __future__ import annotations
+
+from typing import Iterable
+
+from cyclecheck.measure.subject import per_unit
+from cyclecheck.runs.result import Estimate, Result
+from cyclecheck.scaling import SHAPES, Fit, format_count
+
+HOST_CAVEAT = "Measured on the host CPU. These counts are not IPU cycles."
+
+
+def per(result: Result, fit: Fit) -> str:
+    """What the slope is a cost of."""
+    parameter = result.subject.parameter or "x"
+    if fit.scaled == fit.points:
+        return per_unit(parameter)
+    formula = SHAPES[fit.shape].formula if fit.shape in SHAPES else "f(x)"
+    return f"unit of {formula.replace('x', parameter)}"
+
+
+def claims(result: Result) -> str:
+    """What was claimed, after whatever tells this series from the others of its test."""
+    counter = result.counter if result.counter != "outer" else None
+    claimed = ", ".join(claim.claim for claim in result.claims)
+    return ": ".join(filter(None, [result.subject.name, counter, claimed])) or result.counter
+
+
+def figure(result: Result) -> str:
+    """The number to remember: the cost per unit, the count, or the two counts compared."""
+    fit = result.fit
+    if fit is None:
+        return " vs ".join(format_count(each.value) for each in result.estimates.values())
+    if fit.shape == "constant":
+        return f"{format_count(min(fit.counts))} to {format_count(max(fit.counts))}"
+    return f"{format_count(fit.slope)} per {per(result, fit)}"
+
+
+def bend(result: Result) -> str:
+    fit = result.fit
+    return f"{fit.bend.size:.1%}" if fit and fit.bend and fit.shape != "constant" else ""
+
+
+def with_interval(estimate: Estimate) -> str:
+    text = format_count(estimate.value)
+    if estimate.interval is None:
+        return text
+    return f"{text} ({' to '.join(map(format_count, estimate.interval))})"
+
+
+def devices(results: Iterable[Result]) -> str:
+    return "; ".join(sorted({str(result.origin) for result in results}))
+
+
+def machines(results: Iterable[Result]) -> list[str]:
+    facts = [{**r.origin.machine, **r.origin.fingerprint, **r.origin.versions} for r in results]
+    return sorted({" · ".join(f"{k} {v}" for k, v in each.items()) for each in facts if each})
+
+
+def printable(text: str) -> str:
+    """Users' text on one line, with nothing in it that a terminal or a font would act on."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

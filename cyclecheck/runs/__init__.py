@@ -1,0 +1,1 @@
+"""The run folder, and files of measurements made elsewhere."""

@@ -1,0 +1,77 @@
+"""A Result as a line of results.jsonl. Released formats must keep opening: see docs/output.md."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, fields
+from typing import Any, Callable, Mapping, TypeVar
+
+from cyclecheck.errors import InputError
+from cyclecheck.measure.source import Origin
+from cyclecheck.measure.subject import Subject
+from cyclecheck.runs.result import Claim, Estimate, Result, identity
+from cyclecheck.scaling import Bend, Fit
+
+FORMAT = 1
+
+T = TypeVar("T")
+
+
+def encode(result: Result) -> str:
+    line = {
+        "format": FORMAT,
+        "key": result.key,
+        "test": result.test,
+        "counter": result.counter,
+        "subject": identity(result.subject),
+        "kind": result.kind,
+        **asdict(result.origin),
+        "rounds": [list(taken.items()) for taken in result.rounds],
+        "estimates": {name: asdict(each) for name, each in result.estimates.items()},
+        "fit": result.fit and asdict(result.fit),
+        "claims": [asdict(claim) for claim in result.claims],
+        "test_outcome": result.test_outcome,
+        "gate": None,
+    }
+    return json.dumps(line, allow_nan=False, default=lambda numpy_scalar: numpy_scalar.item())
+
+
+def decode(text: str) -> Result:
+    line = json.loads(text)
+    check_format(line)
+    return _build(
+        Result,
+        line,
+        subject=_subject(line["subject"]),
+        origin=_build(Origin, line),
+        rounds=tuple(dict(taken) for taken in line["rounds"]),
+        estimates={name: _build(Estimate, each) for name, each in line["estimates"].items()},
+        fit=_fit(line["fit"]),
+        claims=tuple(_build(Claim, each, fit=_fit(each["fit"])) for each in line["claims"]),
+    )
+
+
+def check_format(stored: Mapping[str, Any]) -> None:
+    if stored["format"] > FORMAT:
+        raise InputError(
+            f"it is in format {stored['format']}, and this cyclecheck reads up to {FORMAT}. "
+            "Upgrade cyclecheck."
+        )
+
+
+def _subject(stored: Mapping[str, Any]) -> Subject:
+    against = _subject(stored["against"]) if "against" in stored else None
+    return _build(Subject, stored, against=against)
+
+
+def _fit(stored: Mapping[str, Any] | None) -> Fit | None:
+    if stored is None:
+        return None
+    return _build(Fit, stored, bend=stored["bend"] and _build(Bend, stored["bend"]))
+
+
+def _build(cls: Callable[..., T], stored: Mapping[str, Any], **nested: Any) -> T:
+    """Fields that this version does not know are passed over."""
+    known = {each.name: stored[each.name] for each in fields(cls) if each.name in stored}  # type: ignore[arg-type]
+    frozen = {name: tuple(v) if isinstance(v, list) else v for name, v in known.items()}
+    return cls(**{**frozen, **nested})

@@ -1,0 +1,60 @@
+"""samples.csv and summary.csv."""
+
+from __future__ import annotations
+
+import csv
+from pathlib import Path
+from typing import Iterable, Iterator, Sequence
+
+from cyclecheck.runs.folder import Run
+from cyclecheck.runs.result import Result
+
+_SAMPLES = ("series", "parameter", "x", "counter", "round", "value", "unit", "device")
+_ESTIMATES = ("slope", "overhead", "count")
+_SUMMARY = (
+    *("series", "test", "name", "kind", "parameter", "counter", "claim", "outcome", "shape"),
+    *(name + end for name in _ESTIMATES for end in ("", "_low", "_high")),
+    *("bend", "samples", "unit", "device"),
+)
+
+
+def write_tables(run: Run) -> None:
+    samples = (row for result in run.results for row in _sample_rows(result))
+    write_csv(run.folder / "samples.csv", _SAMPLES, samples)
+    write_csv(run.folder / "summary.csv", _SUMMARY, map(_summary_row, run.results))
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    with path.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file:
+        writer = csv.writer(file)
+        writer.writerow(header)
+        writer.writerows([_inert(cell) for cell in row] for row in rows)
+
+
+def _inert(cell: object) -> object:
+    """Text that a spreadsheet would run as a formula gets the apostrophe that keeps it text."""
+    is_formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{cell}" if is_formula else cell
+
+
+def _sample_rows(result: Result) -> Iterator[Sequence[object]]:
+    slug, origin = result.slug, result.origin
+    for number, taken in enumerate(result.rounds):
+        for x, value in taken.items():
+            point = (result.subject.parameter, None if result.kind == "count" else x)
+            yield (slug, *point, result.counter, number, value, origin.unit, origin.device)
+
+
+def _summary_row(result: Result) -> Sequence[object]:
+    claim, fit = result.worst_claim, result.fit
+    estimates: list[float | None] = []
+    for name in _ESTIMATES:
+        estimate = result.estimates.get(name)
+        interval = estimate.interval if estimate else None
+        estimates += [estimate.value if estimate else None, *(interval or (None, None))]
+    return (
+        *(result.slug, result.test, result.subject.label, result.kind, result.subject.parameter),
+        *(result.counter, claim and claim.claim, result.outcome, fit and fit.shape, *estimates),
+        *(fit and fit.bend and fit.bend.size, result.samples),
+        *(result.origin.unit, result.origin.device),
+    )

@@ -1,0 +1,1 @@
+"""The hardware suites. Each test is one claim, and an example to copy."""
