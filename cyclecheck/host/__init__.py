@@ -6,7 +6,7 @@ Its counts are the host's, and never IPU cycles.
 # ruff: noqa: F403
 
 from cyclecheck.host.builder import *
-from cyclecheck.host.counters import *
+from cyclecheck.host.clock import *
 from cyclecheck.host.dataflow import *
 from cyclecheck.host.devices import *
 from cyclecheck.host.enums import *

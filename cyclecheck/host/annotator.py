@@ -21,7 +21,7 @@ def _getter(kind: int, description: str) -> Any:
     def get(self: Annotator, attributeName: str, nodeOutputNames: Outputs) -> Any:
         attribute = self._attribute(attributeName, nodeOutputNames)
         if attribute.type != kind:
-            raise popart_exception(f"Node {attributeName} is not {description}.")
+            raise popart_exception(f"Attribute {attributeName} is not {description}.")
         value = onnx.helper.get_attribute_value(attribute)
         if kind == onnx.AttributeProto.STRINGS:
             return [item.decode() for item in value]
@@ -144,15 +144,17 @@ class Annotator:
 
     def _node(self, outputs: Outputs) -> onnx.NodeProto:
         wanted = {outputs} if isinstance(outputs, str) else set(outputs)
+        node: onnx.NodeProto
         for node in reversed(self._graph.node):
             if set(node.output) == wanted:
                 return node
         raise popart_exception(
-            f"Could not find a node with outputs {', '.join(sorted(wanted))}. "
+            f"Could not find a node with outputs {' ,'.join(sorted(wanted))}. "
             "Must specify all outputs of a node"
         )
 
     def _attribute(self, name: str, outputs: Outputs) -> onnx.AttributeProto:
+        attribute: onnx.AttributeProto
         for attribute in self._node(outputs).attribute:
             if attribute.name == name:
                 return attribute

@@ -13,7 +13,7 @@ from cyclecheck.host import protos
 from cyclecheck.host.exceptions import popart_exception
 from cyclecheck.host.runtime import compile_model, reporting_errors
 from cyclecheck.host.sdk_only import needs_sdk
-from cyclecheck.host.tensorinfo import InputShapeInfo, TensorInfo, from_onnx, to_onnx
+from cyclecheck.host.tensorinfo import InputShapeInfo, TensorInfo, check_type, from_onnx, to_onnx
 
 _OLDEST_OPSET = 9  # The first with today's Scan.
 
@@ -48,6 +48,8 @@ def _stream_info(value: onnx.ValueInfoProto, shapes: InputShapeInfo) -> TensorIn
     info = shapes.get(value.name) if shapes.has(value.name) else from_onnx(value)
     if info:
         return info
+    if value.type.tensor_type.elem_type:
+        check_type(onnx.TensorProto.DataType.Name(value.type.tensor_type.elem_type))
     dims = value.type.tensor_type.shape.dim
     sizes = [str(d.dim_value) if d.HasField("dim_value") else d.dim_param or "?" for d in dims]
     unknown = next((size for size in sizes if not size.isdigit()), "?")
@@ -57,12 +59,11 @@ def _stream_info(value: onnx.ValueInfoProto, shapes: InputShapeInfo) -> TensorIn
     )
 
 
-def _prune(
-    model: onnx.ModelProto, streams: dict[str, TensorInfo], anchors: Sequence[str]
-) -> onnx.ModelProto:
-    """Drop what no anchor depends on, as PopART does: an IPU would not run it either."""
-    graph = model.graph
-    names = {*streams, *(w.name for w in graph.initializer)}.union(*(n.output for n in graph.node))
+def _needed_nodes(graph: onnx.GraphProto, anchors: Sequence[str]) -> list[onnx.NodeProto]:
+    """Leave out what no anchor depends on, as PopART does: an IPU would not run it either."""
+    if not anchors:
+        raise popart_exception("User must specify an anchor tensor when doing inference.")
+    names = protos.defined(graph)
     for anchor in anchors:
         if anchor not in names:
             raise popart_exception(
@@ -73,19 +74,29 @@ def _prune(
         if not needed.isdisjoint(node.output):
             needed |= protos.reads(node)
             nodes.append(node)
+    if graph.node and not nodes:
+        raise popart_exception("All operations in the main graph were pruned, nothing to compute")
     for node in protos.walk(nodes):
         if node.domain == "ai.graphcore":
             raise needs_sdk(f"The operator ai.graphcore.{node.op_type}")
+    return nodes[::-1]
+
+
+def _prune(
+    model: onnx.ModelProto, streams: dict[str, TensorInfo], anchors: Sequence[str]
+) -> onnx.ModelProto:
+    nodes = _needed_nodes(model.graph, anchors)
+    needed = set(anchors).union(*map(protos.reads, nodes))
     pruned = onnx.ModelProto(ir_version=max(model.ir_version, 4), functions=model.functions)
     pruned.opset_import.extend(model.opset_import)
     if protos.onnx_opset(model) is None:
         pruned.opset_import.add(domain="", version=_OLDEST_OPSET)
     pruned.graph.name = "batch"
-    pruned.graph.node.extend(reversed(nodes))
+    pruned.graph.node.extend(nodes)
     pruned.graph.input.extend(to_onnx(n, info) for n, info in streams.items() if n in needed)
-    pruned.graph.initializer.extend(w for w in graph.initializer if w.name in needed)
+    pruned.graph.initializer.extend(w for w in model.graph.initializer if w.name in needed)
     for node in protos.walk(pruned.graph.node):
-        node.name = ""  # PopART's names repeat, and ONNX Runtime refuses that.
+        node.name = "+".join(node.output)  # PopART's names repeat, which ONNX Runtime refuses.
     return pruned
 
 

@@ -16,7 +16,8 @@ from cyclecheck.host.dataflow import InputSettings
 from cyclecheck.host.exceptions import popart_exception
 from cyclecheck.host.operators import OPSETS, Opset
 from cyclecheck.host.sdk_only import SdkOnly
-from cyclecheck.host.tensorinfo import Array, TensorInfo, to_onnx, type_name
+from cyclecheck.host.tensorinfo import Array, TensorInfo, to_onnx
+from cyclecheck.host.windows import check_window
 
 __all__ = ["Builder", "defaultAiGraphcoreOpset", "defaultAiOnnxMlOpset", "defaultAiOnnxOpset"]
 
@@ -91,7 +92,7 @@ class Builder(Annotator):
         first = args[0] if args else kwargs.get("tensorInfo")
         add = self._add_input if isinstance(first, TensorInfo) else self._add_input_by_type
         if len(args) > 1 and isinstance(args[-1], str):
-            return add(*args[:-1], debugContext=args[-1], **kwargs)
+            args, kwargs = args[:-1], {**kwargs, "debugContext": args[-1]}
         return add(*args, **kwargs)
 
     def addInitializedInputTensor(self, initVal: Array, debugContext: str = "") -> str:
@@ -178,7 +179,7 @@ class Builder(Annotator):
         """This form takes `settings` and discards them, as PopART's does."""
         if not isinstance(dataType, str):
             raise TypeError(f"addInputTensor(): incompatible function arguments: {dataType!r}")
-        return self._add_input(TensorInfo(type_name(dataType), shape), None, debugContext)
+        return self._add_input(TensorInfo(dataType, shape), None, debugContext)
 
     def _declare_input(self, value: onnx.ValueInfoProto) -> None:
         self._graph.input.append(value)
@@ -191,6 +192,7 @@ class Builder(Annotator):
                 known = ", ".join(sorted(self._types))
                 hint = f"valid tensors are {known}" if known else "there are no valid tensors yet"
                 raise popart_exception(f"Unknown tensor '{tensor}' ({hint}).")
+        check_window(node, self._types)
         self._import_opset(version)
         node.output.extend(self._new_name(f"{node.op_type}:{i}") for i in range(outputs))
         if name or self._prefix:

@@ -8,43 +8,55 @@ costs depends on the size of the block that it is in, and that would bend the li
 from __future__ import annotations
 
 import mmap
-from typing import Callable, Iterator, Mapping, Tuple
+from typing import Iterator, Mapping, NamedTuple
 
 import numpy as np
 
+from cyclecheck.clocks import Clock
 from cyclecheck.host import loops
-from cyclecheck.host.counters import Counts
 from cyclecheck.host.enums import SyntheticDataMode
 from cyclecheck.host.exceptions import popart_runtime_error
-from cyclecheck.host.runtime import compile_model, reporting_errors
+from cyclecheck.host.runtime import bind, compile_model, reporting_errors
 from cyclecheck.host.step import Step, Stream
 from cyclecheck.host.tensorinfo import Array
 
 Arrays = Mapping[str, Array]
-Call = Tuple[Arrays, Arrays]
-"""What the loop reads and what it writes, over a run of consecutive batches."""
+
+
+class Counts(NamedTuple):
+    outer: int
+    inner: int
+    """The last batch alone, in an engine built to count it."""
+
+
+class _Call(NamedTuple):
+    """One call of the loop in the graph. Most steps are one call."""
+
+    batches: range
+    reads: Arrays
+    writes: Arrays
 
 
 class Engine:
-    """A compiled step. With `split_last`, its last batch is a call of its own."""
+    """A compiled step."""
 
     def __init__(
-        self, step: Step, data: SyntheticDataMode, read_clock: Callable[[], int], split_last: bool
+        self, step: Step, data: SyntheticDataMode, clock: Clock, count_inner: bool
     ) -> None:
-        self._step, self._read_clock, self._split_last = step, read_clock, split_last
-        self._carried = [name for name, anchor in step.anchors.items() if anchor.period > 1]
-        self._synthetic: Call | None = None
-        if data is SyntheticDataMode.Off:
-            self._session = compile_model(loops.scan(step, self._carried))
+        self._step, self._clock, self._count_inner = step, clock, count_inner
+        self._streamed = data is SyntheticDataMode.Off
+        if self._streamed:
+            self._session = compile_model(loops.scan(step))
         else:
             self._session = compile_model(loops.loop(step))
-            self._synthetic = _synthesise(step, data)
+            self._synthetic = {name: _fill(stream, data) for name, stream in step.inputs.items()}
+            self._carried = {n: _fill(a, SyntheticDataMode.Zeros) for n, a in step.anchors.items()}
 
     def run(self, inputs: Arrays, anchors: Arrays) -> Counts:
         """Run every replica on arrays of `[rows, replicas, *shape]`, and count replica 0."""
-        if self._synthetic is not None:
+        if not self._streamed:
             # Nothing is returned, so the other replicas would leave no trace.
-            return self._count(self._repeat(*self._synthetic))
+            return self._count(self._repeat())
         counts = [self._run_replica(inputs, anchors, r) for r in range(self._step.replicas)]
         return counts[0]
 
@@ -53,64 +65,63 @@ class Engine:
         feeds = {n: np.ascontiguousarray(a[:, replica % a.shape[1]]) for n, a in inputs.items()}
         results = {n: np.ascontiguousarray(a[:, replica]) for n, a in anchors.items()}
         for name, array in results.items():
-            if self._step.anchors[name].summed and name in self._carried:
+            if self._step.anchors[name].summed:
                 array.fill(0)
-            array.reshape(-1).view(np.uint8)[:: mmap.PAGESIZE] |= 0
-        feeds = feeds or {loops.TRIPS: np.empty(self._step.batches, bool)}
+            _touch(array)
+        feeds = feeds or {loops.TRIPS: np.ones(self._step.batches, bool)}
         counts = self._count(self._stream(feeds, results))
         if self._step.replicas > 1:
             for name, array in results.items():
                 anchors[name][:, replica] = array
         return counts
 
-    def _stream(self, feeds: Arrays, results: Arrays) -> Iterator[Call]:
-        periods = {name: self._step.anchors[name].period for name in self._carried}
-        for start, stop in self._spans(set(periods.values())):
-            reads = {loops.fed(name): array[start:stop] for name, array in feeds.items()}
-            writes = {loops.returned(name): array[start:stop] for name, array in results.items()}
+    def _stream(self, feeds: Arrays, results: Arrays) -> Iterator[_Call]:
+        periods = {name: self._step.anchors[name].period for name in loops.carried(self._step)}
+        for batches in self._cut(set(periods.values())):
+            rows = slice(batches.start, batches.stop)
+            reads = {loops.fed(name): array[rows] for name, array in feeds.items()}
+            writes = {loops.returned(name): array[rows] for name, array in results.items()}
             for name, period in periods.items():
-                row = results[name][start // period, ...]
+                row = results[name][batches.start // period, ...]
                 reads[loops.initial(name)] = writes[loops.returned(name)] = row
-            yield reads, writes
+            yield _Call(batches, reads, writes)
 
-    def _repeat(self, reads: Arrays, writes: Arrays) -> Iterator[Call]:
-        for start, stop in self._spans(set()):
-            yield {**reads, loops.TRIPS: np.array(stop - start, np.int64)}, writes
+    def _repeat(self) -> Iterator[_Call]:
+        starts = {loops.initial(name): array for name, array in self._carried.items()}
+        writes = {loops.returned(name): array for name, array in self._carried.items()}
+        for batches in self._cut(set()):
+            trips = {loops.TRIPS: np.array(len(batches), np.int64)}
+            yield _Call(batches, {**self._synthetic, **starts, **trips}, writes)
 
-    def _spans(self, periods: set[int]) -> Iterator[tuple[int, int]]:
-        """Cut the step wherever a carried anchor is due."""
+    def _cut(self, periods: set[int]) -> Iterator[range]:
+        """End a call wherever a carried anchor is due, and before a batch that is counted alone."""
         start, end = 0, self._step.batches
         while start < end:
             stop = min([end, *(start - start % period + period for period in periods)])
-            if self._split_last and stop == end and start < end - 1:
+            if self._count_inner and stop == end and start < end - 1:
                 stop -= 1
-            yield start, stop
+            yield range(start, stop)
             start = stop
 
-    def _count(self, calls: Iterator[Call]) -> Counts:
-        session, read_clock = self._session, self._read_clock
-        binding = session.io_binding()
+    def _count(self, calls: Iterator[_Call]) -> Counts:
+        read, outer, inner = self._clock.read, 0, 0
         with reporting_errors(popart_runtime_error):
-            first = None
-            for reads, writes in calls:
-                for bind, arrays in ((binding.bind_input, reads), (binding.bind_output, writes)):
-                    for name, array in arrays.items():
-                        bind(name, "cpu", 0, array.dtype, array.shape, array.ctypes.data)
-                if first is None:
-                    first = read_clock()
-                before = read_clock()
-                session.run_with_iobinding(binding)
-                after = read_clock()
-            return Counts(outer=read_clock() - (first or 0), inner=after - before)
+            for call in calls:
+                binding = bind(self._session, call.reads, call.writes)
+                counted_alone = self._count_inner and call.batches.stop == self._step.batches
+                if call.batches.start == 0:
+                    outer = read()
+                if counted_alone:
+                    inner = read()
+                self._session.run_with_iobinding(binding)
+                if counted_alone:
+                    inner = read() - inner
+            return Counts(read() - outer, inner)
 
 
-def _synthesise(step: Step, data: SyntheticDataMode) -> Call:
-    reads = {name: _fill(stream, data) for name, stream in step.inputs.items()}
-    writes = {}
-    for name, anchor in step.anchors.items():
-        reads[loops.initial(name)] = _fill(anchor, SyntheticDataMode.Zeros)
-        writes[loops.returned(name)] = _fill(anchor, SyntheticDataMode.Zeros)
-    return reads, writes
+def _touch(array: Array) -> None:
+    """Take any page faults now, and leave the contents as they are."""
+    array.reshape(-1).view(np.uint8)[:: mmap.PAGESIZE] |= 0
 
 
 def _fill(stream: Stream, data: SyntheticDataMode) -> Array:

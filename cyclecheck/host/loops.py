@@ -31,16 +31,22 @@ def returned(name: str) -> str:
     return f"cyclecheck/returned/{name}"
 
 
-def scan(step: Step, carried: list[str]) -> onnx.ModelProto:
+def carried(step: Step) -> list[str]:
+    """The anchors that a Scan carries. A Loop carries them all."""
+    return [name for name, anchor in step.anchors.items() if anchor.period > 1]
+
+
+def scan(step: Step) -> onnx.ModelProto:
     """For streamed data: a Scan that takes each batch from the arrays it is fed."""
-    stacked = [name for name in step.anchors if name not in carried]
+    states = carried(step)
+    stacked = [name for name in step.anchors if name not in states]
     # A Scan takes its length from what it scans, so it needs something.
     streams = {name: s.info for name, s in step.inputs.items()} or {TRIPS: TensorInfo("BOOL", [])}
-    body = _body(step, carried, stacked)
+    body = _body(step, states, stacked)
     body.input.extend(to_onnx(name, info) for name, info in streams.items())
-    inputs = [to_onnx(initial(name), step.anchors[name].info) for name in carried]
+    inputs = [to_onnx(initial(name), step.anchors[name].info) for name in states]
     inputs += [to_onnx(fed(name), info, "batches") for name, info in streams.items()]
-    outputs = [to_onnx(returned(name), step.anchors[name].info) for name in carried]
+    outputs = [to_onnx(returned(name), step.anchors[name].info) for name in states]
     outputs += [to_onnx(returned(name), step.anchors[name].info, "batches") for name in stacked]
     node = make_node(
         "Scan", _names(inputs), _names(outputs), body=body, num_scan_inputs=len(streams)
@@ -62,16 +68,16 @@ def loop(step: Step) -> onnx.ModelProto:
     return _model(step, node, inputs, outputs)
 
 
-def _body(step: Step, carried: list[str], stacked: list[str]) -> onnx.GraphProto:
+def _body(step: Step, states: list[str], stacked: list[str]) -> onnx.GraphProto:
     batch = step.batch.model.graph
     body = onnx.GraphProto(name="batch", node=batch.node, initializer=batch.initializer)
     computed = {name for node in batch.node if node.op_type != "Constant" for name in node.output}
-    for name in [*carried, *stacked]:
+    for name in [*states, *stacked]:
         anchor = step.anchors[name]
         before, after = f"cyclecheck/before/{name}", f"cyclecheck/after/{name}"
-        if name in carried:
+        if name in states:
             body.input.append(to_onnx(before, anchor.info))
-        if name in carried and anchor.summed:
+        if name in states and anchor.summed:
             body.node.append(make_node("Add", [before, name], [after]))
         elif name not in computed:
             body.node.append(make_node("Identity", [name], [after]))

@@ -24,6 +24,7 @@ OPSETS = range(6, 12)
 
 _CPP_KEYWORDS = {"And", "If", "Not", "Or", "Xor"}
 _HIDDEN_ATTRIBUTES = {"auto_pad", "consumed_inputs", "sparse_value"}
+_UNBOUNDED = 2**31 - 1
 
 
 class Opset:
@@ -55,9 +56,10 @@ class Opset:
             attributes = _attributes(schema, given)
         except TypeError as error:
             raise TypeError(
-                f"{method}(): incompatible function arguments: {error}. Call {method}{parameters}"
+                f"{method}(): incompatible function arguments. The following argument types are "
+                f"supported:\n    {method}{parameters}\nInvoked wrongly: {error}"
             ) from None
-        _check_input_count(schema, len(inputs))
+        _check_counts(schema, len(inputs), outputs)
         node = onnx.helper.make_node(schema.name, inputs, [], **attributes)
         names = self._builder._add_node(node, self.version, outputs, name)
         return names[0] if schema.max_output == 1 else names
@@ -80,9 +82,7 @@ def signature(method: str, version: int) -> Signature:
     attributes = sorted(set(schema.attributes) - _HIDDEN_ATTRIBUTES)
     required = ["args"] if schema.max_input else []
     required += ["num_outputs"] if schema.min_output != schema.max_output else []
-    required += [
-        a for a in attributes if schema.attributes[a].required or (a == "value" and method != "pad")
-    ]
+    required += [name for name in attributes if _is_required(schema.attributes[name])]
     optional = [a for a in attributes if a not in required]
     optional += ["is_value_sparse"] if "sparse_value" in schema.attributes else []
     kind = Parameter.POSITIONAL_OR_KEYWORD
@@ -95,13 +95,17 @@ def signature(method: str, version: int) -> Signature:
     )
 
 
+def _is_required(attribute: OpSchema.Attribute) -> bool:
+    return attribute.required or int(attribute.type) == onnx.AttributeProto.TENSOR
+
+
 def _attributes(schema: OpSchema, given: dict[str, Any]) -> dict[str, Any]:
     if given.pop("is_value_sparse", False):
         raise needs_sdk("A sparse constant")
     if schema.name == "Cast":
         given["to"] = onnx.TensorProto.DataType.Value(type_name(_text(given["to"]).upper()))
     converted = {
-        name: _CONVERSIONS[schema.attributes[name].type.name](value)
+        name: _CONVERSIONS[int(schema.attributes[name].type)](value)
         for name, value in given.items()
         if value is not None
     }
@@ -109,13 +113,14 @@ def _attributes(schema: OpSchema, given: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in converted.items() if value != []}
 
 
-def _check_input_count(schema: OpSchema, count: int) -> None:
-    if not schema.min_input <= count <= schema.max_input:
-        most = "inf" if schema.max_input >= 2**31 - 1 else schema.max_input
-        raise popart_exception(
-            f"{schema.name} has invalid number of inputs {count}. "
-            f"Must be between {schema.min_input}..{most}"
-        )
+def _check_counts(schema: OpSchema, inputs: int, outputs: int) -> None:
+    for problem, count, least, most in (
+        ("invalid number of inputs", inputs, schema.min_input, schema.max_input),
+        ("an invalid number of outputs", outputs, schema.min_output, schema.max_output),
+    ):
+        if not least <= count <= most:
+            limits = f"{least}..{'inf' if most == _UNBOUNDED else most}"
+            raise popart_exception(f"{schema.name} has {problem} {count}. Must be between {limits}")
 
 
 def _expect(kind: Any, value: Any) -> Any:
@@ -146,13 +151,13 @@ def _list_of(convert: Callable[[Any], Any]) -> Callable[[Any], list[Any]]:
     return lambda values: [convert(v) for v in _expect((list, tuple, range, np.ndarray), values)]
 
 
-_CONVERSIONS: dict[str, Callable[[Any], Any]] = {
-    "INT": _integer,
-    "INTS": _list_of(_integer),
-    "FLOAT": _real,
-    "FLOATS": _list_of(_real),
-    "STRING": _text,
-    "STRINGS": _list_of(_text),
-    "TENSOR": lambda array: numpy_helper.from_array(np.asarray(array)),
-    "GRAPH": _graph,
+_CONVERSIONS: dict[int, Callable[[Any], Any]] = {
+    onnx.AttributeProto.INT: _integer,
+    onnx.AttributeProto.INTS: _list_of(_integer),
+    onnx.AttributeProto.FLOAT: _real,
+    onnx.AttributeProto.FLOATS: _list_of(_real),
+    onnx.AttributeProto.STRING: _text,
+    onnx.AttributeProto.STRINGS: _list_of(_text),
+    onnx.AttributeProto.TENSOR: lambda array: numpy_helper.from_array(np.asarray(array)),
+    onnx.AttributeProto.GRAPH: _graph,
 }

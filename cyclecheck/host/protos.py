@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import os
 from typing import Iterable, Iterator
 
 import onnx
-from google.protobuf.message import DecodeError
 
 from cyclecheck.host.exceptions import popart_exception
 
@@ -26,11 +24,8 @@ def load_model(source: bytes | str) -> onnx.ModelProto:
     if not isinstance(source, (bytes, str)):
         raise TypeError(f"incompatible function arguments: a model is bytes or str: {source!r}")
     try:
-        if isinstance(source, str) or (len(source) < 4096 and os.path.isfile(source)):  # noqa: PTH113
-            model = onnx.load(os.fsdecode(source))
-        else:
-            model = onnx.load_from_string(source)
-    except (OSError, ValueError, DecodeError, onnx.checker.ValidationError) as error:
+        model = onnx.load(source) if isinstance(source, str) else onnx.load_from_string(source)
+    except Exception as error:  # Each version of onnx and of protobuf has errors of its own.
         raise _unreadable(source) from error
     if not model.HasField("graph"):
         raise _unreadable(source)
@@ -60,15 +55,18 @@ def walk(nodes: Iterable[onnx.NodeProto]) -> Iterator[onnx.NodeProto]:
             yield from walk(attribute.g.node)
 
 
+def defined(graph: onnx.GraphProto) -> set[str]:
+    """The names that a graph brings into being."""
+    given = {value.name for value in graph.input} | {weight.name for weight in graph.initializer}
+    return given.union(*(node.output for node in graph.node))
+
+
 def reads(node: onnx.NodeProto) -> set[str]:
     """The names that a node reads, itself or from within its subgraphs."""
     names = set(node.input)
-    for attribute in node.attribute:
-        graph = attribute.g
+    for graph in (attribute.g for attribute in node.attribute if attribute.HasField("g")):
         used = {output.name for output in graph.output}.union(*map(reads, graph.node))
-        used -= {name for inner in graph.node for name in inner.output}
-        used -= {value.name for value in graph.input} | {w.name for w in graph.initializer}
-        names |= used
+        names |= used - defined(graph)
     return names - {""}
 
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from contextlib import contextmanager
-from typing import Iterator
+from typing import Iterator, Mapping
 
 import onnx
 import onnxruntime
 
 from cyclecheck.host.exceptions import popart_exception
+from cyclecheck.host.tensorinfo import Array
 
 _FATAL = 4
 
@@ -24,6 +25,17 @@ def compile_model(model: onnx.ModelProto) -> onnxruntime.InferenceSession:
         return onnxruntime.InferenceSession(
             model.SerializeToString(), options, ["CPUExecutionProvider"], enable_fallback=False
         )
+
+
+def bind(
+    session: onnxruntime.InferenceSession, reads: Mapping[str, Array], writes: Mapping[str, Array]
+) -> onnxruntime.IOBinding:
+    """Hand over contiguous arrays by address. The caller keeps them alive."""
+    binding = session.io_binding()
+    for bind_one, arrays in ((binding.bind_input, reads), (binding.bind_output, writes)):
+        for name, array in arrays.items():
+            bind_one(name, "cpu", 0, array.dtype, array.shape, array.ctypes.data)
+    return binding
 
 
 @contextmanager

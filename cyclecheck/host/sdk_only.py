@@ -10,6 +10,7 @@ __all__ = [
     "Adaptive",
     "ClipNormSettings",
     "ConstSGD",
+    "GraphTransformer",
     "NeedsPoplarSdk",
     "Optimizer",
     "OptimizerValue",
@@ -17,6 +18,11 @@ __all__ = [
     "PyWeightsIO",
     "TrainingSession",
     "VariableSettings",
+    "closePoplarDebugInfo",
+    "getSupportedOperations",
+    "getSupportedOperationsDefinition",
+    "getUnsupportedOperations",
+    "initializePoplarDebugInfo",
     "reservedGradientPrefix",
 ]
 
@@ -49,15 +55,41 @@ class SdkOnly:
         raise needs_sdk(self._name)
 
 
-Adam = SdkOnly("Adam")
-Adaptive = SdkOnly("Adaptive")
+class Optimizer:
+    """Only a description, so one can be made: it is `TrainingSession` that needs the SDK.
+
+    Code that also trains often makes its optimizer on import, or as a default argument.
+    """
+
+    def __init__(self, *args: object, **kwargs: object) -> None:
+        pass
+
+    def __getattr__(self, name: str) -> SdkOnly:
+        return SdkOnly(type(self).__name__).__getattr__(name)
+
+
+class Adam(Optimizer): ...
+
+
+class Adaptive(Optimizer): ...
+
+
+class SGD(Optimizer): ...
+
+
+class ConstSGD(SGD): ...
+
+
 ClipNormSettings = SdkOnly("ClipNormSettings")
-ConstSGD = SdkOnly("ConstSGD")
-Optimizer = SdkOnly("Optimizer")
+GraphTransformer = SdkOnly("GraphTransformer")
 OptimizerValue = SdkOnly("OptimizerValue")
 PyStepIOCallback = SdkOnly("PyStepIOCallback")
 PyWeightsIO = SdkOnly("PyWeightsIO")
-SGD = SdkOnly("SGD")
 TrainingSession = SdkOnly("TrainingSession")
 VariableSettings = SdkOnly("VariableSettings")
+closePoplarDebugInfo = SdkOnly("closePoplarDebugInfo")
+getSupportedOperations = SdkOnly("getSupportedOperations")
+getSupportedOperationsDefinition = SdkOnly("getSupportedOperationsDefinition")
+getUnsupportedOperations = SdkOnly("getUnsupportedOperations")
+initializePoplarDebugInfo = SdkOnly("initializePoplarDebugInfo")
 reservedGradientPrefix = SdkOnly("reservedGradientPrefix")

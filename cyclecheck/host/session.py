@@ -6,10 +6,10 @@ import copy
 
 from cyclecheck.host import devices, protos, rules
 from cyclecheck.host.batch import extract_batch
-from cyclecheck.host.counters import Counts, current_clock
+from cyclecheck.host.clock import current_clock
 from cyclecheck.host.dataflow import DataFlow
 from cyclecheck.host.devices import DeviceInfo
-from cyclecheck.host.engine import Engine
+from cyclecheck.host.engine import Counts, Engine
 from cyclecheck.host.enums import DeviceConnectionType, ReplicatedStreamMode, SyntheticDataMode
 from cyclecheck.host.exceptions import popart_exception, popart_runtime_error, poplar_runtime_error
 from cyclecheck.host.memory import check_memory
@@ -76,7 +76,7 @@ class InferenceSession:
         self._step = plan_step(batch, flow, rules.replica_count(options), broadcast)
         self._streamed = options.syntheticDataMode is SyntheticDataMode.Off
         self._counter_ids = rules.counter_ids(options, deviceInfo)
-        self._read_clock = current_clock().read if self._counter_ids else int
+        self._clock = current_clock()
         self._engine: Engine | None = None
         self._has_run = False
         self._counts: Counts | None = None
@@ -113,8 +113,8 @@ class InferenceSession:
         if self._engine is None:
             rules.check_fit(self._placements, self._options, self._device)
             check_memory(self._step, self._streamed)
-            data, inner = self._options.syntheticDataMode, any(self._counter_ids)
-            self._engine = Engine(self._step, data, self._read_clock, split_last=inner)
+            data, inner = self._options.syntheticDataMode, "inner_ipu_0" in self._counter_ids
+            self._engine = Engine(self._step, data, self._clock, count_inner=inner)
         if loadEngine:
             self.loadEngineAndConnectStreams()
 

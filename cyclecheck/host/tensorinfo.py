@@ -101,10 +101,15 @@ def type_name(dtype: Any) -> str:
         name = dtype
     else:
         name = _POPART_NAMES.get(np.dtype(dtype).name, np.dtype(dtype).name)
+    check_type(name)
+    return name
+
+
+def check_type(name: str) -> None:
     if name in _NUMPY_NAMES:
-        return name
+        return
     if name in DataType.__members__:
-        raise needs_sdk(f"The type {name}")
+        raise needs_sdk(f"A tensor of type {name}")
     raise popart_exception(f"Unrecognised data type '{name}'. Use one of {', '.join(_NUMPY_NAMES)}")
 
 
@@ -115,12 +120,9 @@ def to_onnx(name: str, info: TensorInfo, *leading: str) -> onnx.ValueInfoProto:
 
 
 def from_onnx(value: onnx.ValueInfoProto) -> TensorInfo | None:
-    """What a declaration says, or None unless it gives the type and every dimension."""
+    """What a declaration says, or None unless it gives one of our types and every dimension."""
     tensor = value.type.tensor_type
-    dims = tensor.shape.dim
-    if not (tensor.elem_type and tensor.HasField("shape")):
-        return None
-    if not all(dim.HasField("dim_value") and dim.dim_value >= 0 for dim in dims):
-        return None
     element = onnx.TensorProto.DataType.Name(tensor.elem_type)
-    return TensorInfo(element, [dim.dim_value for dim in dims])
+    shape = [dim.dim_value if dim.HasField("dim_value") else -1 for dim in tensor.shape.dim]
+    known = element in _NUMPY_NAMES and tensor.HasField("shape") and min(shape, default=0) >= 0
+    return TensorInfo(element, shape) if known else None

@@ -2,20 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from cyclecheck.clocks import Clock, open_clock
 
 __all__ = ["set_clock"]
 
 _clock: Clock | None = None
-
-
-@dataclass(frozen=True)
-class Counts:
-    outer: int
-    inner: int
-    """The count of the last call of the step, which is one batch where that was asked for."""
 
 
 def set_clock(clock: Clock | None) -> None:
