@@ -32,7 +32,7 @@ class Series:
     unit: str
     samples: pd.DataFrame  # `x` and `count`, indexed by line; and `round`, where it is known
     device: str = "external"
-    counter: str | None = None
+    counter: str = "outer"
 
 
 @dataclass(frozen=True)
@@ -112,9 +112,10 @@ def _without_totals(cells: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
 
 
 def _samples(table: Table, columns: Columns, decimal: str | None) -> tuple[pd.DataFrame, list[str]]:
-    """The parameter and the count of each row that has both, and a note of those that do not."""
+    """The parameter and count of each row, or NaN, and a note of the rows that lack either."""
     cells = table.cells[[columns.x, columns.y]]
-    complete = holds_a_value(cells[columns.x]) & holds_a_value(cells[columns.y])
+    has_point = holds_a_value(cells[columns.x])
+    complete = has_point & holds_a_value(cells[columns.y])
     if not complete.any():
         raise InputError(
             f"no row has a number in both {columns.x!r} and {columns.y!r}. Check --x and --y."
@@ -128,6 +129,8 @@ def _samples(table: Table, columns: Columns, decimal: str | None) -> tuple[pd.Da
             f"{_described(cells, unusable[0])} cannot be judged: a count is finite and above "
             "zero. Correct it, or write N/A to leave the row out."
         )
+    # A series whose every count is missing must still come up, to be refused by name.
+    samples = samples.reindex(cells.index[has_point])
     left_out = cells.index[~complete]
     if left_out.empty:
         return samples, []
@@ -139,11 +142,11 @@ def _groups(
     samples: pd.DataFrame, cells: pd.DataFrame, by: Sequence[str]
 ) -> list[tuple[list[str], pd.DataFrame]]:
     if not by:
-        return [([], samples)]
+        return [([], samples.dropna())]
     labels = cells.loc[samples.index, list(by)]
     numbers = labels.groupby(list(by), sort=False).ngroup().to_numpy()
     return [
-        (labels.loc[rows.index[0]].tolist(), rows)
+        (labels.loc[rows.index[0]].tolist(), rows.dropna())
         for _, rows in samples.groupby(numbers, sort=False)
     ]
 
