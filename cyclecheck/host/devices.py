@@ -50,6 +50,8 @@ class DeviceInfo:
 
     @property
     def version(self) -> str:
+        if self.type is DeviceType.OfflineIpu:
+            return "<offline-ipu>"
         return packageHash() if self._attached else "<unknown-ipu-unattached>"
 
     def attach(self) -> bool:

@@ -129,8 +129,10 @@ def _fill(stream: Stream, data: SyntheticDataMode) -> Array:
     array, random = stream.empty(), np.random.default_rng(0)
     if data is SyntheticDataMode.Zeros:
         array.fill(0)
-    elif data is SyntheticDataMode.RandomNormal:
-        array[...] = random.standard_normal(array.shape)
+    elif data is SyntheticDataMode.RandomUniform:
+        # PopART draws from the whole range of the type, where a CPU would compute on infinities.
+        array[...] = random.uniform(0, 1 if array.dtype.kind == "f" else 2, array.shape)
     else:
-        array[...] = random.random(array.shape)
+        normal = random.standard_normal(array.shape)
+        array[...] = np.abs(normal) if array.dtype.kind == "u" else normal
     return array

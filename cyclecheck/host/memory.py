@@ -11,8 +11,10 @@ from cyclecheck.host import protos
 from cyclecheck.host.batch import Batch
 from cyclecheck.host.exceptions import OutOfMemoryException
 from cyclecheck.host.step import Step
+from cyclecheck.host.tensorinfo import Array
 
 _CGROUPS = Path("/sys/fs/cgroup")
+_MEMBERSHIP = Path("/proc/self/cgroup")
 
 
 def check_memory(step: Step, streamed: bool) -> None:
@@ -21,18 +23,37 @@ def check_memory(step: Step, streamed: bool) -> None:
         sizes["inputs"] = sum(stream.nbytes for stream in step.inputs.values())
         sizes["anchors"] = sum(stream.nbytes for stream in step.anchors.values())
         if step.replicas > 1:
-            sizes["one replica's copy"] = (sizes["inputs"] + sizes["anchors"]) // step.replicas
+            streams = [*step.inputs.values(), *step.anchors.values()]
+            sizes["one replica's copy"] = sum(s.nbytes // s.replicas for s in streams)
     limit = memory_limit()
     if limit is not None and sum(sizes.values()) > limit:
-        parts = ", ".join(f"{part} {format_bytes(size)}" for part, size in sizes.items())
+        parts = ", ".join(f"{part} {_format_bytes(size)}" for part, size in sizes.items())
         cure = "fewer batches per step, synthetic data or " if sizes["one batch"] < limit else ""
         raise OutOfMemoryException(
-            f"A step of {step.batches} batches needs {format_bytes(sum(sizes.values()))} "
-            f"({parts}), and there is memory for {format_bytes(limit)}. Use {cure}smaller tensors."
+            f"A step of {step.batches} batches needs {_format_bytes(sum(sizes.values()))} "
+            f"({parts}), and there is memory for {_format_bytes(limit)}. Use {cure}smaller tensors."
         )
 
 
-def format_bytes(size: float) -> str:
+def allocate_anchors(step: Step) -> dict[str, Array]:
+    """Uninitialised arrays of `[rows, replicas, *shape]`, less whichever of those two is 1.
+
+    With synthetic data nothing writes to them, so they take up addresses and no memory.
+    """
+    try:
+        return {
+            name: anchor.empty(*(n for n in (anchor.rows, anchor.replicas) if n != 1))
+            for name, anchor in step.anchors.items()
+        }
+    except MemoryError:
+        size = _format_bytes(sum(anchor.nbytes for anchor in step.anchors.values()))
+        raise OutOfMemoryException(
+            f"The anchors of a step of {step.batches} batches take {size}, which the system "
+            "refuses. Use Final anchors or, with synthetic data, pass no anchor arrays."
+        ) from None
+
+
+def _format_bytes(size: float) -> str:
     for unit in ("B", "KiB", "MiB", "GiB"):
         if size < 1024:
             return f"{size:.4g} {unit}"
@@ -56,7 +77,7 @@ def _cgroup_limits() -> list[int]:
     """The limits that a container or a batch scheduler has set, at any level above us."""
     files = []
     with suppress(OSError):
-        for line in Path("/proc/self/cgroup").read_text().splitlines():
+        for line in _MEMBERSHIP.read_text().splitlines():
             _, controller, path = line.split(":", 2)
             name = "memory.limit_in_bytes" if controller else "memory.max"
             group = Path(path.lstrip("/"))

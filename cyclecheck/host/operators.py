@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import functools
-import numbers
 import operator
 from inspect import Parameter, Signature
-from typing import TYPE_CHECKING, Any, Callable
+from typing import TYPE_CHECKING, Any, Callable, SupportsFloat
 
 import numpy as np
 import onnx
@@ -60,6 +59,9 @@ class Opset:
                 f"supported:\n    {method}{parameters}\nInvoked wrongly: {error}"
             ) from None
         _check_counts(schema, len(inputs), outputs)
+        if "hidden_size" in schema.attributes and "hidden_size" not in attributes:
+            # PopART reads it off the recurrence weights. ONNX Runtime has to be told.
+            attributes["hidden_size"] = self._builder.getTensorShape(inputs[2])[-1]
         node = onnx.helper.make_node(schema.name, inputs, [], **attributes)
         names = self._builder._add_node(node, self.version, outputs, name)
         return names[0] if schema.max_output == 1 else names
@@ -96,7 +98,7 @@ def signature(method: str, version: int) -> Signature:
 
 
 def _is_required(attribute: OpSchema.Attribute) -> bool:
-    return attribute.required or int(attribute.type) == onnx.AttributeProto.TENSOR
+    return attribute.required or attribute.type == OpSchema.AttrType.TENSOR
 
 
 def _attributes(schema: OpSchema, given: dict[str, Any]) -> dict[str, Any]:
@@ -105,11 +107,13 @@ def _attributes(schema: OpSchema, given: dict[str, Any]) -> dict[str, Any]:
     if schema.name == "Cast":
         given["to"] = onnx.TensorProto.DataType.Value(type_name(_text(given["to"]).upper()))
     converted = {
-        name: _CONVERSIONS[int(schema.attributes[name].type)](value)
+        name: _CONVERSIONS[schema.attributes[name].type](value)
         for name, value in given.items()
         if value is not None
     }
-    # An empty list is how PopART leaves an attribute to its default.
+    if schema.name.startswith("Reduce") and converted.get("axes") == []:
+        raise needs_sdk("Reducing over no axes, which to ONNX means all of them,")
+    # An empty list is how PopART leaves any other attribute to its default.
     return {name: value for name, value in converted.items() if value != []}
 
 
@@ -134,7 +138,7 @@ def _text(value: Any) -> str:
 
 
 def _real(value: Any) -> float:
-    return float(_expect(numbers.Real, value))
+    return float(_expect(SupportsFloat, value))
 
 
 def _integer(value: Any) -> int:
@@ -151,13 +155,13 @@ def _list_of(convert: Callable[[Any], Any]) -> Callable[[Any], list[Any]]:
     return lambda values: [convert(v) for v in _expect((list, tuple, range, np.ndarray), values)]
 
 
-_CONVERSIONS: dict[int, Callable[[Any], Any]] = {
-    onnx.AttributeProto.INT: _integer,
-    onnx.AttributeProto.INTS: _list_of(_integer),
-    onnx.AttributeProto.FLOAT: _real,
-    onnx.AttributeProto.FLOATS: _list_of(_real),
-    onnx.AttributeProto.STRING: _text,
-    onnx.AttributeProto.STRINGS: _list_of(_text),
-    onnx.AttributeProto.TENSOR: lambda array: numpy_helper.from_array(np.asarray(array)),
-    onnx.AttributeProto.GRAPH: _graph,
+_CONVERSIONS: dict[OpSchema.AttrType, Callable[[Any], Any]] = {
+    OpSchema.AttrType.INT: _integer,
+    OpSchema.AttrType.INTS: _list_of(_integer),
+    OpSchema.AttrType.FLOAT: _real,
+    OpSchema.AttrType.FLOATS: _list_of(_real),
+    OpSchema.AttrType.STRING: _text,
+    OpSchema.AttrType.STRINGS: _list_of(_text),
+    OpSchema.AttrType.TENSOR: lambda array: numpy_helper.from_array(np.asarray(array)),
+    OpSchema.AttrType.GRAPH: _graph,
 }

@@ -23,7 +23,10 @@ _ON_BY_DEFAULT = """
     PadSum PostNRepl PreUniRepl RemoveUnnecessaryLossGradCast SoftmaxGradDirect SplitGradOpToConcat
     SplitOp SumToAdd TransposeToIdentityOrReshapePattern UpsampleToResize
 """
-_OFF_BY_DEFAULT = "LSTMOp Slice2SliceSubsample SplitGather TiedGather TiedGatherAccumulate"
+_OFF_BY_DEFAULT = """
+    LSTMOp Slice2SliceSubsample SplitGather TiedGather TiedGatherAccumulate
+    UpdateInplacePrioritiesForIpu
+"""
 
 _LOWEST_LEVEL = {
     **dict.fromkeys(_MANDATORY.split(), PatternsLevel.Minimal),

@@ -12,7 +12,7 @@ from cyclecheck.host.devices import DeviceInfo
 from cyclecheck.host.engine import Counts, Engine
 from cyclecheck.host.enums import DeviceConnectionType, ReplicatedStreamMode, SyntheticDataMode
 from cyclecheck.host.exceptions import popart_exception, popart_runtime_error, poplar_runtime_error
-from cyclecheck.host.memory import check_memory
+from cyclecheck.host.memory import allocate_anchors, check_memory
 from cyclecheck.host.options import SessionOptions
 from cyclecheck.host.patterns import Patterns, check_patterns
 from cyclecheck.host.sdk_only import SdkOnly
@@ -25,8 +25,10 @@ __all__ = ["InferenceSession"]
 
 class InferenceSession:
     _serializeIr = SdkOnly()
+    areHostWeightsInSync = SdkOnly()
     checkInplacingAmbiguity = SdkOnly()
     compileAndExport = SdkOnly()
+    copyDeviceWeightsToHost = SdkOnly()
     fromIr = SdkOnly()
     getIr = SdkOnly()
     getRNGState = SdkOnly()
@@ -35,11 +37,14 @@ class InferenceSession:
     getSerializedGraph = SdkOnly()
     getSummaryReport = SdkOnly()
     loadExecutable = SdkOnly()
+    markHostWeightsInSync = SdkOnly()
+    markHostWeightsOutOfSync = SdkOnly()
     modelToHost = SdkOnly()
     readWeights = SdkOnly()
     resetHostWeights = SdkOnly()
     saveExecutable = SdkOnly()
     saveVariables = SdkOnly()
+    setEngineIsLoaded = SdkOnly()
     setRNGState = SdkOnly()
     setRandomSeed = SdkOnly()
     updateExternallySavedTensorLocations = SdkOnly()
@@ -102,12 +107,8 @@ class InferenceSession:
         return set(self._step.batch.tensors)
 
     def initAnchorArrays(self) -> dict[str, Array]:
-        """Uninitialised arrays of `[rows, replicas, *shape]`, less whichever of those two is 1."""
         check_memory(self._step, self._streamed)
-        return {
-            name: anchor.empty(*(n for n in (anchor.rows, anchor.replicas) if n != 1))
-            for name, anchor in self._step.anchors.items()
-        }
+        return allocate_anchors(self._step)
 
     def prepareDevice(self, loadEngine: bool = True) -> None:
         if self._engine is None:

@@ -57,7 +57,8 @@ def _check_spatial(sizes: list[int], given: dict[str, list[int]]) -> None:
     output = [free // stride + 1 for free, stride in zip(room, given["strides"])]
     if min(output) < 0:
         raise popart_exception(
-            f"Window parameter values combine to give invalid spatial output shape: {_spaced(output)}"
+            "Window parameter values combine to give invalid spatial output shape: "
+            + _spaced(output)
         )
 
 
