@@ -125,8 +125,11 @@ def _require_closed_quotes(line: int, row: list[str], delimiter: str) -> None:
 def _names(header: list[str]) -> list[str]:
     """A name of its own for each column. A blank or repeated name gets the column's number."""
     names = [" ".join(name.lstrip("#").split()) for name in header]
-    uses = Counter(name.casefold() for name in names)
-    return [
-        name if name and uses[name.casefold()] == 1 else f"{name or 'column'} {position}"
-        for position, name in enumerate(names, start=1)
-    ]
+    while True:  # the new name may be taken too
+        uses = Counter(name.casefold() for name in names)
+        if "" not in uses and len(uses) == len(names):
+            return names
+        names = [
+            name if name and uses[name.casefold()] == 1 else f"{name or 'column'} {position}"
+            for position, name in enumerate(names, start=1)
+        ]

@@ -221,6 +221,7 @@ class TestColumns:
             ("rows,cols,cycles", {}, r"Choose --x from 'rows', 'cols'\.$"),
             ("n,cycles,time", {}, r"Choose --y from 'cycles', 'time'\.$"),
             ("n,cycles,Cycles", {}, "--y from 'cycles 2', 'Cycles 3'"),
+            ("a,a,a 2", {}, "--x from 'a 1', 'a 2 2', 'a 2 3'"),
             ("a,b,c", {}, "--x from 'a', 'b', 'c', and --y from 'a', 'b', 'c'"),
             ("a,b,c", {"x": "a"}, r"Choose --y from 'b', 'c'\.$"),
             ("a,b,c", {"y": "d"}, "--y 'd' is not a column. Choose from 'a', 'b', 'c'"),
