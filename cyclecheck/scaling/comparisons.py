@@ -48,7 +48,7 @@ def judge_ratio(
 def judge_repeatable(
     rounds: Iterable[Round], tolerance: float = 0.15, *, budget: Budget = DEFAULT_BUDGET
 ) -> Verdict:
-    """Whether two copies of one thing differ by less than the tolerance, relative to the cheaper."""
+    """Whether two copies of one thing differ by under the tolerance, relative to the cheaper."""
     check_tolerance(tolerance)
     margins = Contrasts.over_all([[1 + tolerance, -1], [-1, 1 + tolerance]])
     finding = settle(_of_a_pair(rounds), lambda estimator, last: weigh(estimator, margins), budget)
@@ -57,9 +57,10 @@ def judge_repeatable(
     gap = abs(first - second) / min(first, second)
     difference = Contrasts.over_all(np.subtract(dearer.weights, cheaper.weights))
     interval = ratio_interval(finding.estimator, difference, cheaper, gap)
+    shown = with_interval(gap, interval, format_share)
     evidence = [
         f"one copy {format_count(first)}, the other {format_count(second)}",
-        f"gap {with_interval(gap, interval, format_share)}, tolerance {format_tolerance(tolerance)}",
+        f"gap {shown}, tolerance {format_tolerance(tolerance)}",
     ]
     return finding.verdict("repeatable", evidence, "loosen the tolerance", tolerance)
 

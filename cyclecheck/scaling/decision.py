@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Callable, Iterable, Sequence
 
@@ -27,6 +27,8 @@ INCLUSIVE = 1 + 1e-12  # stretches a limit so that a count exactly on it is with
 
 Rule = Callable[[Estimator, bool], Outcome]
 """The outcome so far, given the estimates and whether more samples would be no use or not come."""
+Shortcut = Callable[[Samples], Outcome]
+"""Another way to an outcome, for noisy rounds that have not yet satisfied the rule."""
 
 
 @dataclass(frozen=True)
@@ -77,10 +79,12 @@ def weigh(
     return "fail" if np.any((high <= 0) & (typical <= 0) & (lowest <= 0)) else "inconclusive"
 
 
-def settle(rounds: Iterable[Round], rule: Rule, budget: Budget) -> Finding:
-    """Take rounds until the rule has an answer, the budget is spent or the rounds end."""
+def settle(
+    rounds: Iterable[Round], rule: Rule, budget: Budget, shortcut: Shortcut | None = None
+) -> Finding:
+    """Take rounds until there is an answer, the budget is spent or the rounds end."""
     taken: list[Round] = []
-    deadline = math.inf
+    deadline, ending = math.inf, Finding.ending
     for counts in rounds:
         taken.append(counts)
         samples = Samples.by_round(taken)
@@ -88,20 +92,25 @@ def settle(rounds: Iterable[Round], rule: Rule, budget: Budget) -> Finding:
         if len(taken) < EXACT_ROUNDS:
             continue
         if len(samples.values) + len(counts) > budget.samples:
-            return conclude(samples, taken, rule, f"the budget is {budget.samples} samples")
+            ending = f"the budget is {budget.samples} samples"
+            break
         if time.monotonic() >= deadline:
-            return conclude(samples, taken, rule, f"the budget is {budget.seconds:g} seconds")
+            ending = f"the budget is {budget.seconds:g} seconds"
+            break
         estimator = estimators(samples)[0]
-        # A few noisy rounds can agree by luck, so they wait until there are enough to rank.
+        outcome: Outcome = "inconclusive"
+        # A few noisy rounds can agree by luck, so the rule waits until there are enough to rank.
         if samples.exact or isinstance(estimator, Ranks):
             outcome = rule(estimator, samples.exact)
-            if outcome != "inconclusive":
-                return Finding(outcome, estimator, taken)
-    return conclude(Samples.by_round(taken), taken, rule)
+        if outcome == "inconclusive" and shortcut and not samples.exact:
+            outcome = shortcut(samples)
+        if outcome != "inconclusive":
+            return Finding(outcome, estimator, taken)
+    return replace(conclude(Samples.by_round(taken), taken, rule, shortcut), ending=ending)
 
 
 def conclude(
-    samples: Samples, rounds: Sequence[Round], rule: Rule, ending: str = Finding.ending
+    samples: Samples, rounds: Sequence[Round], rule: Rule, shortcut: Shortcut | None
 ) -> Finding:
     """The best answer from samples that will not grow."""
     suitable = estimators(samples)
@@ -109,7 +118,7 @@ def conclude(
         outcome = rule(estimator, True)
         if outcome != "inconclusive":
             return Finding(outcome, estimator, rounds)
-    return Finding("inconclusive", suitable[0], rounds, ending)
+    return Finding(shortcut(samples) if shortcut else "inconclusive", suitable[0], rounds)
 
 
 def check_tolerance(tolerance: float) -> None:

@@ -42,6 +42,8 @@ class Ranks:
 
     @cached_property
     def counts(self) -> Floats:
+        if self.samples.coarse:  # a median would round each point to a whole tick
+            return Spread(self.samples).counts
         # Plain medians could come from a slow spell at one point and a fast one at the next.
         pace = np.median(self._table / self.samples.quantile(0.5), axis=1, keepdims=True)
         counts: Floats = np.median(self._table / pace, axis=0) * np.median(pace)
@@ -104,17 +106,14 @@ class Spread:
     def _reaches(self, contrasts: Contrasts, risk: float) -> Floats:
         """How far the noise at each point could move each contrast."""
         t = 0.0 if self.samples.noise is None else student_t(self._freedom, risk)
-        return t * contrasts.weights * self._errors[contrasts.indexes]
+        reaches: Floats = t * contrasts.weights * self._errors[contrasts.indexes]
+        return reaches
 
 
 def estimators(samples: Samples) -> list[Estimator]:
     """Those that suit the samples, the one that assumes least first."""
     table = samples.table
     if table is None or dissent_allowed(len(table), RISK) < 0:
-        return [Spread(samples)]
-    # Counts that were sorted before we got them line up like rounds, and agree far too well.
-    steps = np.diff(table, axis=0)
-    if steps.min() >= 0 or steps.max() <= 0:
         return [Spread(samples)]
     return [Ranks(samples, table), Spread(samples)]
 

@@ -60,7 +60,7 @@ class Samples:
     @cached_property
     def starts(self) -> Indexes:
         """Where each point's counts begin."""
-        return self.sizes.cumsum() - self.sizes
+        return np.append(0, self.sizes[:-1].cumsum())
 
     @cached_property
     def ranked(self) -> Floats:
@@ -78,18 +78,26 @@ class Samples:
         """At each point, the count that has this share of the others below it."""
         return self.ranked[self.starts + (share * (self.sizes - 1)).astype(np.intp)]
 
-    @property
+    @cached_property
     def table(self) -> Floats | None:
         """A row for each round, if the counts could have been taken in rounds."""
         if self.sizes.min() < self.sizes.max():
             return None
-        return self.values.reshape(len(self.points), -1).T
+        table = self.values.reshape(len(self.points), -1).T
+        # Counts that were sorted before we got them line up like rounds, and agree far too well.
+        steps = np.diff(table, axis=0)
+        return table if np.any(steps > 0) and np.any(steps < 0) else None
 
     @property
+    def coarse(self) -> bool:
+        """Whether most counts tie with another, as they do on a clock with long ticks."""
+        return bool(np.mean(np.diff(self.ranked) == 0) > 0.5)
+
+    @cached_property
     def exact(self) -> bool:
         return bool(np.all(self.quantile(1) < self.quantile(0) * (1 + EXACT_SPREAD)))
 
-    @property
+    @cached_property
     def noise(self) -> float | None:
         """The standard deviation at a point relative to its level, pooled over the points."""
         repeats = len(self.values) - len(self.points)

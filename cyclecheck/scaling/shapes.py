@@ -37,8 +37,8 @@ class Shape:
             usable[1:] = steps * steps[0] > 0
         if not usable.all():
             raise InputError(
-                f"{self.formula} must be finite, and only rise or only fall over the points, but at "
-                f"{format_point(points[usable.argmin()])} it is {scaled[usable.argmin()]:g}."
+                f"{self.formula} must be finite, and only rise or only fall over the points, "
+                f"but at {format_point(points[usable.argmin()])} it is {scaled[usable.argmin()]:g}."
             )
         return scaled
 

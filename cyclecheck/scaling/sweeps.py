@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Callable, Iterable, Iterator, Mapping, Sequence, cast
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from cyclecheck.scaling.decision import (
 from cyclecheck.scaling.estimators import Estimator
 from cyclecheck.scaling.evidence import shape_evidence
 from cyclecheck.scaling.fitting import fit_shape, slope_weights
+from cyclecheck.scaling.floors import floors_agree
 from cyclecheck.scaling.samples import Samples
 from cyclecheck.scaling.sampling import DEFAULT_BUDGET, Budget, Point, shuffled_rounds
 from cyclecheck.scaling.shapes import (
@@ -56,9 +57,8 @@ def check_scaling(
     `tolerance` is the bend allowed: how far the cost per unit below a point may differ from the
     cost per unit above it. `seed` fixes the order of the samples.
     """
-    rounds: Iterable[Mapping[float, float]] = shuffled_rounds(
-        measure, checked_points(points, expect), seed
-    )
+    sampled = shuffled_rounds(measure, checked_points(points, expect), seed)
+    rounds = cast(Iterator[Round], sampled)  # a mapping's keys are invariant, though we only read
     return judge_scaling(rounds, expect=expect, tolerance=tolerance, budget=budget)
 
 
@@ -73,7 +73,7 @@ def judge_scaling(
     """Whether the counts have the expected shape, taking only as many rounds as that needs."""
     check_tolerance(tolerance)
     claim = _HasShape(shape_of(expect), tolerance)
-    return claim.verdict(settle(_of_a_sweep(rounds), claim.rule, budget), per)
+    return claim.verdict(settle(_of_a_sweep(rounds), claim.rule, budget, claim.shortcut), per)
 
 
 def judge_samples(
@@ -92,7 +92,7 @@ def judge_samples(
     for point, counts in samples.items():
         for index, count in enumerate(counts):
             rounds[index][point] = count
-    return claim.verdict(conclude(checked, rounds, claim.rule), per)
+    return claim.verdict(conclude(checked, rounds, claim.rule, claim.shortcut), per)
 
 
 def judge_cost(
@@ -126,6 +126,11 @@ class _HasShape:
         scaled = self.shape.scale(points)
         outcome = weigh(estimator, line_margins(scaled, self.tolerance), len(knots(scaled)))
         return "fail" if outcome == "inconclusive" and last and self._flat(estimator) else outcome
+
+    def shortcut(self, samples: Samples) -> Outcome:
+        if self.shape is CONSTANT or samples.table is None:
+            return "inconclusive"
+        return floors_agree(samples.table, self.shape.scale(samples.points), self.tolerance)
 
     def _flat(self, estimator: Estimator) -> bool:
         """Whether the rise from end to end is both small and too small to tell from none.
