@@ -7,7 +7,6 @@ costs depends on the size of the block that it is in, and that would bend the li
 
 from __future__ import annotations
 
-import mmap
 from typing import Iterator, Mapping, NamedTuple
 
 import numpy as np
@@ -16,9 +15,10 @@ from cyclecheck.clocks import Clock
 from cyclecheck.host import loops
 from cyclecheck.host.enums import SyntheticDataMode
 from cyclecheck.host.exceptions import popart_runtime_error
+from cyclecheck.host.memory import allocate, touch
 from cyclecheck.host.runtime import bind, compile_model, reporting_errors
 from cyclecheck.host.step import Step, Stream
-from cyclecheck.host.tensorinfo import Array
+from cyclecheck.host.tensorinfo import Array, TensorInfo
 
 Arrays = Mapping[str, Array]
 
@@ -61,13 +61,12 @@ class Engine:
         return counts[0]
 
     def _run_replica(self, inputs: Arrays, anchors: Arrays, replica: int) -> Counts:
-        # Replicas are interleaved, so with several each works on copies of its own rows.
-        feeds = {n: np.ascontiguousarray(a[:, replica % a.shape[1]]) for n, a in inputs.items()}
-        results = {n: np.ascontiguousarray(a[:, replica]) for n, a in anchors.items()}
+        feeds = {name: _rows(array, replica) for name, array in inputs.items()}
+        results = {name: _rows(array, replica) for name, array in anchors.items()}
         for name, array in results.items():
             if self._step.anchors[name].summed:
                 array.fill(0)
-            _touch(array)
+            touch(array)
         feeds = feeds or {loops.TRIPS: np.ones(self._step.batches, bool)}
         counts = self._count(self._stream(feeds, results))
         if self._step.replicas > 1:
@@ -119,14 +118,18 @@ class Engine:
             return Counts(read() - outer, inner)
 
 
-def _touch(array: Array) -> None:
-    """Take any page faults now, and leave the contents as they are."""
-    array.reshape(-1).view(np.uint8)[:: mmap.PAGESIZE] |= 0
+def _rows(array: Array, replica: int) -> Array:
+    """One replica's rows, contiguous: a view if there is one replica or a broadcast, or a copy."""
+    if array.shape[1] == 1:
+        return array[:, 0]
+    rows = allocate(TensorInfo(array[:, replica]))
+    rows[...] = array[:, replica]
+    return rows
 
 
 def _fill(stream: Stream, data: SyntheticDataMode) -> Array:
     """Written out even for zeros: untouched pages all map to one, which is always in cache."""
-    array, random = stream.empty(), np.random.default_rng(0)
+    array, random = allocate(stream.info), np.random.default_rng(0)
     if data is SyntheticDataMode.Zeros:
         array.fill(0)
     elif data is SyntheticDataMode.RandomUniform:

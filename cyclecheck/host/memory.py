@@ -1,17 +1,21 @@
-"""Refusing a step that cannot fit, before anything is allocated for it."""
+"""Memory for a step: refusing what cannot fit, and allocating the rest alike at every size."""
 
 from __future__ import annotations
 
+import math
+import mmap
 import os
 import re
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
+
 from cyclecheck.host import protos
 from cyclecheck.host.batch import Batch
 from cyclecheck.host.exceptions import OutOfMemoryException
 from cyclecheck.host.step import Step
-from cyclecheck.host.tensorinfo import Array
+from cyclecheck.host.tensorinfo import Array, TensorInfo
 
 _CGROUPS = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
@@ -35,17 +39,35 @@ def check_memory(step: Step, streamed: bool) -> None:
         )
 
 
+def allocate(info: TensorInfo, *leading: int) -> Array:
+    """An array of `[*leading, *shape]` that starts on a page, in pages of the ordinary size.
+
+    numpy's own arrays differ in alignment, and get huge pages from 4 MiB up. Each moves the cost of
+    writing to them by 1 to 2%, and 2% at the middle of three points is a bend of 8%.
+    """
+    size = math.prod(leading) * info.nbytes()
+    pages = mmap.mmap(-1, max(size, 1), access=mmap.ACCESS_COPY)
+    with suppress(AttributeError, OSError):
+        pages.madvise(mmap.MADV_NOHUGEPAGE)
+    return np.ndarray([*leading, *info.shape()], info.data_type_lcase(), pages)
+
+
+def touch(array: Array) -> None:
+    """Take any page faults now, and leave the contents as they are."""
+    array.reshape(-1).view(np.uint8)[:: mmap.PAGESIZE] |= 0
+
+
 def allocate_anchors(step: Step) -> dict[str, Array]:
-    """Uninitialised arrays of `[rows, replicas, *shape]`, less whichever of those two is 1.
+    """Arrays of `[rows, replicas, *shape]`, less whichever of those two is 1.
 
     With synthetic data nothing writes to them, so they take up addresses and no memory.
     """
     try:
         return {
-            name: anchor.empty(*(n for n in (anchor.rows, anchor.replicas) if n != 1))
+            name: allocate(anchor.info, *(n for n in (anchor.rows, anchor.replicas) if n != 1))
             for name, anchor in step.anchors.items()
         }
-    except MemoryError:
+    except (OSError, OverflowError):
         size = _format_bytes(sum(anchor.nbytes for anchor in step.anchors.values()))
         raise OutOfMemoryException(
             f"The anchors of a step of {step.batches} batches take {size}, which the system "

@@ -20,6 +20,8 @@ def compile_model(model: onnx.ModelProto) -> onnxruntime.InferenceSession:
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     # Folding, fusing and merging would remove the work that is being counted.
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    # A memory pattern is looked up for every batch, and moves the tensors after the first.
+    options.enable_mem_pattern = False
     options.log_severity_level = _FATAL
     with reporting_errors(popart_exception):
         return onnxruntime.InferenceSession(

@@ -5,12 +5,10 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
 from cyclecheck.host.batch import Batch
 from cyclecheck.host.dataflow import AnchorReturnType, DataFlow
 from cyclecheck.host.enums import AnchorReturnTypeId
-from cyclecheck.host.tensorinfo import Array, TensorInfo
+from cyclecheck.host.tensorinfo import TensorInfo
 
 
 @dataclass(frozen=True)
@@ -35,9 +33,6 @@ class Stream:
     @property
     def nbytes(self) -> int:
         return self.rows * self.replicas * self.info.nbytes()
-
-    def empty(self, *leading: int) -> Array:
-        return np.empty([*leading, *self.info.shape()], self.info.data_type_lcase())
 
 
 @dataclass(frozen=True)

@@ -1,3 +1,5 @@
+import mmap
+
 import pytest
 
 import cyclecheck.host as popart
@@ -56,3 +58,11 @@ def test_a_schedulers_limit_is_respected(monkeypatch, tmp_path, membership, file
     monkeypatch.setattr(memory, "_CGROUPS", tmp_path)
     monkeypatch.setattr(memory, "_MEMBERSHIP", tmp_path / "membership")
     assert memory.memory_limit() == 4096
+
+
+@pytest.mark.parametrize("batches", [1, 3, 20])
+def test_anchors_start_on_a_page_whatever_their_size(batches):
+    builder, y = exp_graph([255, 255])
+    anchor = build(builder, [y], batches).initAnchorArrays()[y]
+    assert anchor.ctypes.data % mmap.PAGESIZE == 0
+    assert anchor.flags.writeable
