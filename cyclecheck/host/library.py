@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 
-import onnxruntime
+from cyclecheck.host import runtime
 
 __all__ = ["Logger", "getLogger", "packageHash", "versionNumber", "versionString"]
 
@@ -26,7 +26,7 @@ def versionNumber() -> tuple[int, int, int]:
 
 def packageHash() -> str:
     """In place of the SDK's build, what really runs the graph."""
-    return f"cyclecheck.host on onnxruntime {onnxruntime.__version__}"
+    return f"cyclecheck.host on onnxruntime {runtime.VERSION}"
 
 
 def versionString() -> str:

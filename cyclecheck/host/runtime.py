@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
+import os
 from contextlib import contextmanager
 from typing import Iterator, Mapping
 
 import onnx
-import onnxruntime
 
 from cyclecheck.host.exceptions import popart_exception
 from cyclecheck.host.tensorinfo import Array
+
+# Read on import. Left on, telemetry starts an uploader, and warns where it cannot write to $HOME.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+import onnxruntime
+
+VERSION: str = onnxruntime.__version__
 
 _FATAL = 4
 

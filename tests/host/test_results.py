@@ -1,5 +1,10 @@
 """A step returns what numpy would."""
 
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import onnx
 import pytest
@@ -148,3 +153,12 @@ def test_a_failure_in_onnx_runtime_is_raised_and_not_printed(capfd):
     with pytest.raises(popart.popart_exception, match="Sqrt"):
         build(builder, [z]).prepareDevice()
     assert capfd.readouterr() == ("", "")
+
+
+def test_importing_prints_nothing_even_with_no_home_folder():
+    environment = {**os.environ, "HOME": os.devnull, "XDG_CACHE_HOME": os.devnull}
+    environment.pop("ORT_DISABLE_TELEMETRY", None)
+    command = [sys.executable, "-c", "import cyclecheck.host"]
+    root = Path(popart.__file__).parents[2]
+    done = subprocess.run(command, cwd=root, env=environment, capture_output=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
