@@ -35,7 +35,7 @@ def judge_ratio(
         lambda estimator, last: weigh(estimator, margin, miss_risk=RATIO_MISS_RISK),
         budget,
     )
-    first, second = finding.estimator.counts.tolist()
+    first, second = finding.estimator.samples.typical.tolist()
     interval = ratio_interval(finding.estimator, _FIRST, _SECOND, first / second)
     evidence = [
         f"{names[0]} {format_count(first)}, {names[1]} {format_count(second)}",
@@ -52,7 +52,7 @@ def judge_repeatable(
     check_tolerance(tolerance)
     margins = Contrasts.over_all([[1 + tolerance, -1], [-1, 1 + tolerance]])
     finding = settle(_of_a_pair(rounds), lambda estimator, last: weigh(estimator, margins), budget)
-    first, second = finding.estimator.counts.tolist()
+    first, second = finding.estimator.samples.typical.tolist()
     dearer, cheaper = (_FIRST, _SECOND) if first > second else (_SECOND, _FIRST)
     gap = abs(first - second) / min(first, second)
     difference = Contrasts.over_all(np.subtract(dearer.weights, cheaper.weights))

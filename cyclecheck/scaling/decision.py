@@ -38,6 +38,7 @@ class Finding:
     outcome: Outcome
     estimator: Estimator
     rounds: Sequence[Round]
+    early: bool = False  # reached by the shortcut
     ending: str = "there are no more samples"
 
     def verdict(
@@ -68,7 +69,7 @@ def weigh(
 
     The risk of a false alarm is shared among the `chances` that noise has to raise one.
     """
-    typical = margins.of(estimator.counts)
+    typical = margins.of(estimator.samples.typical)
     if typical.min() > 0:
         low, _ = estimator.bounds(margins, miss_risk)
         return "pass" if low.min() > 0 else "inconclusive"
@@ -98,14 +99,13 @@ def settle(
             ending = f"the budget is {budget.seconds:g} seconds"
             break
         estimator = estimators(samples)[0]
-        outcome: Outcome = "inconclusive"
         # A few noisy rounds can agree by luck, so the rule waits until there are enough to rank.
         if samples.exact or isinstance(estimator, Ranks):
             outcome = rule(estimator, samples.exact)
-        if outcome == "inconclusive" and shortcut and not samples.exact:
-            outcome = shortcut(samples)
-        if outcome != "inconclusive":
-            return Finding(outcome, estimator, taken)
+            if outcome != "inconclusive":
+                return Finding(outcome, estimator, taken)
+        if shortcut and (outcome := shortcut(samples)) != "inconclusive":
+            return Finding(outcome, estimator, taken, early=True)
     return replace(conclude(Samples.by_round(taken), taken, rule, shortcut), ending=ending)
 
 
@@ -118,7 +118,8 @@ def conclude(
         outcome = rule(estimator, True)
         if outcome != "inconclusive":
             return Finding(outcome, estimator, rounds)
-    return Finding(shortcut(samples) if shortcut else "inconclusive", suitable[0], rounds)
+    outcome = shortcut(samples) if shortcut else "inconclusive"
+    return Finding(outcome, suitable[0], rounds, early=outcome != "inconclusive")
 
 
 def check_tolerance(tolerance: float) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from statistics import NormalDist
 from typing import Protocol
 
@@ -14,15 +14,10 @@ from cyclecheck.scaling.samples import Floats, Samples
 from cyclecheck.scaling.verdict import Interval
 
 RISK = 0.025  # that the truth lies beyond one end of an interval
-TRIM = 0.2
 
 
 class Estimator(Protocol):
     samples: Samples
-
-    @property
-    def counts(self) -> Floats:
-        """The typical count at each point."""
 
     def bounds(self, contrasts: Contrasts, risk: float = RISK) -> tuple[Floats, Floats]:
         """A lower and an upper bound for each contrast, each wrong with at most this risk."""
@@ -39,15 +34,6 @@ class Ranks:
 
     def __init__(self, samples: Samples, table: Floats) -> None:
         self.samples, self._table = samples, table
-
-    @cached_property
-    def counts(self) -> Floats:
-        if self.samples.coarse:  # a median would round each point to a whole tick
-            return Spread(self.samples).counts
-        # Plain medians could come from a slow spell at one point and a fast one at the next.
-        pace = np.median(self._table / self.samples.quantile(0.5), axis=1, keepdims=True)
-        counts: Floats = np.median(self._table / pace, axis=0) * np.median(pace)
-        return counts
 
     def bounds(self, contrasts: Contrasts, risk: float = RISK) -> tuple[Floats, Floats]:
         return _median_bounds(contrasts.of(self._table), risk)
@@ -68,29 +54,18 @@ class Spread:
 
     def __init__(self, samples: Samples) -> None:
         self.samples = samples
-        cut = (TRIM * samples.sizes).astype(np.intp)
-        kept = samples.sizes - 2 * cut
-        low = samples.ranked[samples.starts + cut]
-        high = samples.ranked[samples.starts + cut + kept - 1]
-        # Measured from the lowest count kept, so that identical counts give exactly no variance.
-        excess = np.clip(
-            samples.values / samples.spread_out(low), 1, samples.spread_out(high / low)
-        )
-        excess -= 1
-        total = samples.sums(excess)
-        self.counts: Floats = low * (1 + (total - cut * (high / low - 1)) / kept)
-        squares = samples.sums((excess - samples.spread_out(total / samples.sizes)) ** 2)
-        variance, self._freedom = _pooled(squares * (low / self.counts) ** 2, kept - 1.0)
-        self._errors = self.counts * np.sqrt(variance / kept)
+        self._means, squares, kept = samples.trimmed
+        variance, self._freedom = _pooled(squares, kept - 1.0)
+        self._errors = self._means * np.sqrt(variance / kept)
 
     def bounds(self, contrasts: Contrasts, risk: float = RISK) -> tuple[Floats, Floats]:
-        centre = contrasts.of(self.counts)
+        centre = contrasts.of(self._means)
         reach = np.linalg.norm(self._reaches(contrasts, risk), axis=1)
         return centre - reach, centre + reach
 
     def ratio(self, top: Contrasts, bottom: Contrasts) -> Interval | None:
         # Fieller's interval: every r for which `top - r * bottom` could be zero.
-        (over,), (under,) = top.of(self.counts), bottom.of(self.counts)
+        (over,), (under,) = top.of(self._means), bottom.of(self._means)
         if under <= 0:
             return None
         centre = over / under

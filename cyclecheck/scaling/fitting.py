@@ -39,7 +39,8 @@ def typical(values: Iterable[float]) -> tuple[float, Interval | None]:
         raise InputError("There are no samples.")
     estimator = estimators(Samples.by_point({0: counts}))[0]
     median = float(np.median(counts))
-    return median, _holding(median, estimate(estimator, Contrasts.over_all([1]))[1])
+    interval = unsigned(estimate(estimator, Contrasts.over_all([1]))[1])
+    return median, _holding(median, interval)
 
 
 def fit_shape(estimator: Estimator, shape: Shape) -> Fit:
@@ -51,7 +52,7 @@ def fit_shape(estimator: Estimator, shape: Shape) -> Fit:
         shape.name,
         tuple(points.tolist()),
         tuple(scaled.tolist()),
-        tuple(estimator.counts.tolist()),
+        tuple(estimator.samples.typical.tolist()),
         *estimate(estimator, Contrasts.over_all(slope)),
         *estimate(estimator, Contrasts.over_all(overhead)),
         bend=None if shape is CONSTANT else _largest_bend(estimator, scaled),
@@ -65,7 +66,7 @@ def slope_weights(scaled: Floats) -> Floats:
 
 
 def estimate(estimator: Estimator, contrast: Contrasts) -> tuple[float, Interval | None]:
-    value = float(contrast.of(estimator.counts)[0])
+    value = float(contrast.of(estimator.samples.typical)[0])
     if estimator.samples.noise is None:
         return value, None
     (low,), (high,) = estimator.bounds(contrast)
@@ -90,7 +91,9 @@ def unsigned(interval: Interval | None) -> Interval | None:
 
 def _largest_bend(estimator: Estimator, scaled: Floats) -> Bend:
     candidates = knots(scaled)
-    belows, aboves = (cost.of(estimator.counts) for cost in costs_around(scaled, candidates))
+    belows, aboves = (
+        cost.of(estimator.samples.typical) for cost in costs_around(scaled, candidates)
+    )
     sizes = bend_sizes(belows, aboves)
     worst = int(sizes.argmax())
     below, above = costs_around(scaled, candidates[[worst]])

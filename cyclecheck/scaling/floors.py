@@ -2,7 +2,7 @@
 
 Interference only ever adds to a count, so the lowest samples settle long before the rounds can
 prove anything. Neither witness is trusted alone. Unlike the sign test this has no proof behind it:
-benchmarks/verdict_trials.py measures how often it errs.
+its thresholds come from simulation, and benchmarks/verdict_trials.py measures how often it errs.
 """
 
 from __future__ import annotations
@@ -15,29 +15,31 @@ from cyclecheck.scaling.samples import Floats
 from cyclecheck.scaling.shapes import costs_around, knots, line_margins
 from cyclecheck.scaling.verdict import Outcome
 
-FLOOR_SAMPLES = 3  # the lowest at a point, which must lie close together
-PASS_LEAD = 3  # rounds inside the tolerance, less those outside
-FAIL_LEAD = 5  # more, because a false alarm is what gets a check switched off
+FLOOR_SAMPLES = 3  # the lowest at a point, whose spread says how sharp its floor is
+CLEARANCE = 0.2  # of the tolerance; a bend any closer to it is left to the sign test
 
 
-def floors_agree(table: Floats, scaled: Floats, tolerance: float) -> Outcome:
-    """What the lowest samples say, if they are sharp and the rounds are on their side."""
-    if len(table) <= FLOOR_SAMPLES:
+def floors_agree(table: Floats, typical: Floats, scaled: Floats, tolerance: float) -> Outcome:
+    """The outcome, if the lowest samples, the typical ones and most rounds all point to it."""
+    rounds, floors = len(table), table.min(axis=0)
+    if rounds <= FLOOR_SAMPLES:
         return "inconclusive"
-    floors = table.min(axis=0)
     margins = line_margins(scaled, tolerance)
-    room, lead = margins.of(floors), np.sign(margins.of(table)).sum(axis=0)
+    room, typical_room = margins.of(floors), margins.of(typical)
+    lead = np.sign(margins.of(table)).sum(axis=0)  # rounds inside the tolerance, less those outside
 
-    # How far the bend at each knot could still move, beyond the width of the tolerance.
     below, above = costs_around(scaled, np.tile(knots(scaled), 2))
+    band = tolerance * np.abs(above.of(floors))
     sway = np.linalg.norm((below.weights - above.weights) * floors[above.indexes], axis=1)
-    doubt = sway * _blur(table) - tolerance * np.abs(above.of(floors))
+    # Each witness is scored in units of what chance alone would do to it.
+    vote, doubt = lead / math.sqrt(rounds), sway * _blur(table)
 
-    if np.all((lead >= PASS_LEAD) & (room > 0) & (room > doubt)):
+    inside = (lead >= 1) & (typical_room > 0) & (room > CLEARANCE * band)
+    if np.all(inside & (vote + 2 * room / doubt >= 2)):
         return "pass"
-    # A lead that chance alone builds up grows as the root of the number of rounds.
-    needed = max(FAIL_LEAD, 1.5 * math.sqrt(len(table)))
-    if np.any((-lead >= needed) & (room < 0) & (-room > 2 * doubt)):
+    # Noise seldom lands inside the tolerance and often outside it, so a failure needs more.
+    outside = (lead <= -3) & (typical_room < 0) & (room < -CLEARANCE * band)
+    if rounds >= 5 and np.any(outside & (-vote + (band - room) / doubt >= 4)):
         return "fail"
     return "inconclusive"
 
@@ -47,5 +49,7 @@ def _blur(table: Floats) -> float:
 
     Ties count once, or a coarse counter would look perfectly sharp.
     """
-    lowest = (np.unique(counts)[:FLOOR_SAMPLES] for counts in table.T)
-    return math.sqrt(np.mean([(counts[-1] / counts[0] - 1) ** 2 for counts in lowest]))
+    ranked = np.sort(table, axis=0)
+    places = np.cumsum(np.diff(ranked, axis=0, prepend=0) > 0, axis=0)
+    ceilings = np.where(places <= FLOOR_SAMPLES, ranked, 0).max(axis=0)
+    return math.sqrt(np.mean((ceilings / ranked[0] - 1) ** 2))

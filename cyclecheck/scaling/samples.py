@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
-from typing import Mapping, Sequence
+from typing import Mapping, NamedTuple, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,15 @@ Floats = NDArray[np.float64]
 Indexes = NDArray[np.intp]
 
 EXACT_SPREAD = 0.001
+TRIM = 0.2  # of a point's counts, at each end
+
+
+class Trimmed(NamedTuple):
+    """What is left at each point once its extremes are set aside."""
+
+    means: Floats
+    squares: Floats  # of deviations, relative to the mean, with the extremes pulled in
+    kept: Indexes
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +33,7 @@ class Samples:
     points: Floats  # rising
     sizes: Indexes  # how many counts each point has
     values: Floats  # the counts, point after point, each point's in the order they were taken
+    in_rounds: bool = False  # known to be, where otherwise we can only guess
 
     @classmethod
     def by_point(cls, counts: Mapping[float, Sequence[float]]) -> Samples:
@@ -55,7 +65,8 @@ class Samples:
         for counts in rounds:
             if counts.keys() != points:
                 raise InputError(f"One round has {sorted(points)} and another {sorted(counts)}.")
-        return cls.by_point({point: [counts[point] for counts in rounds] for point in points})
+        samples = cls.by_point({point: [counts[point] for counts in rounds] for point in points})
+        return replace(samples, in_rounds=True)
 
     @cached_property
     def starts(self) -> Indexes:
@@ -74,6 +85,10 @@ class Samples:
     def sums(self, per_value: Floats) -> Floats:
         return np.add.reduceat(per_value, self.starts)
 
+    def squares(self, per_value: Floats) -> Floats:
+        """At each point, the sum of squared deviations from its mean."""
+        return self.sums((per_value - self.spread_out(self.sums(per_value) / self.sizes)) ** 2)
+
     def quantile(self, share: float) -> Floats:
         """At each point, the count that has this share of the others below it."""
         return self.ranked[self.starts + (share * (self.sizes - 1)).astype(np.intp)]
@@ -86,12 +101,28 @@ class Samples:
         table = self.values.reshape(len(self.points), -1).T
         # Counts that were sorted before we got them line up like rounds, and agree far too well.
         steps = np.diff(table, axis=0)
-        return table if np.any(steps > 0) and np.any(steps < 0) else None
+        return table if self.in_rounds or (np.any(steps > 0) and np.any(steps < 0)) else None
 
-    @property
-    def coarse(self) -> bool:
-        """Whether most counts tie with another, as they do on a clock with long ticks."""
-        return bool(np.mean(np.diff(self.ranked) == 0) > 0.5)
+    @cached_property
+    def trimmed(self) -> Trimmed:
+        cut = (TRIM * self.sizes).astype(np.intp)
+        kept = self.sizes - 2 * cut
+        low, high = self.ranked[self.starts + cut], self.ranked[self.starts + cut + kept - 1]
+        # Measured from the lowest count kept, so that identical counts give exactly no variance.
+        excess = np.clip(self.values - self.spread_out(low), 0, self.spread_out(high - low))
+        means = low + (self.sums(excess) - cut * (high - low)) / kept
+        return Trimmed(means, self.squares(excess / self.spread_out(means)), kept)
+
+    @cached_property
+    def typical(self) -> Floats:
+        """One count for each point, for a fit to rest on."""
+        coarse = np.count_nonzero(np.diff(self.ranked) == 0) > len(self.values) / 2
+        if self.table is None or coarse:  # a median would round to a whole tick of a coarse clock
+            return self.trimmed.means
+        # Plain medians could come from a slow spell at one point and a fast one at the next.
+        pace = np.median(self.table / self.quantile(0.5), axis=1, keepdims=True)
+        counts: Floats = np.median(self.table / pace, axis=0) * np.median(pace)
+        return counts
 
     @cached_property
     def exact(self) -> bool:
@@ -104,8 +135,7 @@ class Samples:
         if repeats < 2:  # one repeat says next to nothing about the spread
             return None
         relative = self.values / self.spread_out(self.quantile(0.5))
-        deviations = relative - self.spread_out(self.sums(relative) / self.sizes)
-        return float(np.sqrt(np.sum(deviations**2) / repeats))
+        return float(np.sqrt(self.squares(relative).sum() / repeats))
 
 
 def _float_or_nan(value: float) -> float:

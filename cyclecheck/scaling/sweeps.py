@@ -20,7 +20,7 @@ from cyclecheck.scaling.decision import (
     weigh,
 )
 from cyclecheck.scaling.estimators import Estimator
-from cyclecheck.scaling.evidence import shape_evidence
+from cyclecheck.scaling.evidence import floor_evidence, shape_evidence
 from cyclecheck.scaling.fitting import fit_shape, slope_weights
 from cyclecheck.scaling.floors import floors_agree
 from cyclecheck.scaling.samples import Samples
@@ -121,32 +121,35 @@ class _HasShape:
     def rule(self, estimator: Estimator, last: bool) -> Outcome:
         points = estimator.samples.points
         if self.shape is CONSTANT:
-            margins = level_margins(estimator.counts, self.tolerance)
+            margins = level_margins(estimator.samples.typical, self.tolerance)
             return weigh(estimator, margins, chances=math.comb(len(points), 2))
         scaled = self.shape.scale(points)
         outcome = weigh(estimator, line_margins(scaled, self.tolerance), len(knots(scaled)))
         return "fail" if outcome == "inconclusive" and last and self._flat(estimator) else outcome
 
     def shortcut(self, samples: Samples) -> Outcome:
-        if self.shape is CONSTANT or samples.table is None:
+        if self.shape is CONSTANT or samples.table is None or samples.exact:
             return "inconclusive"
-        return floors_agree(samples.table, self.shape.scale(samples.points), self.tolerance)
+        scaled = self.shape.scale(samples.points)
+        return floors_agree(samples.table, samples.typical, scaled, self.tolerance)
 
     def _flat(self, estimator: Estimator) -> bool:
         """Whether the rise from end to end is both small and too small to tell from none.
 
         The margins of a flat series are all zero, so noise would keep them undecided for ever.
         """
-        ends = np.array([[0, len(estimator.counts) - 1]])
-        rise = Contrasts(ends, np.array([[-1.0, 1.0]]))
+        counts = estimator.samples.typical
+        rise = Contrasts(np.array([[0, len(counts) - 1]]), np.array([[-1.0, 1.0]]))
         (low,), (high,) = estimator.bounds(rise, FALSE_ALARM_RISK)
-        small = min(FLAT, self.tolerance) * np.median(estimator.counts)
-        return bool(low <= 0 <= high and max(high, np.ptp(estimator.counts)) < small)
+        small = min(FLAT, self.tolerance) * np.median(counts)
+        return bool(low <= 0 <= high and max(high, np.ptp(counts)) < small)
 
     def verdict(self, finding: Finding, per: str) -> Verdict:
         fit = fit_shape(finding.estimator, self.shape)
         flat = self.shape is not CONSTANT and self._flat(finding.estimator)
         evidence = shape_evidence(finding.outcome, fit, self.shape, self.tolerance, per, flat)
+        if finding.early:
+            evidence += floor_evidence(finding.estimator.samples, fit, self.shape, self.tolerance)
         remedy = "loosen the tolerance" if self.shape is CONSTANT else "spread the points wider"
         return finding.verdict(self.shape.name, evidence, remedy, self.tolerance, fit)
 
