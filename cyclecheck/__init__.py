@@ -21,6 +21,8 @@ _HOMES = {
     "Sweep": "measure.sweep",
     "Verdict": "scaling",
     "check_scaling": "scaling",
+    "find_changes": "scaling.changes",
+    "load_history": "runs.history",
 }
 __all__ = list(_HOMES)
 

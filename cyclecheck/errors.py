@@ -15,3 +15,7 @@ class DeviceError(RuntimeError):
 
 class TooFewIpus(DeviceError):
     """The machine has fewer IPUs than a measurement needs, busy ones included."""
+
+
+class Unsuited(Exception):
+    """The measurement makes no sense on this device. Its test skips, under --cycle-strict too."""

@@ -7,7 +7,7 @@ from cyclecheck import Config, workloads
 pytestmark = pytest.mark.requires_ipu
 
 
-@pytest.mark.parametrize("batches_per_step", [1, 20])
+@pytest.mark.parametrize("batches_per_step", [1, 20], ids="bps={}".format)
 def test_reading_twice_gives_the_same_count(cycle_session, batches_per_step):
     session = cycle_session(workloads.sin_chain, batches_per_step=batches_per_step)
     counts = session.run()

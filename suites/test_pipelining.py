@@ -7,7 +7,7 @@ from cyclecheck import Config
 pytestmark = pytest.mark.requires_ipu
 
 
-@pytest.mark.parametrize("stages", [2, 4])
+@pytest.mark.parametrize("stages", [2, 4], ids="stages={}".format)
 def test_a_full_pipeline_is_linear(cycle_sweep, sin_chain, stages):
     config = Config(pipelining=True)
     sweep = cycle_sweep(sin_chain, config, stages=stages, batches_per_step=[20, 80, 140])

@@ -7,8 +7,8 @@ from cyclecheck import Config, workloads
 pytestmark = pytest.mark.requires_ipu
 
 
-@pytest.mark.parametrize("io_tiles", [0, 32])
-@pytest.mark.parametrize("replicas", [1, 2])
+@pytest.mark.parametrize("io_tiles", [0, 32], ids="io_tiles={}".format)
+@pytest.mark.parametrize("replicas", [1, 2], ids="replicas={}".format)
 def test_every_counter_is_present(cycle_session, sin_chain, replicas, io_tiles):
     config = Config(counters={"outer", "inner"}, replicas=replicas, io_tiles=io_tiles)
     counts = cycle_session(sin_chain, config, stages=2, batches_per_step=20).run()
@@ -16,15 +16,15 @@ def test_every_counter_is_present(cycle_session, sin_chain, replicas, io_tiles):
     assert max(counts["inner_ipu_0"], counts["inner_ipu_1"]) < counts["outer"]
 
 
-@pytest.mark.parametrize("io_tiles", [0, 32])
-@pytest.mark.parametrize("replicas", [1, 2])
+@pytest.mark.parametrize("io_tiles", [0, 32], ids="io_tiles={}".format)
+@pytest.mark.parametrize("replicas", [1, 2], ids="replicas={}".format)
 def test_two_stages_are_linear(cycle_sweep, sin_chain, replicas, io_tiles):
     config = Config(counters={"outer", "inner"}, replicas=replicas, io_tiles=io_tiles)
     cycle_sweep(sin_chain, config, stages=2, batches_per_step=[20, 80, 140]).assert_linear()
 
 
 @pytest.mark.ipu_only(reason="the host runs replicas one after another")
-@pytest.mark.parametrize("batches_per_step", [10, 100])
+@pytest.mark.parametrize("batches_per_step", [10, 100], ids="bps={}".format)
 def test_a_second_replica_costs_little_more(cycle_session, sin_chain, batches_per_step):
     config = Config(batches_per_step=batches_per_step, synthetic_data="zeros")
     two = cycle_session(sin_chain, config, stages=2, replicas=2, name="two replicas")
@@ -33,7 +33,7 @@ def test_a_second_replica_costs_little_more(cycle_session, sin_chain, batches_pe
 
 
 @pytest.mark.ipu_only(reason="the host has no IO tiles")
-@pytest.mark.parametrize("batches_per_step", [32, 128])
+@pytest.mark.parametrize("batches_per_step", [32, 128], ids="bps={}".format)
 def test_overlap_makes_an_io_bound_batch_cheaper(cycle_session, batches_per_step):
     config = Config(batches_per_step=batches_per_step, io_tiles=128)
     overlapped = cycle_session(workloads.matmul, config, size=512, overlap_io=True, name="overlap")

@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 import argparse
+import os
+import pkgutil
+import signal
 import sys
+from importlib import import_module
 from typing import Sequence
 
-from cyclecheck import __version__
-from cyclecheck.cli import check, doctor, run
+from cyclecheck import __version__, cli
+from cyclecheck.cli import run
 from cyclecheck.errors import DeviceError, InputError
 
-_COMMANDS = {"run": run, "check": check, "doctor": doctor}
+_ORDER = ("run", "sweep", "bench", "check", "compare", "accept", "report", "doctor")
+_PRESENT = {module.name for module in pkgutil.iter_modules(cli.__path__)}
+_COMMANDS = {name: import_module(f"cyclecheck.cli.{name}") for name in _ORDER if name in _PRESENT}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -23,6 +29,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (InputError, DeviceError) as error:
         print(f"cyclecheck {args.command}: {error}", file=sys.stderr)
         return 2
+    except BrokenPipeError:  # as under `| head`; Python would complain again at its last flush
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
     return status
 
 

@@ -26,6 +26,11 @@ def placed(config: Config, graph: Graph) -> Config:
             'virtual_graphs="manual" needs every operator inside `with builder.virtualGraph(i)`, '
             "and none is. Leave virtual_graphs out."
         )
+    if mode == "off" and _ipus_per_replica(config) > 1:
+        raise InputError(
+            "With virtual graphs off, PopART uses one IPU for each replica. Leave out ipus, or "
+            "virtual_graphs."
+        )
     used = graph.virtual_graphs if mode == "manual" else 1
     needed = config.replicas << (used - 1).bit_length()  # a device has a power of two of IPUs
     if config.ipus is not None and config.ipus < needed:

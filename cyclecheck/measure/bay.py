@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import time
 from types import ModuleType
-from typing import Any, Callable, NamedTuple
+from typing import Any, NamedTuple
 
 from cyclecheck.errors import DeviceError, TooFewIpus
-from cyclecheck.measure.progress import progress
-
-_POLL_SECONDS = 0.5
+from cyclecheck.measure.waiting import wait_for
 
 
 class Shape(NamedTuple):
@@ -35,9 +32,9 @@ class Bay:
     def attach(self, borrower: object, shape: Shape) -> Any:
         """An attached DeviceInfo, and the same one for as long as anyone has borrowed the shape."""
         if shape != self._attached:
-            self._detach()
+            self.detach()
             if shape in self._handles:
-                self._wait_for(self._handles[shape].attach, shape)
+                wait_for(self._handles[shape].attach, shape.ipus, self._wait_seconds)
             else:
                 self._handles[shape] = self._acquire(shape)
             self._attached = shape
@@ -45,15 +42,18 @@ class Bay:
         return self._handles[shape]
 
     def release(self, borrower: object) -> None:
+        if self.loaded is borrower:
+            self.loaded = None
         shape = self._borrowers.pop(borrower, None)
         if shape is not None and shape not in self._borrowers.values():
             try:
                 if shape == self._attached:
-                    self._detach()
+                    self.detach()
             finally:
                 del self._handles[shape]
 
-    def _detach(self) -> None:
+    def detach(self) -> None:
+        """Let go of the IPUs. Whoever has borrowed them attaches afresh at its next turn."""
         shape, self._attached, self.loaded = self._attached, None, None
         if shape is not None:
             self._handles[shape].detach()
@@ -66,27 +66,16 @@ class Bay:
                 f"needs {shape.ipus} IPUs in one device, and this machine has "
                 f"{count_ipus(self._popart)}"
             )
-        # OnDemand would queue on the first device even when it is busy and another is free.
-        return self._wait_for(
-            lambda: manager.tryAcquireAvailableDevice(
+
+        def attempt() -> Any:
+            # OnDemand would queue on the first device even when it is busy and another is free.
+            return manager.tryAcquireAvailableDevice(
                 numIpus=shape.ipus,
                 tilesPerIpu=shape.tiles_per_ipu,
                 connectionType=self._popart.DeviceConnectionType.Always,
-            ),
-            shape,
-        )
+            )
 
-    def _wait_for(self, attempt: Callable[[], Any], shape: Shape) -> Any:
-        deadline = time.monotonic() + self._wait_seconds
-        while not (result := attempt()):
-            if time.monotonic() >= deadline:
-                raise DeviceError(
-                    f"No device of {shape.ipus} IPU(s) came free in {self._wait_seconds:g} s. "
-                    "`gc-monitor` shows who has them; --cycle-wait waits longer."
-                )
-            progress.debug("waiting for %d free IPU(s)", shape.ipus)
-            time.sleep(_POLL_SECONDS)
-        return result
+        return wait_for(attempt, shape.ipus, self._wait_seconds)
 
 
 def count_ipus(popart: ModuleType) -> int:

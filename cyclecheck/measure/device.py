@@ -9,24 +9,23 @@ from functools import lru_cache
 from importlib import metadata
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Iterator
+from typing import Any, Callable, Iterator
 
 from cyclecheck import __version__, sdk
 from cyclecheck.clocks import open_clock
 from cyclecheck.config import Config, changed_fields
-from cyclecheck.errors import DeviceError, InputError
+from cyclecheck.errors import DeviceError, InputError, Unsuited
 from cyclecheck.measure.bay import Bay, Shape, count_ipus
+from cyclecheck.measure.reference import host_reference
 from cyclecheck.measure.source import Origin, describe_device
 
 _NO_SPEEDUP = ("replicas", "ipus", "virtual_graphs", "pipelining")
-_NO_EFFECT = (
-    "io_tiles",
-    "overlap_io",
-    "tiles_per_ipu",
-    "patterns",
-    "engine_options",
-    "cache_dir",
-    "profile_dir",
+_FELT_ON_THE_HOST = (
+    "batches_per_step",
+    "counters",
+    "synthetic_data",
+    "output_mode",
+    "output_every",
 )
 
 
@@ -36,6 +35,8 @@ class Device:
     kind: str
     clock: str
     unit: str
+    offline = False
+    reference: Callable[[], float] | None = None  # counts fixed work, where the speed drifts
 
     def __init__(self, popart: ModuleType, reason: str, wait_seconds: float) -> None:
         self.popart = popart
@@ -49,15 +50,15 @@ class Device:
     def attached(self, ipus: int = 1) -> Iterator[Any]:
         """A `popart.DeviceInfo` for a test that builds its own sessions, waited for if busy."""
         borrower = object()
-        self.before_compiling()
         try:
-            yield self.bay.attach(borrower, Shape(ipus, 0))
+            yield self.handle_for(borrower, Shape(ipus, 0), cached=None)
         finally:
             self.bay.loaded = None
             self.bay.release(borrower)
 
-    def before_compiling(self) -> None:
-        """Make the next session count with this device's clock."""
+    def handle_for(self, borrower: object, shape: Shape, *, cached: bool | None) -> Any:
+        """The DeviceInfo to build the next session on. `cached` is None if we do not build it."""
+        return self.bay.attach(borrower, shape)
 
     def origin(self, handle: Any, config: Config) -> Origin:
         """Where counts come from when `config` runs on the attached `handle`."""
@@ -91,6 +92,30 @@ class Ipu(Device):
         )
 
 
+class OfflineIpu(Ipu):
+    """Compiles into the executable cache, on a machine that has the SDK and no IPU."""
+
+    offline = True
+
+    def __init__(self, architecture: str) -> None:
+        reason = f"compiling only, for an offline {architecture}"
+        Device.__init__(self, sdk.import_popart(), reason, wait_seconds=0)
+        self._architecture = architecture
+
+    def handle_for(self, borrower: object, shape: Shape, *, cached: bool | None) -> Any:
+        if cached is None:
+            raise Unsuited("compiled only")
+        if shape.tiles_per_ipu:
+            raise Unsuited("not compiled: an offline device ignores tiles_per_ipu")
+        if not cached:
+            raise InputError(
+                "--cycle-compile-only has no cache to fill. Set POPART_CACHE_DIR, or cache_dir."
+            )
+        # Never attached, and so never detached: that raises on an offline device.
+        settings = {"numIPUs": shape.ipus, "ipuVersion": self._architecture}
+        return self.popart.DeviceManager().createOfflineIPUDevice(settings)
+
+
 class Host(Device):
     kind = "host"
 
@@ -101,19 +126,21 @@ class Host(Device):
         self._clock = open_clock(clock)
         self.clock, self.unit = self._clock.name, self._clock.unit
         super().__init__(host, reason, wait_seconds=0)
+        host.set_clock(self._clock)
+        self.reference = host_reference(host)
 
-    def before_compiling(self) -> None:
-        self.popart.set_clock(self._clock)
+    def handle_for(self, borrower: object, shape: Shape, *, cached: bool | None) -> Any:
+        self.popart.set_clock(self._clock)  # another Host in this process may have set its own
+        return super().handle_for(borrower, shape, cached=cached)
 
     def origin(self, handle: Any, config: Config) -> Origin:
-        changed = changed_fields(config)
+        changed = [name for name in changed_fields(config) if name not in _FELT_ON_THE_HOST]
+        caveats = {
+            "checked, but nothing runs in parallel": [n for n in changed if n in _NO_SPEEDUP],
+            "recorded, but no effect on the count": [n for n in changed if n not in _NO_SPEEDUP],
+        }
         notes = [
-            f"{', '.join(names)}: {caveat} on the host"
-            for group, caveat in (
-                (_NO_SPEEDUP, "checked, but nothing runs in parallel"),
-                (_NO_EFFECT, "checked and recorded, but no effect on the count"),
-            )
-            if (names := [name for name in group if name in changed])
+            f"{', '.join(names)}: {text} on the host" for text, names in caveats.items() if names
         ]
         return Origin(
             self.kind,

@@ -5,12 +5,12 @@ from __future__ import annotations
 import hashlib
 import logging
 from dataclasses import replace
-from typing import Any
+from typing import Any, Callable
 
 import numpy as np
 
 from cyclecheck.config import Config, changed_fields
-from cyclecheck.errors import InputError
+from cyclecheck.errors import InputError, Unsuited
 from cyclecheck.frameworks import popart as lowering
 from cyclecheck.frameworks.engine import effective_options
 from cyclecheck.measure.bay import Shape
@@ -37,40 +37,40 @@ class PopartSource:
         self._engine_options = effective_options(config)
         self._shape = Shape(self._config.ipus or 1, config.tiles_per_ipu or 0)
         self._counts: dict[str, float] = {}
+        self._recoveries: list[str] = []
         self._stepio: Any = None
         self.session: Any = None
         self.counters = lowering.counter_names(self._config)
 
-    def prepare(self) -> Origin:
-        popart, config, bay = self._device.popart, self._config, self._device.bay
-        digest = self._graph.digest()
-        handle = bay.attach(self, self._shape)
+    @property
+    def origin(self) -> Origin:
+        notes = (*self._origin.notes, *self._graph.notes, *self._recoveries)
+        return replace(self._origin, notes=notes)
+
+    def prepare(self) -> None:
+        popart, config, digest = self._device.popart, self._config, self._graph.digest()
+        options = lowering.session_options(popart, config)
+        handle = self._device.handle_for(self, self._shape, cached=options.enableEngineCaching)
         # prepareDevice() holds the GIL for minutes on an IPU, so this is the last chance to speak.
         level = logging.INFO if self._device.kind == "ipu" else logging.DEBUG
         progress.log(level, "compiling %s", self._label)
-        self._device.before_compiling()
-        bay.loaded = None  # whatever happens next, the engine that was there may be gone
         self.session = popart.InferenceSession(
             fnModel=self._graph.serialize(overlap_io=config.overlap_io),
             dataFlow=lowering.data_flow(popart, config, self._graph.anchors),
             deviceInfo=handle,
             patterns=lowering.patterns(popart, config),
-            userOptions=lowering.session_options(popart, config),
+            userOptions=options,
             name=self._session_name(digest),
         )
-        self.session.prepareDevice()
-        self.session.weightsFromHost()
-        bay.loaded = self
-        self._stepio = popart.PyStepIO(self._step_inputs(), self.session.initAnchorArrays())
+        self.session.prepareDevice(loadEngine=False)
         origin = self._device.origin(handle, self._asked)
-        return replace(origin, graph_digest=digest, engine_options=self._engine_options)
+        self._origin = replace(origin, graph_digest=digest, engine_options=self._engine_options)
+        if not self._device.offline:
+            self._stepio = popart.PyStepIO(self._step_inputs(), self.session.initAnchorArrays())
+            self._recovering(self._load)
 
     def sample(self) -> dict[str, float]:
-        self._load()
-        self.session.run(self._stepio)  # the warm-up
-        self.session.run(self._stepio)
-        # Reading runs a device program, so it cannot wait until another engine is loaded.
-        self._counts = {name: self.read(name) for name in self.counters}
+        self._recovering(self._step)
         return dict(self._counts)
 
     def read(self, counter: str) -> float:
@@ -84,12 +84,33 @@ class PopartSource:
     def close(self) -> None:
         self.session = self._stepio = None
         self._device.bay.release(self)
-        if self._device.bay.loaded is self:
-            self._device.bay.loaded = None
+
+    def _step(self) -> None:
+        self._load()
+        self.session.run(self._stepio)  # the warm-up
+        self.session.run(self._stepio)
+        # Reading runs a device program, so it cannot wait until another engine is loaded.
+        self._counts = {name: self.read(name) for name in self.counters}
+
+    def _recovering(self, work: Callable[[], None]) -> None:
+        """Try once more on a fresh attachment, if Poplar says that a reset would mend it."""
+        try:
+            work()
+        except self._device.popart.poplar_recoverable_runtime_error as error:
+            # The action is kept on the class, where the next error would overwrite it.
+            action = getattr(error, "recoveryAction", "a reset")
+            self._recoveries.append(
+                f"retried after a device error that asked for {action}: {error}"
+            )
+            progress.info("%s: %s", self._label, self._recoveries[-1])
+            self._device.bay.detach()
+            work()
 
     def _load(self) -> None:
         if self.session is None:
             raise InputError(f"{self._label} is closed. Measure it before its test or block ends.")
+        if self._device.offline:
+            raise Unsuited("compiled only")
         bay = self._device.bay
         bay.attach(self, self._shape)
         if bay.loaded is not self:

@@ -11,11 +11,12 @@ from cyclecheck.config import Config
 from cyclecheck.errors import InputError
 from cyclecheck.measure.device import Device, choose_device
 from cyclecheck.measure.driver import PopartSource
-from cyclecheck.measure.source import Origin
 from cyclecheck.measure.subject import Setup, Subject
-from cyclecheck.measure.trial import Series, Trial, merged, prepare_all
+from cyclecheck.measure.trial import Series, Trial, prepare_all
 from cyclecheck.scaling import Budget, Verdict, judge_ratio, judge_repeatable
 from cyclecheck.workloads.model import Workload
+
+_SAMPLES_A_RUN = 3
 
 
 class Session:
@@ -37,8 +38,8 @@ class Session:
         self._setup = Setup(workload, config).given(keywords)
         self._subject = self._setup.subject(name)
         self._held = ExitStack()
-        self._source, self._origin = self._compile()
-        self._runs = Trial(self._subject, "count", {0: self._source}, self._origin)
+        self._source = self._compile()
+        self._runs = Trial(self._subject, "count", {0: self._source}, self._device.reference)
         self._comparisons: dict[Session, Trial] = {}
 
     @property
@@ -47,8 +48,9 @@ class Session:
         return self._source.session
 
     def run(self) -> dict[str, float]:
-        """Warm up, run one step, and return every counter."""
-        return dict(self._runs.sample_round()[0])
+        """Warm up, run a step, and return every counter."""
+        # One sample says nothing of its noise, so the stored series gets a few.
+        return [dict(self._runs.sample_round()[0]) for _ in range(_SAMPLES_A_RUN)][-1]
 
     def read(self, counter: str = "outer") -> float:
         """One counter of the last step. This never runs; misuse raises PopART's own error."""
@@ -60,7 +62,7 @@ class Session:
         """A second session, compiled afresh from the same workload, counts the same."""
         __tracebackhide__ = True
         if self not in self._comparisons:
-            self._compare(self, *self._compile())
+            self._compare(self, self._compile())
         judge = partial(judge_repeatable, tolerance=tolerance, budget=budget)
         return self._comparisons[self].require(counter, judge)
 
@@ -76,12 +78,11 @@ class Session:
         __tracebackhide__ = True
         if not isinstance(other, Session) or other is self:
             raise InputError("assert_cheaper_than takes another session to compare with.")
-        if other._origin.unit != self._origin.unit:
-            raise InputError(
-                f"{self._origin} and {other._origin} cannot be compared. Use one device and clock."
-            )
+        ours, theirs = self._source.origin, other._source.origin
+        if ours.unit != theirs.unit:
+            raise InputError(f"{ours} and {theirs} cannot be compared. Use one device and clock.")
         if other not in self._comparisons:
-            self._compare(other, other._source, other._origin)
+            self._compare(other, other._source)
         names = _distinct_names(self._subject, other._subject)
         judge = partial(judge_ratio, limit=ratio, budget=budget, names=names)
         return self._comparisons[other].require(counter, judge)
@@ -100,18 +101,16 @@ class Session:
         trials = [self._runs, *self._comparisons.values()]
         return [series for trial in trials for series in trial.series()]
 
-    def _compile(self) -> tuple[PopartSource, Origin]:
+    def _compile(self) -> PopartSource:
         setup = self._setup
         source = PopartSource(setup.workload, setup.config, self._device, self._subject.label)
-        self._held.callback(source.close)
-        return source, prepare_all([source])
+        self._held.enter_context(prepare_all([source]))
+        return source
 
-    def _compare(self, other: Session, source: PopartSource, origin: Origin) -> None:
+    def _compare(self, other: Session, source: PopartSource) -> None:
         subject = replace(self._subject, against=other._subject)
         sides = {0.0: self._source, 1.0: source}
-        self._comparisons[other] = Trial(
-            subject, "comparison", sides, merged([origin, self._origin])
-        )
+        self._comparisons[other] = Trial(subject, "comparison", sides, self._device.reference)
 
 
 def _distinct_names(a: Subject, b: Subject) -> tuple[str, str]:

@@ -32,7 +32,11 @@ class Source(Protocol):
     @property
     def counters(self) -> Sequence[str]: ...
 
-    def prepare(self) -> Origin:
+    @property
+    def origin(self) -> Origin:
+        """Known once prepared. Its notes may grow while sampling."""
+
+    def prepare(self) -> None:
         """Do the slow work, once: take the device and compile."""
 
     def sample(self) -> dict[str, float]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from typing import Any, Iterable, Mapping
@@ -58,10 +57,8 @@ class Sweep:
             )
             for x, setup in setups.items()
         }
-        self._held = ExitStack()
-        for source in sources.values():
-            self._held.callback(source.close)
-        self._trial = Trial(self._subject, "sweep", sources, prepare_all(list(sources.values())))
+        self._held = prepare_all(sources.values())
+        self._trial = Trial(self._subject, "sweep", sources, device.reference)
 
     def judge(
         self,

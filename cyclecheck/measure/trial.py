@@ -30,26 +30,38 @@ class Series:
     origin: Origin
     rounds: tuple[Round, ...]
     verdicts: tuple[Verdict, ...] = ()
+    reference: tuple[float, ...] = ()  # the count of the device's reference work in each round
 
 
 class Trial:
     """Samples on demand, and keeps every round, so that a second claim starts from the first's."""
 
     def __init__(
-        self, subject: Subject, kind: Kind, sources: Mapping[float, Source], origin: Origin
+        self,
+        subject: Subject,
+        kind: Kind,
+        sources: Mapping[float, Source],
+        reference: Callable[[], float] | None = None,
     ) -> None:
-        self.subject, self._kind, self._origin = subject, kind, origin
-        self._sources = sources
+        self.subject, self._kind = subject, kind
+        self._sources, self._reference = sources, reference
+        self._references: list[float] = []
         self._rounds: list[dict[float, dict[str, float]]] = []
         self._verdicts: dict[str, list[Verdict]] = {}
         first = next(iter(sources.values())).counters
         self._counters = [c for c in first if all(c in s.counters for s in sources.values())]
         self._orders = shuffled_rounds(lambda x: x, sources, seed=0)
 
+    @property
+    def origin(self) -> Origin:
+        return _merged([source.origin for source in self._sources.values()])
+
     def sample_round(self) -> dict[float, dict[str, float]]:
         progress.debug("sampling %s, round %d", self.subject.label, len(self._rounds) + 1)
         # Sampled outside the generator, which a device error would otherwise finish for good.
         taken = {x: self._sample(x) for x in next(self._orders)}
+        if self._reference:
+            self._references.append(self._reference())
         self._rounds.append(taken)
         return taken
 
@@ -70,7 +82,7 @@ class Trial:
         if verdict.outcome == "pass":
             return verdict
         heading = sentence(self.subject, counter, verdict.outcome, verdict.claim)
-        message = "\n  ".join([f"{heading} ({self._origin})", *verdict.evidence])
+        message = "\n  ".join([f"{heading} ({self.origin})", *verdict.evidence])
         raise AssertionError(message) if verdict.outcome == "fail" else Inconclusive(message)
 
     def series(self) -> list[Series]:
@@ -79,9 +91,10 @@ class Trial:
                 self.subject,
                 counter,
                 self._kind,
-                self._origin,
+                self.origin,
                 tuple(_of(counter, taken) for taken in self._rounds),
                 tuple(self._verdicts.get(counter, ())),
+                tuple(self._references),
             )
             for counter in self._counters
             if self._rounds
@@ -110,20 +123,20 @@ def sentence(subject: Subject, counter: str, outcome: str, claim: str) -> str:
     what = subject.label if counter == "outer" else f"{counter} of {subject.label}"
     verb = _VERBS[outcome]
     text = f"{what} {verb} {claim}".replace(" is not not ", " is ")
-    return f"{text} in {subject.parameter}" if subject.parameter else text
+    return f"{text} in {subject.parameter}" if subject.parameter and " per " not in claim else text
 
 
-def prepare_all(sources: Sequence[Source]) -> Origin:
-    """Prepare every source or none, and merge what they say. The last one names the machine."""
-    with ExitStack() as undo:
+def prepare_all(sources: Iterable[Source]) -> ExitStack:
+    """Prepare every source or none. Closing what is returned closes them."""
+    with ExitStack() as held:
         for source in sources:
-            undo.callback(source.close)
-        origins = [source.prepare() for source in sources]
-        undo.pop_all()
-    return merged(origins)
+            held.callback(source.close)
+            source.prepare()
+        return held.pop_all()
 
 
-def merged(origins: Sequence[Origin]) -> Origin:
+def _merged(origins: Sequence[Origin]) -> Origin:
+    """The last point, which is the largest, names the machine."""
     digests = list(dict.fromkeys(o.graph_digest for o in origins if o.graph_digest))
     if len(digests) > 1:
         digests = [hashlib.sha256("".join(digests).encode()).hexdigest()]

@@ -14,7 +14,8 @@ from cyclecheck.plugin.runner import is_ours, needs_device
 if TYPE_CHECKING:
     from cyclecheck.plugin.options import Settings
     from cyclecheck.plugin.runner import Runner
-    from cyclecheck.runs.folder import Run, RunWriter, TestReport
+    from cyclecheck.runs.folder import Run, TestReport
+    from cyclecheck.runs.writer import RunWriter
 
 _COLOURS = {"fail": {"red": True}, "inconclusive": {"yellow": True}}
 _SEVERITY = ("passed", "skipped", "inconclusive", "failed")
@@ -65,6 +66,8 @@ class Recorder:
             self._announced.add(payload["device"])
             self._say(self._header(payload["device"]))
         self._note_test(payload["test"], payload["outcome"], _message(report))
+        if payload["measures"]:  # from set-up on, so that a bad folder shows before any compile
+            self._open_folder()
         for line in payload["results"]:
             self._store(line, report)
 
@@ -115,7 +118,10 @@ class Recorder:
 
     def _store(self, line: str, report: Any) -> None:
         writer = self._open_folder()
-        result = writer.append(line)
+        from cyclecheck.runs.line import decode
+
+        result = decode(line)
+        writer.append([result])
         if result.key in self._keys:
             self._problems.append(f"{result.test} measured {result.slug} twice in one run")
         self._keys.add(result.key)
@@ -123,13 +129,13 @@ class Recorder:
             _add_line(report, f"plot: {self._shown(writer.folder / result.plot_path)}")
 
     def _open_folder(self) -> RunWriter:
-        from cyclecheck.runs.folder import RunWriter
+        from cyclecheck.runs.writer import RunWriter
 
         if self._writer is None:
             invocation = self._config.invocation_params
             command = ["pytest", *map(str, invocation.args)]
             try:
-                self._writer = RunWriter(self._settings.folder, command, invocation.dir)
+                self._writer = RunWriter.create(self._settings.folder, command)
             except InputError as error:
                 pytest.exit(str(error), pytest.ExitCode.USAGE_ERROR)
         return self._writer
@@ -137,8 +143,8 @@ class Recorder:
     def _publish(self, writer: RunWriter, *, finished: bool) -> None:
         from cyclecheck.report.page import write_report
 
-        tests = list(self._tests.values())
-        self._run = writer.close(finished=finished, tests=tests, problems=self._problems)
+        writer.list_tests(self._tests.values())
+        self._run = writer.close(finished=finished, problems=self._problems)
         self._page = write_report(self._run)
 
     def _say(self, line: str) -> None:

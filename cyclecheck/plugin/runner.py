@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Generator
 
 import pytest
 
-from cyclecheck.errors import DeviceError, Inconclusive, TooFewIpus
+from cyclecheck.errors import DeviceError, Inconclusive, TooFewIpus, Unsuited
 
 if TYPE_CHECKING:
     from cyclecheck.measure.device import Device
@@ -39,8 +39,6 @@ class Runner:
                 f"--cycle-strict: auto would fall to the host ({device.reason}). Enable the SDK, "
                 "or pass --cycle-device=host to measure the CPU on purpose."
             )
-        if settings.as_popart:  # tests then build their sessions without our driver
-            device.before_compiling()
         return device
 
     def bench(self, request: pytest.FixtureRequest) -> Bench:
@@ -121,16 +119,13 @@ class Runner:
             "test": test,
             "outcome": outcome or report.outcome,
             "device": self._description(item),
+            "measures": self._bench is not None,
             "results": [encode(result) for result in results],
         }
 
     def _description(self, item: pytest.Item) -> str | None:
         chosen = any(name == "cycle_device" for name, _ in item.user_properties)
         return str(self.device()) if chosen else None
-
-
-class Unsuited(Exception):
-    """The test cannot run on the host. That is a skip, under --cycle-strict too."""
 
 
 def is_ours(item: pytest.Item) -> bool:

@@ -25,6 +25,21 @@ class _Section:
     report: TestReport
     results: Sequence[Result]
 
+    @property
+    def claimed(self) -> list[Result]:
+        return [result for result in self.results if result.claims]
+
+    @property
+    def has_details(self) -> bool:
+        return bool(self.results) or self.report.outcome in ("failed", "inconclusive")
+
+    @property
+    def message(self) -> str:
+        """Why the test did not pass, unless one of its claims already says so."""
+        headlines = [r.headline(claim) for r in self.results for claim in r.claims]
+        said = any(headline in self.report.message for headline in headlines)
+        return "" if said else self.report.message
+
 
 def write_report(run: Run) -> Path:
     """Returns the path of the page."""
@@ -52,14 +67,14 @@ def write_report(run: Run) -> Path:
 
 
 def _sections(run: Run) -> list[_Section]:
-    # A run that was cut short lists no tests, so its results speak for them.
-    reports = {r.test: TestReport(r.test, r.test_outcome or "passed") for r in run.results}
-    reports.update({report.test: report for report in run.info.tests})
+    reports = run.tests
     results: dict[str, list[Result]] = {test: [] for test in reports}
     for result in run.results:
         results[result.test].append(result)
-    ordered = sorted(reports.values(), key=lambda r: (_WORST_FIRST.index(r.outcome), r.test))
-    return [_Section(report, results[report.test]) for report in ordered]
+    return sorted(
+        (_Section(report, results[test]) for test, report in reports.items()),
+        key=lambda s: (_WORST_FIRST.index(s.report.outcome), not s.claimed, s.report.test),
+    )
 
 
 def _template() -> jinja2.Template:

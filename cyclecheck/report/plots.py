@@ -104,7 +104,9 @@ def _draw_cost(axes: Axes, result: Result, fit: Fit, tolerance: float | None) ->
         for cost, start, end in ((bend.below, first, bend.at), (bend.above, bend.at, last)):
             axes.hlines(cost, start, end, colour, lw=3.5, zorder=4)
             _annotate(axes, format_count(cost), (start + end) / 2, cost)
-        axes.vlines(bend.at, bend.below, bend.above, colour, ":", label=f"bend {bend.size:.1%}")
+        interval = " ({:.0%} to {:.0%})".format(*bend.interval) if bend.interval else ""
+        label = f"bend {bend.size:.1%}{interval}"
+        axes.vlines(bend.at, bend.below, bend.above, colour, ":", label=label)
     if 3 < len(fit.points) <= 4 * _MOST_TICKS:
         steps = np.diff(fit.counts) / np.diff(fit.scaled)
         axes.stairs(steps, fit.points, baseline=None, color=_GREY, label="between neighbours")

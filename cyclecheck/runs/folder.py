@@ -1,19 +1,20 @@
-"""The run folder's two primary files: run.json and results.jsonl."""
+"""Reading run folders. All else in one derives from run.json and results.jsonl."""
 
 from __future__ import annotations
 
 import json
-import os
-import secrets
-import subprocess
-from dataclasses import asdict, dataclass, field, fields, replace
-from datetime import datetime, timezone
+import re
+from contextlib import contextmanager
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Mapping, Sequence
+from typing import Iterator, Mapping, Sequence
 
 from cyclecheck.errors import InputError
-from cyclecheck.runs.line import FORMAT, check_format, decode
+from cyclecheck.runs.line import check_format, decode
 from cyclecheck.runs.result import Result, in_order
+
+INFO, RESULTS = "run.json", "results.jsonl"
+_RUN_NAME = re.compile(r"\d{8}T\d{6}Z-\w+")
 
 
 @dataclass(frozen=True)
@@ -47,68 +48,61 @@ class Run:
     info: RunInfo
     results: Sequence[Result]
 
+    @property
+    def tests(self) -> dict[str, TestReport]:
+        """A run may die between storing a test's results and listing it: they speak for it."""
+        unlisted = {r.test: TestReport(r.test, _test_outcome(r)) for r in self.results}
+        return {**unlisted, **{report.test: report for report in self.info.tests}}
 
-class RunWriter:
-    """Owns a new run folder. Only one process writes to it."""
 
-    def __init__(self, parent: Path, command: Sequence[str], project: Path) -> None:
-        now = datetime.now(timezone.utc)
-        self.folder = parent / f"{now:%Y%m%dT%H%M%SZ}-{secrets.token_hex(2)}"
-        self._info = RunInfo(now.isoformat(timespec="seconds"), command, _commit(project))
-        self._results: list[Result] = []
-        try:
-            self.folder.mkdir(parents=True)
-            self._write_info()
-            (self.folder / "results.jsonl").touch()
-        except OSError as error:
-            raise InputError(
-                f"Cannot write a run folder in {parent}: {error.strerror}. "
-                "Choose another place with --cycle-dir."
-            ) from error
+def list_runs(parent: Path) -> list[Path]:
+    """The run folders in `parent`, oldest first. None of them is opened."""
+    found = parent.iterdir() if parent.is_dir() else ()
+    return sorted(path for path in found if _RUN_NAME.fullmatch(path.name))
 
-    def append(self, line: str) -> Result:
-        """The line is on disk when this returns."""
-        with (self.folder / "results.jsonl").open("a", encoding="utf-8") as file:
-            file.write(line + "\n")
-            file.flush()
-            os.fsync(file.fileno())
-        self._results.append(decode(line))
-        return self._results[-1]
 
-    def close(self, *, finished: bool, tests: Sequence[TestReport], problems: Sequence[str]) -> Run:
-        self._info = replace(
-            self._info,
-            ended=datetime.now(timezone.utc).isoformat(timespec="seconds"),
-            finished=finished,
-            tests=sorted(tests, key=lambda report: report.test),
-            problems=problems,
-        )
-        self._write_info()
-        return Run(self.folder, self._info, in_order(self._results))
-
-    def _write_info(self) -> None:
-        draft = self.folder / "run.json.tmp"
-        draft.write_text(json.dumps({"format": FORMAT, **asdict(self._info)}, indent=1), "utf-8")
-        draft.replace(self.folder / "run.json")
+def find_run(name: str, parent: Path) -> Path | None:
+    """The run folder that a user means: a path, or a name in `parent`."""
+    return next((path for path in (Path(name), parent / name) if (path / INFO).is_file()), None)
 
 
 def read_run(folder: Path) -> Run:
-    try:
-        stored = json.loads((folder / "run.json").read_text("utf-8"))
+    info = read_info(folder)
+    with reading(folder):
+        return Run(folder, info, in_order(map(decode, read_lines(folder))))
+
+
+def read_info(folder: Path) -> RunInfo:
+    with reading(folder):
+        stored = json.loads((folder / INFO).read_bytes())
         check_format(stored)
         known = {each.name: stored[each.name] for each in fields(RunInfo) if each.name in stored}
         tests = [TestReport(t["test"], t["outcome"], t["message"]) for t in stored["tests"]]
-        lines = (folder / "results.jsonl").read_text("utf-8").splitlines()
-        return Run(folder, RunInfo(**{**known, "tests": tests}), in_order(map(decode, lines)))
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{folder} is not a run that can be read: {error}") from error
+        return RunInfo(**{**known, "tests": tests})
 
 
-def _commit(project: Path) -> str | None:
+def read_lines(folder: Path) -> list[str]:
+    """The whole lines of results.jsonl. A last one that was cut short was never reported."""
+    *lines, last = (folder / RESULTS).read_text("utf-8").split("\n")
     try:
-        git = subprocess.run(
-            ["git", "rev-parse", "--verify", "HEAD"], cwd=project, capture_output=True, text=True
-        )
-    except OSError:
-        return None
-    return git.stdout.strip() or None
+        json.loads(last)  # whole, but an editor dropped its newline
+    except ValueError:
+        last = ""
+    return [line for line in (*lines, last) if line.strip()]
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turns whatever a damaged file makes go wrong into one error that names it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path} cannot be read: {error}") from error
+    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+        raise InputError(f"{path} is damaged: {type(error).__name__}: {error}") from error
+
+
+def _test_outcome(result: Result) -> str:
+    """Outside pytest there is no test, and the claims decide."""
+    by_claims = {"fail": "failed", "inconclusive": "inconclusive"}.get(result.outcome, "passed")
+    return result.test_outcome or by_claims

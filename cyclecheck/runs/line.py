@@ -9,7 +9,7 @@ from typing import Any, Callable, Mapping, TypeVar
 from cyclecheck.errors import InputError
 from cyclecheck.measure.source import Origin
 from cyclecheck.measure.subject import Subject
-from cyclecheck.runs.result import Claim, Estimate, Result, identity
+from cyclecheck.runs.result import Claim, Estimate, Gate, Result, identity
 from cyclecheck.scaling import Bend, Fit
 
 FORMAT = 1
@@ -31,7 +31,9 @@ def encode(result: Result) -> str:
         "fit": result.fit and asdict(result.fit),
         "claims": [asdict(claim) for claim in result.claims],
         "test_outcome": result.test_outcome,
-        "gate": None,
+        "reference": result.reference,
+        "threshold": result.threshold,
+        "gate": result.gate and asdict(result.gate),
     }
     return json.dumps(line, allow_nan=False, default=lambda numpy_scalar: numpy_scalar.item())
 
@@ -48,6 +50,7 @@ def decode(text: str) -> Result:
         estimates={name: _build(Estimate, each) for name, each in line["estimates"].items()},
         fit=_fit(line["fit"]),
         claims=tuple(_build(Claim, each, fit=_fit(each["fit"])) for each in line["claims"]),
+        gate=line["gate"] and _build(Gate, line["gate"]),
     )
 
 

@@ -37,6 +37,16 @@ class Claim:
 
 
 @dataclass(frozen=True)
+class Gate:
+    """How a result stands against its baseline."""
+
+    outcome: str  # ok, regressed, inconclusive or no-baseline
+    evidence: tuple[str, ...]  # lines for a person
+    baseline: str | None = None  # the run or the file that it came from
+    change: float | None = None  # relative, of the estimate that fared worst
+
+
+@dataclass(frozen=True)
 class Result:
     test: str
     subject: Subject
@@ -48,6 +58,9 @@ class Result:
     estimates: Mapping[str, Estimate]  # slope and overhead, or count, and `against` if compared
     claims: tuple[Claim, ...]
     test_outcome: str | None = None  # a test may catch a failed claim, or fail for other reasons
+    reference: tuple[float, ...] = ()  # the count of the device's reference work in each round
+    threshold: float | None = None  # the rise that its test calls a regression
+    gate: Gate | None = None
 
     @classmethod
     def of_series(cls, series: Series, test: str = "", test_outcome: str | None = None) -> Result:
@@ -67,6 +80,7 @@ class Result:
             _fit_estimates(fit) if fit else _count_estimates(series.rounds),
             claims,
             test_outcome,
+            series.reference,
         )
 
     @classmethod

@@ -33,6 +33,7 @@ class Graph:
     model: onnx.ModelProto
     anchors: tuple[str, ...]
     batch: Mapping[str, Array]  # one batch of each streamed input
+    notes: tuple[str, ...] = ()  # what its results should say about it
 
     @property
     def virtual_graphs(self) -> int:

@@ -6,6 +6,8 @@ import os
 from dataclasses import dataclass
 from typing import Any, Callable, Mapping, Sequence, Union
 
+import numpy as np
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -19,6 +21,12 @@ class Model:
     proto: Any
     anchors: Sequence[str] | None = None
     inputs: Mapping[str, Any] | None = None
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """What tells this Model from another of the same graph, as a partial's keywords do."""
+        shapes = {name: np.shape(data) for name, data in (self.inputs or {}).items()}
+        return {k: v for k, v in {"anchors": self.anchors, "shapes": shapes}.items() if v}
 
 
 Workload = Union[Callable[..., Any], str, "os.PathLike[str]", Model]

@@ -1,0 +1,82 @@
+"""A user's project outside the checkout, on a machine with or without (a double of) the SDK."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+from cyclecheck.runs.folder import read_run
+
+ROOT = Path(__file__).resolve().parent.parent
+DOUBLES = ROOT / "tests" / "doubles"
+
+collect_ignore = ["doubles"]
+
+
+class Project:
+    def __init__(self, path):
+        self.path = path / "project"
+        self.state = path / "machine"
+        self.path.mkdir()
+        self.state.mkdir()
+        foreign = ("PYTEST_", "POPLAR_", "POPART_", "POPXL_", "IPUOF_", "GITHUB_")
+        self.env = {k: v for k, v in os.environ.items() if not k.startswith(foreign)}
+        self.env.update(PYTHONPATH=str(ROOT), COLUMNS="200")
+        self.write("pytest.ini", "[pytest]\naddopts = -p cyclecheck.plugin -p no:cacheprovider")
+
+    def enable_sdk(self, ipus=4):
+        self.env.update(
+            PYTHONPATH=os.pathsep.join([str(ROOT), str(DOUBLES)]),
+            POPLAR_SDK_ENABLED="/opt/poplar",
+            DOUBLE_STATE=str(self.state),
+            DOUBLE_IPUS=str(ipus),
+        )
+        return self
+
+    def write(self, name, text):
+        path = self.path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text), encoding="utf-8")
+        return path
+
+    def write_tests(self, text, name="test_mine.py"):
+        imports = "import pytest\nfrom cyclecheck import Budget, Config, check_scaling, workloads\n"
+        return self.write(name, imports + textwrap.dedent(text))
+
+    def python(self, *arguments):
+        command = [sys.executable, *map(str, arguments)]
+        done = subprocess.run(
+            command, cwd=self.path, env=self.env, capture_output=True, text=True, timeout=600
+        )
+        print(done.stdout, done.stderr)  # shown if the test fails
+        out, err = done.stdout.splitlines(), done.stderr.splitlines()
+        return pytest.RunResult(done.returncode, out, err, 0)
+
+    def pytest(self, *arguments):
+        return self.python("-m", "pytest", *arguments)
+
+    def cyclecheck(self, *arguments):
+        return self.python("-m", "cyclecheck", *arguments)
+
+    def runs(self, folder="reports"):
+        found = sorted((self.path / folder).glob("*/run.json"), key=lambda p: p.stat().st_mtime)
+        return [read_run(path.parent) for path in found]
+
+    def events(self, *kinds):
+        log = self.state / "events.jsonl"
+        events = map(json.loads, log.read_text().splitlines() if log.exists() else [])
+        return [event for event in events if event["event"] in kinds]
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path)
+
+
+@pytest.fixture
+def ipu_project(project):
+    return project.enable_sdk()

@@ -1,0 +1,244 @@
+"""The double's devices and sessions. The Builder, options and their checks are the host runtime's.
+
+Its counts are made up from the graph, and test nothing but the code around them. Where the SDK
+would go on with stale or garbage data, the double raises.
+"""
+
+import copy
+import hashlib
+import json
+from collections import Counter
+from pathlib import Path
+
+import ipu_machine as machine
+import onnx
+
+from cyclecheck import host
+from cyclecheck.host import *  # noqa: F403
+
+del set_clock  # noqa: F821  (the host's one addition to PopART's API)
+
+
+def versionString():
+    return "3.4.0 (double)"
+
+
+class DeviceInfo:
+    type = host.DeviceType.Ipu
+    ipuVersion = "ipu2"
+
+    def __init__(self, first, count, tiles, connectionType):
+        self.id, self.driverIds = 100 * (count - 1) + first, list(range(first, first + count))
+        self.numIpus, self.tilesPerIPU = count, tiles or machine.TILES
+        self.connectionType = connectionType
+        self._locks = None
+        self._most_recently_loaded = None  # PopART's belief, which outlives a detach
+        self._holds = None  # the truth
+
+    @property
+    def isAttached(self):
+        return self._locks is not None
+
+    @property
+    def version(self):
+        return "1.3.0" if self.isAttached else "<unknown-ipu-unattached>"
+
+    def attach(self):
+        if not self.isAttached:
+            self._locks = machine.lock(self.driverIds)
+            if self.isAttached:
+                machine.log("attach", ipus=self.driverIds)
+        return self.isAttached
+
+    def detach(self):
+        if self.isAttached:
+            machine.log("detach", ipus=self.driverIds)
+            machine.unlock(self._locks)
+        self._locks = self._holds = None
+
+
+class DeviceManager:
+    def enumerateDevices(
+        self,
+        pattern=host.SyncPattern.Full,
+        numIpus=1,
+        deviceType=host.DeviceType.Ipu,
+        connectionType=host.DeviceConnectionType.Always,
+        tilesPerIPU=0,
+    ):
+        if not isinstance(pattern, host.SyncPattern):
+            raise TypeError("enumerateDevices(): incompatible function arguments")
+        firsts = range(0, machine.IPUS - numIpus + 1, numIpus)
+        return [DeviceInfo(first, numIpus, tilesPerIPU, connectionType) for first in firsts]
+
+    def tryAcquireAvailableDevice(
+        self,
+        numIpus=1,
+        tilesPerIpu=0,
+        pattern=host.SyncPattern.Full,
+        connectionType=host.DeviceConnectionType.Always,
+        selectionCriterion=host.DeviceSelectionCriterion.First,
+    ):
+        if numIpus & (numIpus - 1):
+            raise host.popart_exception("The number of IPUs requested must be a power of two")
+        devices = self.enumerateDevices(
+            pattern, numIpus, DeviceInfo.type, connectionType, tilesPerIpu
+        )
+        on_demand = connectionType == host.DeviceConnectionType.OnDemand
+        return next((device for device in devices if on_demand or device.attach()), None)
+
+
+class PyStepIO:
+    def __init__(self, inputs, outputs):
+        host.PyStepIO(inputs, outputs)
+        self.inputs = inputs
+
+
+class InferenceSession:
+    def __init__(
+        self,
+        fnModel,
+        dataFlow,
+        deviceInfo,
+        inputShapeInfo=None,
+        patterns=None,
+        userOptions=None,
+        name="inference",
+    ):
+        self._options = options = copy.deepcopy(userOptions or host.SessionOptions())
+        stand_in = host.DeviceManager().acquireAvailableDevice(
+            deviceInfo.numIpus, deviceInfo.tilesPerIPU
+        )
+        self._checked = host.InferenceSession(
+            fnModel, dataFlow, stand_in, inputShapeInfo, patterns, options
+        )
+        self._model, self._flow = onnx.load_from_string(fnModel), dataFlow
+        self._device, self._name = deviceInfo, name
+        self._streamed = options.syntheticDataMode == host.SyntheticDataMode.Off
+        weights = {tensor.name for tensor in self._model.graph.initializer}
+        self._inputs = [v.name for v in self._model.graph.input if v.name not in weights]
+        self._needs_weights = bool(weights) and self._streamed
+        self._ids = self._counts = None
+        self._has_run = False
+
+    def prepareDevice(self, loadEngine=True):
+        self._checked.prepareDevice(loadEngine=False)
+        self._ids = self._compile()
+        if loadEngine:
+            self.loadEngineAndConnectStreams()
+
+    def initAnchorArrays(self):
+        if self._ids is None and self._options.enableEngineCaching:
+            raise host.popart_runtime_error("There is no executable before prepareDevice().")
+        return self._checked.initAnchorArrays()
+
+    def loadEngineAndConnectStreams(self):
+        if not self._device.isAttached:
+            raise host.poplar_exception("Cannot load an engine on a device that is not attached.")
+        self._device._most_recently_loaded = self._device._holds = self
+        self._counts, self._has_weights, self._warm = None, False, False
+
+    def weightsFromHost(self):
+        self._take_device()
+        self._has_weights = True
+
+    def run(self, stepio, debugName=""):
+        self._take_device()
+        if self._needs_weights and not self._has_weights:
+            raise AssertionError("The engine was loaded again, and its weights were not.")
+        if self._options.useHostCopyOps and not self._streamed:
+            raise host.poplar_runtime_error("A stream is not connected.")
+        for name in self._inputs if self._streamed else stepio.inputs:
+            self._check_input(name, stepio.inputs[name])
+        # A first run costs more here, so that counting one spoils the verdict.
+        self._counts = self._made_up_counts(extra=0 if self._warm else 10**9)
+        self._warm = self._has_run = True
+
+    def getCycleCount(self, id=""):
+        if not self._has_run:
+            raise host.popart_runtime_error("Must call run before getCycleCount.")
+        if not self._options.instrumentWithHardwareCycleCounter:
+            raise host.popart_runtime_error(
+                "SessionOption 'instrumentWithHardwareCycleCounter' must be set to true in order "
+                "to measure cycle count"
+            )
+        if id not in self._ids:
+            raise host.popart_runtime_error(f"Invalid id for cycle counter, '{id}'.")
+        if self._device._holds is not self or self._counts is None:
+            raise AssertionError("A counter was read after its engine had left the device.")
+        return self._counts[id]
+
+    def _take_device(self):
+        if self._device._most_recently_loaded is not self:
+            self.loadEngineAndConnectStreams()
+        if self._device._holds is not self:
+            raise host.poplar_exception("The device was detached since this engine was loaded.")
+
+    def _check_input(self, name, array):
+        info = self._checked.getInfo(name)
+        expected = self._flow.batchesPerStep() * self._checked.replicationFactor * info.nelms()
+        if array.size != expected or array.dtype != info.data_type_lcase():
+            raise host.popart_runtime_error(f"Unexpected input elements for Tensor {name}.")
+
+    def _compile(self):
+        """The counter ids: from the cache if it has this executable, whatever its counters."""
+        options = self._options
+        hashed = (self._flow.batchesPerStep(), self._device.numIpus, options.numIOTiles)
+        key = hashlib.sha256(self._model.SerializeToString() + repr(hashed).encode()).hexdigest()
+        cached = Path(options.cachePath, f"{key}.popef")
+        if options.enableEngineCaching and cached.exists():
+            return json.loads(cached.read_text())
+        machine.log(
+            "compile",
+            batches=self._flow.batchesPerStep(),
+            io_tiles=options.numIOTiles * (options.virtualGraphMode != host.VirtualGraphMode.Off),
+            engine_options=dict(options.engineOptions),
+        )
+        ids = self._counter_ids()
+        if options.enableEngineCaching:
+            _write(cached, json.dumps(ids))
+        if "autoReport.all" in options.engineOptions:
+            for folder in (options.engineOptions["autoReport.directory"], options.cachePath):
+                _write(Path(folder, self._name, "profile.pop"), "")
+        return ids
+
+    def _counter_ids(self):
+        options, wanted = self._options, self._options.hardwareInstrumentations
+        ids = [""] if host.Instrumentation.Outer in wanted else []
+        looped = not (options.enablePipelining or options.enableExplicitMainLoops)
+        if host.Instrumentation.Inner in wanted and looped:
+            ipus = self._device.numIpus // self._checked.replicationFactor
+            ids += [f"inner_ipu_{ipu}" for ipu in range(ipus)]
+        return ids if options.instrumentWithHardwareCycleCounter else []
+
+    def _made_up_counts(self, extra):
+        stages = Counter()
+        for node in self._model.graph.node:
+            ipu = next((a.i for a in node.attribute if a.name == "__ipu_number"), 0)
+            elements = self._checked.getInfo(node.output[0]).nelms()
+            stages[ipu] += 100 + 40 * elements // self._device.tilesPerIPU
+        compute = max(stages.values()) if self._options.enablePipelining else sum(stages.values())
+        tensors = [*self._inputs, *self._flow.anchors()] if self._streamed else []
+        io = sum(self._checked.getInfo(name).nbytes() for name in tensors) // 8
+        batch = max(compute, io) if self._overlaps() else compute + io
+        outer = 500 + extra + batch * self._flow.batchesPerStep()
+        return {id: batch if id else outer for id in self._ids}
+
+    def _overlaps(self):
+        settings = {entry.key: entry.value for entry in self._model.metadata_props}
+        inputs = [
+            settings.get(f"{key}/{name}") == "1"
+            for name in self._inputs
+            for key in ("__tile_set", "__exchange_strategy")
+        ]
+        anchors = [
+            (art.tileSet(), art.exchangeStrategy())
+            == (host.TileSet.IO, host.ExchangeStrategy.OverlapInnerLoop)
+            for art in map(self._flow.art, self._flow.anchors())
+        ]
+        return self._options.numIOTiles and all(inputs + anchors)
+
+
+def _write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)

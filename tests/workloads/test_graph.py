@@ -1,0 +1,69 @@
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto, helper
+
+from cyclecheck import InputError, Model, host, workloads
+from cyclecheck.workloads.graph import build_graph
+
+
+def lookup(rows="rows"):
+    """A table, listed among the inputs as old exporters do, gathered at integer indexes."""
+    table = onnx.numpy_helper.from_array(np.ones((5, 3), np.float32), "table")
+    graph = helper.make_graph(
+        [helper.make_node("Gather", ["table", "ids"], ["y"])],
+        "lookup",
+        [
+            helper.make_tensor_value_info("table", TensorProto.FLOAT, [5, 3]),
+            helper.make_tensor_value_info("ids", TensorProto.INT32, [rows]),
+        ],
+        [helper.make_tensor_value_info("y", TensorProto.FLOAT, [rows, 3])],
+        [table],
+    )
+    return helper.make_model(graph, ir_version=4, opset_imports=[helper.make_opsetid("", 11)])
+
+
+def test_a_file_gets_valid_indexes_and_no_data_for_its_weights(tmp_path):
+    onnx.save(lookup(rows=2), str(tmp_path / "lookup.onnx"))
+    graph = build_graph(tmp_path / "lookup.onnx", host)
+    assert graph.anchors == ("y",)
+    assert {name: (x.dtype, x.tolist()) for name, x in graph.batch.items()} == {
+        "ids": (np.int32, [0, 0])
+    }
+
+
+def test_given_data_fixes_a_symbolic_dimension_in_a_copy():
+    model = lookup()
+    graph = build_graph(Model(model, inputs={"ids": [4, 1, 2]}), host)
+    assert graph.batch["ids"].tolist() == [4, 1, 2]
+    assert graph.model.graph.input[1].type.tensor_type.shape.dim[0].dim_value == 3
+    assert model == lookup()
+
+
+@pytest.mark.parametrize(
+    ("workload", "reason"),
+    [
+        (lambda builder: None, "returned None"),
+        (42, "got int"),
+        ("missing.onnx", "missing.onnx cannot be read"),
+        (Model(b"\x08\x04\x3a\xff\xff"), "cut short"),
+        (Model(b""), "no operators"),
+        (Model(lookup()), r"no fixed shape: \['rows'\]"),
+        (Model(lookup(2), anchors=["z"]), "no tensor 'z'"),
+        (Model(lookup(2), inputs={"idz": [0]}), r"Its inputs are \['ids'\]"),
+        (Model(lookup(2), inputs={"ids": [0]}), r"shape \[2\]; got \[1\]"),
+        (Model(lookup(2), inputs={"ids": [0.5, 1.5]}), "takes int32 data"),
+    ],
+)
+def test_a_bad_workload_is_named(workload, reason):
+    with pytest.raises(InputError, match=reason):
+        build_graph(workload, host)
+
+
+def test_the_digest_follows_the_computation_and_not_poparts_debug_ids():
+    graph = build_graph(workloads.sin_chain, host)
+    before = graph.digest()
+    graph.model.graph.node[0].attribute.append(helper.make_attribute("__debug_info_id", 7))
+    assert graph.digest() == before
+    graph.model.graph.node[0].op_type = "Cos"
+    assert graph.digest() != before
