@@ -1,17 +1,33 @@
 """The IPUs behind the doubles, shared between processes through a folder.
 
-DOUBLE_STATE is the folder, with a lock for each IPU and a log of events. DOUBLE_IPUS is how many
-IPUs there are.
+DOUBLE_STATE        the folder, with a lock for each IPU and a log of events
+DOUBLE_IPUS         how many IPUs there are
+DOUBLE_FAULTS       how many of a process's first runs hit a recoverable fault
+DOUBLE_SLOWDOWN     scales the cost of a batch
+DOUBLE_RUN_SECONDS  how long each run takes
 """
 
 import fcntl
 import json
 import os
+import time
+from itertools import count
 from pathlib import Path
 
 STATE = Path(os.environ["DOUBLE_STATE"])
 IPUS = int(os.environ.get("DOUBLE_IPUS", "4"))
 TILES = 1472
+SLOWDOWN = float(os.environ.get("DOUBLE_SLOWDOWN", "1"))
+
+_FAULTS = int(os.environ.get("DOUBLE_FAULTS", "0"))
+_RUN_SECONDS = float(os.environ.get("DOUBLE_RUN_SECONDS", "0"))
+_runs = count()
+
+
+def run_faults():
+    """Spend the time of a run, and tell whether it hit a fault."""
+    time.sleep(_RUN_SECONDS)
+    return next(_runs) < _FAULTS
 
 
 def log(event, **details):

@@ -8,6 +8,7 @@ import copy
 import hashlib
 import json
 from collections import Counter
+from enum import Enum
 from pathlib import Path
 
 import ipu_machine as machine
@@ -23,6 +24,9 @@ def versionString():
     return "3.4.0 (double)"
 
 
+RecoveryAction = Enum("RecoveryAction", "IPU_RESET LINK_RESET PARTITION_RESET FULL_RESET")
+
+
 class DeviceInfo:
     type = host.DeviceType.Ipu
     ipuVersion = "ipu2"
@@ -34,6 +38,7 @@ class DeviceInfo:
         self._locks = None
         self._most_recently_loaded = None  # PopART's belief, which outlives a detach
         self._holds = None  # the truth
+        self._faulted = False
 
     @property
     def isAttached(self):
@@ -55,6 +60,22 @@ class DeviceInfo:
             machine.log("detach", ipus=self.driverIds)
             machine.unlock(self._locks)
         self._locks = self._holds = None
+        self._faulted = False
+
+
+class _OfflineDevice(DeviceInfo):
+    type = host.DeviceType.OfflineIpu
+    version = "<offline-ipu>"
+
+    def __init__(self, count, ipuVersion):
+        super().__init__(0, count, 1216 * (ipuVersion == "ipu1"), host.DeviceConnectionType.Never)
+        self.ipuVersion = ipuVersion
+
+    def attach(self):
+        raise host.popart_exception("Cannot attach to offline device")
+
+    def detach(self):
+        raise host.popart_exception("Cannot detach from offline device")
 
 
 class DeviceManager:
@@ -86,6 +107,13 @@ class DeviceManager:
         )
         on_demand = connectionType == host.DeviceConnectionType.OnDemand
         return next((device for device in devices if on_demand or device.attach()), None)
+
+    def createOfflineIPUDevice(self, opts):
+        count = host.DeviceManager().createOfflineIPUDevice(opts).numIpus
+        version = opts.get("ipuVersion", "ipu2")
+        if version not in ("ipu1", "ipu2", "ipu21"):
+            raise host.poplar_exception(f"Unknown IPU architecture '{version}'")
+        return _OfflineDevice(count, version)
 
 
 class PyStepIO:
@@ -133,6 +161,8 @@ class InferenceSession:
         return self._checked.initAnchorArrays()
 
     def loadEngineAndConnectStreams(self):
+        if isinstance(self._device, _OfflineDevice):
+            raise host.popart_runtime_error("Trying to load an engine on an offline device")
         if not self._device.isAttached:
             raise host.poplar_exception("Cannot load an engine on a device that is not attached.")
         self._device._most_recently_loaded = self._device._holds = self
@@ -143,7 +173,13 @@ class InferenceSession:
         self._has_weights = True
 
     def run(self, stepio, debugName=""):
+        if isinstance(self._device, _OfflineDevice):
+            raise host.popart_runtime_error("Offline IPU device is not configured for execution")
         self._take_device()
+        if self._device._faulted or machine.run_faults():
+            self._device._faulted = True
+            host.poplar_recoverable_runtime_error.recoveryAction = RecoveryAction.IPU_RESET
+            raise host.poplar_recoverable_runtime_error("A tile took a parity error.")
         if self._needs_weights and not self._has_weights:
             raise AssertionError("The engine was loaded again, and its weights were not.")
         if self._options.useHostCopyOps and not self._streamed:
@@ -220,7 +256,7 @@ class InferenceSession:
         compute = max(stages.values()) if self._options.enablePipelining else sum(stages.values())
         tensors = [*self._inputs, *self._flow.anchors()] if self._streamed else []
         io = sum(self._checked.getInfo(name).nbytes() for name in tensors) // 8
-        batch = max(compute, io) if self._overlaps() else compute + io
+        batch = round(machine.SLOWDOWN * (max(compute, io) if self._overlaps() else compute + io))
         outer = 500 + extra + batch * self._flow.batchesPerStep()
         return {id: batch if id else outer for id in self._ids}
 
