@@ -1,0 +1,44 @@
+"""A whole run folder at once, for a command that has finished measuring."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from pathlib import Path
+from typing import Mapping, Sequence
+
+from cyclecheck.errors import InputError
+from cyclecheck.report.page import write_report
+from cyclecheck.runs.result import Result
+from cyclecheck.runs.writer import RunWriter
+
+
+def check_writable(parent: Path) -> None:
+    """Refuse now what `publish` would refuse after minutes of compiling. Leaves nothing behind."""
+    nearest = next(path for path in (parent, *parent.parents) if os.path.lexists(path))
+    try:
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise _refusal(parent, error) from None
+
+
+def publish(
+    results: Sequence[Result],
+    parent: Path,
+    command: Sequence[str],
+    labels: Mapping[str, str] | None = None,
+) -> Path:
+    """Write a finished run folder in `parent`, with its report. Returns the path of the page."""
+    writer = RunWriter.create(parent, command, labels)
+    try:
+        writer.append(results)
+        return write_report(writer.close())
+    except OSError as error:
+        raise _refusal(parent, error) from None
+
+
+def _refusal(parent: Path, error: OSError) -> InputError:
+    return InputError(
+        f"Cannot write a run folder in {parent}: {error.strerror}. "
+        "Choose another place with --cycle-dir."
+    )
