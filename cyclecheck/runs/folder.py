@@ -55,6 +55,16 @@ class Run:
         return {**unlisted, **{report.test: report for report in self.info.tests}}
 
 
+def parse_labels(given: Sequence[str]) -> dict[str, str]:
+    """Each --cycle-label. Runs with different labels have separate histories."""
+    labels: dict[str, str] = {}
+    for text in given:
+        key, equals, value = text.partition("=")
+        if not (key and equals) or labels.setdefault(key, value) != value:
+            raise InputError(f"--cycle-label takes KEY=VALUE, once for each key; got {text!r}.")
+    return labels
+
+
 def list_runs(parent: Path) -> list[Path]:
     """The run folders in `parent`, oldest first. None of them is opened."""
     found = parent.iterdir() if parent.is_dir() else ()
