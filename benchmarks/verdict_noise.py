@@ -22,6 +22,8 @@ Counter = Callable[[float], float]
 """The count for one sample of some work, which is 1 at a sweep's largest point."""
 Noise = Callable[[Generator], Counter]
 
+MEDIAN_ENTRY = 1000
+
 
 def replayed(trace: NDArray[np.uint16], longest: int) -> Noise:
     """Work costs the next entries of a trace, so bursts and drift disturb it as they do live."""
@@ -37,7 +39,7 @@ def replayed(trace: NDArray[np.uint16], longest: int) -> Noise:
         def count(work: float) -> float:
             nonlocal position
             before, position = position, position + work * longest
-            return total(position) - total(before)
+            return (total(position) - total(before)) / (longest * MEDIAN_ENTRY)
 
         return count
 

@@ -1,6 +1,6 @@
 """Score check_scaling, and three other rules, on curves of known shape under known noise.
 
-Usage: python -m benchmarks.verdict_trials [rules] [held-out] [coverage] [--trials N]
+Usage: python -m benchmarks.verdict_trials [rules|others|coverage] [--trials N]
 """
 
 from __future__ import annotations
@@ -122,10 +122,10 @@ def score(rule: Rule, setting: Setting, trials: int) -> dict[str, float]:
     }
 
 
-def coverage(source: noise.Noise, trials: int) -> dict[str, float]:
+def coverage(sources: Sequence[noise.Noise], trials: int) -> dict[str, float]:
     """How often each interval holds the truth, at the moment when sampling stops."""
     held: Counter[str] = Counter()
-    setting = Setting([source], SWEEPS[:1])
+    setting = Setting(sources, SWEEPS[:1])
     cases = list(setting.trials(trials))
     for trial in cases:
         work = list(trial.work.values())
@@ -146,7 +146,7 @@ def knee(size: float) -> Measure:
     return lambda u: u + size / (1 - size) * max(0.0, u - 2 / 3)
 
 
-def held_out() -> dict[str, Setting]:
+def other_settings() -> dict[str, Setting]:
     traces = noise.recorded(100)
     return {
         "recorded, 8 points": Setting(traces, [range(10, 90, 10)]),
@@ -176,23 +176,22 @@ def show(name: str, figures: dict[str, float]) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument(
-        "part", nargs="?", default="rules", choices=["rules", "held-out", "coverage"]
-    )
+    parser.add_argument("part", nargs="?", default="rules", choices=["rules", "others", "coverage"])
     parser.add_argument("--trials", type=int, default=2800, help="for each line printed")
     args = parser.parse_args()
-    if args.part == "held-out":
-        for name, setting in held_out().items():
+    if args.part == "others":
+        for name, setting in other_settings().items():
             show(name, score(cyclecheck_rule, setting, args.trials))
         return 0
     if args.part == "coverage":
-        for name, source in (
-            ("Gaussian 0.01%", noise.gaussian(0.0001)),
-            ("Gaussian 1%", noise.gaussian(0.01)),
-            ("Gaussian 5%", noise.gaussian(0.05)),
-            ("heavy tails", noise.heavy_tails),
+        for name, sources in (
+            ("Gaussian 0.01%", [noise.gaussian(0.0001)]),
+            ("Gaussian 1%", [noise.gaussian(0.01)]),
+            ("Gaussian 5%", [noise.gaussian(0.05)]),
+            ("heavy tails", [noise.heavy_tails]),
+            ("recorded", noise.recorded(30, 300)),
         ):
-            show(name, coverage(source, args.trials))
+            show(name, coverage(sources, args.trials))
         return 0
     show("goal", GOALS)
     peers = {"one sample": one_sample_rule, "median": median_rule, "big-O": big_o_rule}

@@ -28,7 +28,8 @@ class Contrasts:
 
     def of(self, counts: Floats) -> Floats:
         """The sums for one count a point, or for each row of a table of them."""
-        terms = counts[..., self.indexes] * self.weights
-        sums = terms.sum(axis=-1) + self.offset
+        picked = counts[..., self.indexes]
+        sums = np.einsum("...ij,ij->...i", picked, self.weights) + self.offset
+        sizes = np.einsum("...ij,ij->...i", picked, np.abs(self.weights))
         # A flat series must come to zero, not to a rounding error whose sign depends on the unit.
-        return np.where(np.abs(sums) > ROUNDING * np.abs(terms).sum(axis=-1), sums, 0.0)
+        return np.where(np.abs(sums) > ROUNDING * sizes, sums, 0.0)

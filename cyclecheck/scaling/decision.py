@@ -9,7 +9,7 @@ import math
 import time
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Callable, Iterable, Sequence
+from typing import Callable, Iterable, NamedTuple, Optional, Sequence
 
 import numpy as np
 
@@ -27,8 +27,16 @@ INCLUSIVE = 1 + 1e-12  # stretches a limit so that a count exactly on it is with
 
 Rule = Callable[[Estimator, bool], Outcome]
 """The outcome so far, given the estimates and whether more samples would be no use or not come."""
-Shortcut = Callable[[Samples], Outcome]
-"""Another way to an outcome, for noisy rounds that have not yet satisfied the rule."""
+
+
+class Early(NamedTuple):
+    """An outcome for noisy rounds that have not yet satisfied the rule, and why."""
+
+    outcome: Outcome
+    reason: str
+
+
+Shortcut = Callable[[Samples], Optional[Early]]
 
 
 @dataclass(frozen=True)
@@ -38,7 +46,7 @@ class Finding:
     outcome: Outcome
     estimator: Estimator
     rounds: Sequence[Round]
-    early: bool = False  # reached by the shortcut
+    reason: str = ""  # if it came early
     ending: str = "there are no more samples"
 
     def verdict(
@@ -89,13 +97,14 @@ def settle(
     for counts in rounds:
         taken.append(counts)
         samples = Samples.by_round(taken)
-        deadline = min(deadline, time.monotonic() + budget.seconds)
+        now = time.monotonic()
+        deadline = min(deadline, now + budget.seconds)
         if len(taken) < EXACT_ROUNDS:
             continue
         if len(samples.values) + len(counts) > budget.samples:
             ending = f"the budget is {budget.samples} samples"
             break
-        if time.monotonic() >= deadline:
+        if now >= deadline:
             ending = f"the budget is {budget.seconds:g} seconds"
             break
         estimator = estimators(samples)[0]
@@ -104,8 +113,8 @@ def settle(
             outcome = rule(estimator, samples.exact)
             if outcome != "inconclusive":
                 return Finding(outcome, estimator, taken)
-        if shortcut and (outcome := shortcut(samples)) != "inconclusive":
-            return Finding(outcome, estimator, taken, early=True)
+        if shortcut and (early := shortcut(samples)):
+            return Finding(early.outcome, estimator, taken, early.reason)
     return replace(conclude(Samples.by_round(taken), taken, rule, shortcut), ending=ending)
 
 
@@ -113,13 +122,15 @@ def conclude(
     samples: Samples, rounds: Sequence[Round], rule: Rule, shortcut: Shortcut | None
 ) -> Finding:
     """The best answer from samples that will not grow."""
-    suitable = estimators(samples)
-    for estimator in suitable:
-        outcome = rule(estimator, True)
-        if outcome != "inconclusive":
+    first, *others = estimators(samples)
+    if (outcome := rule(first, True)) != "inconclusive":
+        return Finding(outcome, first, rounds)
+    if shortcut and (early := shortcut(samples)):
+        return Finding(early.outcome, first, rounds, early.reason)
+    for estimator in others:
+        if (outcome := rule(estimator, True)) != "inconclusive":
             return Finding(outcome, estimator, rounds)
-    outcome = shortcut(samples) if shortcut else "inconclusive"
-    return Finding(outcome, suitable[0], rounds, early=outcome != "inconclusive")
+    return Finding("inconclusive", first, rounds)
 
 
 def check_tolerance(tolerance: float) -> None:

@@ -55,7 +55,7 @@ class Spread:
     def __init__(self, samples: Samples) -> None:
         self.samples = samples
         self._means, squares, kept = samples.trimmed
-        variance, self._freedom = _pooled(squares, kept - 1.0)
+        variance, self._freedom = _pooled(squares, kept.astype(float) - 1)
         self._errors = self._means * np.sqrt(variance / kept)
 
     def bounds(self, contrasts: Contrasts, risk: float = RISK) -> tuple[Floats, Floats]:

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
-from cyclecheck.scaling.samples import Floats, Samples
-from cyclecheck.scaling.shapes import CONSTANT, SHAPES, Shape, line_margins, misfit, relative_range
+from cyclecheck.scaling.samples import Floats
+from cyclecheck.scaling.shapes import CONSTANT, SHAPES, Shape, misfit, relative_range
 from cyclecheck.scaling.verdict import Bend, Fit, Outcome
 from cyclecheck.scaling.wording import (
     format_count,
@@ -40,20 +38,6 @@ def shape_evidence(
     elif outcome == "fail":
         lines.append(_cause(fit, shape))
     return lines
-
-
-def floor_evidence(samples: Samples, fit: Fit, shape: Shape, tolerance: float) -> list[str]:
-    """What decided early, if the interval of the bend would leave a reader in doubt."""
-    assert samples.table is not None
-    assert fit.bend is not None
-    low, high = fit.bend.interval or (0, math.inf)
-    bend = misfit(shape, samples.points, samples.quantile(0))
-    if not low <= tolerance <= high or math.isinf(bend):
-        return []
-    margins = line_margins(np.array(fit.scaled), tolerance).of(samples.table)
-    inside = int(np.sum(margins > 0, axis=0).min())
-    agreeing = f"{max(inside, len(margins) - inside)} of {len(margins)} rounds"
-    return [f"the lowest samples bend {format_share(bend)}, and {agreeing} side with them"]
 
 
 def _costs(fit: Fit, bend: Bend, per: str) -> list[str]:

@@ -8,40 +8,64 @@ its thresholds come from simulation, and benchmarks/verdict_trials.py measures h
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
+from cyclecheck.scaling.decision import Early
 from cyclecheck.scaling.samples import Floats
-from cyclecheck.scaling.shapes import costs_around, knots, line_margins
-from cyclecheck.scaling.verdict import Outcome
+from cyclecheck.scaling.shapes import bend_sizes, costs_around, knots, line_margins
+from cyclecheck.scaling.wording import format_share
 
 FLOOR_SAMPLES = 3  # the lowest at a point, whose spread says how sharp its floor is
 CLEARANCE = 0.2  # of the tolerance; a bend any closer to it is left to the sign test
+RECENT_ROUNDS = 20  # so that one freak low sample cannot hold up a pass for ever
 
 
-def floors_agree(table: Floats, typical: Floats, scaled: Floats, tolerance: float) -> Outcome:
+class _Floors(NamedTuple):
+    """What the lowest sample of each point says about each margin, as costs per unit."""
+
+    room: Floats  # the margin itself
+    band: Floats  # what it would be with no bend at all
+    doubt: Floats  # how far it could still move
+    bend: float
+
+
+def floors_agree(table: Floats, typical: Floats, scaled: Floats, tolerance: float) -> Early | None:
     """The outcome, if the lowest samples, the typical ones and most rounds all point to it."""
-    rounds, floors = len(table), table.min(axis=0)
+    rounds = len(table)
     if rounds <= FLOOR_SAMPLES:
-        return "inconclusive"
+        return None
     margins = line_margins(scaled, tolerance)
-    room, typical_room = margins.of(floors), margins.of(typical)
-    lead = np.sign(margins.of(table)).sum(axis=0)  # rounds inside the tolerance, less those outside
+    inside = np.sum(margins.of(table) > 0, axis=0)
+    lead, straight = 2 * inside - rounds, margins.of(typical) > 0
+    # Each witness scores in units of what chance alone would do to it, and the scores add up.
+    vote = lead / math.sqrt(rounds)
 
-    below, above = costs_around(scaled, np.tile(knots(scaled), 2))
-    band = tolerance * np.abs(above.of(floors))
-    sway = np.linalg.norm((below.weights - above.weights) * floors[above.indexes], axis=1)
-    # Each witness is scored in units of what chance alone would do to it.
-    vote, doubt = lead / math.sqrt(rounds), sway * _blur(table)
+    if straight.all() and lead.min() >= 1:
+        room, band, doubt, bend = _floors(table[-RECENT_ROUNDS:], scaled, tolerance)
+        if np.all((room > CLEARANCE * band) & (2 * room >= (2 - vote) * doubt)):
+            return Early("pass", _reason(bend, inside.min(), rounds))
 
-    inside = (lead >= 1) & (typical_room > 0) & (room > CLEARANCE * band)
-    if np.all(inside & (vote + 2 * room / doubt >= 2)):
-        return "pass"
     # Noise seldom lands inside the tolerance and often outside it, so a failure needs more.
-    outside = (lead <= -3) & (typical_room < 0) & (room < -CLEARANCE * band)
-    if rounds >= 5 and np.any(outside & (-vote + (band - room) / doubt >= 4)):
-        return "fail"
-    return "inconclusive"
+    bent = ~straight & (lead <= -3)
+    if bent.any() and rounds >= 5:
+        room, band, doubt, bend = _floors(table, scaled, tolerance)
+        if np.any(bent & (room < -CLEARANCE * band) & (band - room >= (4 + vote) * doubt)):
+            return Early("fail", _reason(bend, rounds - inside.min(), rounds))
+    return None
+
+
+def _floors(table: Floats, scaled: Floats, tolerance: float) -> _Floors:
+    floors = table.min(axis=0)
+    below, above = costs_around(scaled, np.tile(knots(scaled), 2))
+    sway = np.linalg.norm((below.weights - above.weights) * floors[above.indexes], axis=1)
+    return _Floors(
+        room=line_margins(scaled, tolerance).of(floors),
+        band=tolerance * np.abs(above.of(floors)),
+        doubt=sway * _blur(table),
+        bend=float(bend_sizes(below.of(floors), above.of(floors)).max()),
+    )
 
 
 def _blur(table: Floats) -> float:
@@ -53,3 +77,7 @@ def _blur(table: Floats) -> float:
     places = np.cumsum(np.diff(ranked, axis=0, prepend=0) > 0, axis=0)
     ceilings = np.where(places <= FLOOR_SAMPLES, ranked, 0).max(axis=0)
     return math.sqrt(np.mean((ceilings / ranked[0] - 1) ** 2))
+
+
+def _reason(bend: float, agreeing: int, rounds: int) -> str:
+    return f"the lowest samples bend {format_share(bend)}, and {agreeing} of {rounds} rounds agree"

@@ -76,15 +76,16 @@ def checked_points(points: Iterable[Point], expect: Expect = "linear") -> tuple[
     given = list(points)
     for point in given:
         # The concrete types come first because they are many times quicker to check.
-        if not (isinstance(point, (int, float, Real)) and math.isfinite(point)):
+        if not (isinstance(point, (float, int, Real)) and math.isfinite(point)):
             raise InputError(f"A point must be a finite number, not {point!r}.")
-    distinct = tuple(dict.fromkeys(sorted(given)))
+    values, firsts = np.unique(np.array(given, float), return_index=True)
+    distinct = tuple(given[index] for index in firsts.tolist())
     if len(distinct) < 3:
         raise InputError(
             "A sweep needs three distinct points or more, because a line fits any two. "
             f"This one has {' and '.join(map(format_point, distinct)) or 'none'}."
         )
-    shape_of(expect).scale(np.array(distinct, float))
+    shape_of(expect).scale(values)
     return distinct
 
 

@@ -12,6 +12,7 @@ from cyclecheck.scaling.contrasts import Contrasts
 from cyclecheck.scaling.decision import (
     FALSE_ALARM_RISK,
     INCLUSIVE,
+    Early,
     Finding,
     check_limit,
     check_tolerance,
@@ -20,7 +21,7 @@ from cyclecheck.scaling.decision import (
     weigh,
 )
 from cyclecheck.scaling.estimators import Estimator
-from cyclecheck.scaling.evidence import floor_evidence, shape_evidence
+from cyclecheck.scaling.evidence import shape_evidence
 from cyclecheck.scaling.fitting import fit_shape, slope_weights
 from cyclecheck.scaling.floors import floors_agree
 from cyclecheck.scaling.samples import Samples
@@ -127,9 +128,9 @@ class _HasShape:
         outcome = weigh(estimator, line_margins(scaled, self.tolerance), len(knots(scaled)))
         return "fail" if outcome == "inconclusive" and last and self._flat(estimator) else outcome
 
-    def shortcut(self, samples: Samples) -> Outcome:
+    def shortcut(self, samples: Samples) -> Early | None:
         if self.shape is CONSTANT or samples.table is None or samples.exact:
-            return "inconclusive"
+            return None
         scaled = self.shape.scale(samples.points)
         return floors_agree(samples.table, samples.typical, scaled, self.tolerance)
 
@@ -148,8 +149,10 @@ class _HasShape:
         fit = fit_shape(finding.estimator, self.shape)
         flat = self.shape is not CONSTANT and self._flat(finding.estimator)
         evidence = shape_evidence(finding.outcome, fit, self.shape, self.tolerance, per, flat)
-        if finding.early:
-            evidence += floor_evidence(finding.estimator.samples, fit, self.shape, self.tolerance)
+        if finding.reason and fit.bend and fit.bend.above > 0:
+            low, high = fit.bend.interval or (0, math.inf)
+            if low <= self.tolerance <= high:  # the interval alone would leave a reader in doubt
+                evidence.insert(2, finding.reason)
         remedy = "loosen the tolerance" if self.shape is CONSTANT else "spread the points wider"
         return finding.verdict(self.shape.name, evidence, remedy, self.tolerance, fit)
 

@@ -1,0 +1,41 @@
+"""A small share of the trials in benchmarks/verdict_trials.py."""
+
+import pytest
+
+from benchmarks import verdict_noise as noise
+from benchmarks.verdict_trials import Setting, cyclecheck_rule, knee, one_sample_rule, score
+from cyclecheck.scaling import check_scaling
+from tests.scaling.counters import POINTS, bent, noisy
+
+
+def test_recorded_noise_that_fools_one_sample_a_point_does_not_fool_us():
+    assert score(one_sample_rule, Setting(), 112)["false alarms"] > 0.3
+    ours = score(cyclecheck_rule, Setting(), 112)
+    assert ours["false alarms"] == ours["misses"] == 0
+    assert ours["undecided"] <= 0.02
+    assert ours["samples"] < 50
+
+
+@pytest.mark.parametrize("source", [noise.heavy_tails, noise.bursts, noise.drift, noise.ticks])
+def test_other_kinds_of_noise(source):
+    ours = score(cyclecheck_rule, Setting([source]), 42)
+    assert ours["false alarms"] == ours["misses"] == ours["undecided"] == 0
+
+
+def test_a_nearly_exact_counter_resolves_a_tight_tolerance():
+    setting = Setting([noise.gaussian(0.002)], [POINTS], [knee(0), knee(0.02)], tolerance=0.01)
+    ours = score(cyclecheck_rule, setting, 40)
+    assert ours["false alarms"] == ours["misses"] == ours["undecided"] == 0
+
+
+@pytest.mark.parametrize(("bend", "outcome"), [(0.135, "pass"), (0.165, "fail")])
+def test_a_bend_close_to_the_tolerance_is_sampled_until_it_is_clear(bend, outcome):
+    for seed in range(15):
+        assert check_scaling(noisy(bent(bend), 0.003, seed), POINTS, seed=seed).outcome == outcome
+
+
+def test_an_early_answer_gives_its_reason_when_the_interval_does_not():
+    paces = iter([pace for pace in (1, 1.001, 1.002, 2) for _ in POINTS])
+    verdict = check_scaling(lambda x: x * next(paces), POINTS)
+    assert verdict.outcome == "pass"
+    assert verdict.evidence[2] == "the lowest samples bend 0%, and 4 of 4 rounds agree"
