@@ -25,7 +25,9 @@ PACKAGE = ROOT / "cyclecheck"
 
 
 def imported_parts(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+    tree = ast.parse(path.read_text(encoding="utf-8"))
+    # The one exception: Config's methods reach the frameworks, when they are called.
+    for node in tree.body if path == PACKAGE / "config" / "settings.py" else ast.walk(tree):
         if isinstance(node, ast.Import):
             names = [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 from pathlib import Path
-from typing import Any, Mapping
+from typing import Any, Mapping, Sequence
 
 from cyclecheck.config import Config
 from cyclecheck.errors import InputError
@@ -16,6 +16,14 @@ _PROFILE_SWITCHES = (
     "autoReport.outputGraphProfile",
     "autoReport.outputExecutionProfile",
 )
+# These make no profile by themselves, but add the instrumentation that one needs.
+_INSTRUMENTS = (
+    "debug.instrument",
+    "debug.instrumentCompute",
+    "debug.instrumentControlFlow",
+    "debug.instrumentExternalExchange",
+)
+_SYSTEM_TRACE = "PVTI_OPTIONS"
 _PROFILE_FOLDER = "autoReport.directory"
 
 
@@ -28,13 +36,17 @@ def requested_options(config: Config) -> dict[str, str]:
     return options
 
 
-def effective_options(config: Config) -> dict[str, str]:
+def merged_options(config: Config) -> dict[str, str]:
     """The options that Poplar ends up with: the environment variable wins, key by key."""
-    requested = requested_options(config)
-    effective = {**requested, **_from_environment()}
+    return {**requested_options(config), **_from_environment(VARIABLE)}
+
+
+def effective_options(config: Config) -> dict[str, str]:
+    """The merged options, unless they would break PopART."""
+    requested, effective = requested_options(config), merged_options(config)
     # PopART looks for a profile if it was given one of these keys at all, whatever its value.
     if any(key in requested for key in _PROFILE_SWITCHES):
-        if not makes_profile(effective):
+        if not _any_on(effective, _PROFILE_SWITCHES):
             raise InputError(
                 "PopART raises when an autoReport option is present but makes no profile. "
                 f'Remove it from the Config and from {VARIABLE}, rather than set it "false".'
@@ -48,11 +60,17 @@ def effective_options(config: Config) -> dict[str, str]:
 
 
 def makes_profile(options: Mapping[str, str]) -> bool:
-    return any(options.get(key) == "true" for key in _PROFILE_SWITCHES)
+    """Whether either PopVision analyser records the run, which changes its counts."""
+    traced = _any_on(_from_environment(_SYSTEM_TRACE), ["enable"])
+    return traced or _any_on(options, _PROFILE_SWITCHES + _INSTRUMENTS)
 
 
-def _from_environment() -> dict[str, str]:
-    text = os.environ.get(VARIABLE, "").strip() or "{}"
+def _any_on(options: Mapping[str, str], switches: Sequence[str]) -> bool:
+    return any(options.get(key, "").lower() == "true" for key in switches)
+
+
+def _from_environment(variable: str) -> dict[str, str]:
+    text = os.environ.get(variable, "").strip() or "{}"
     options: Any
     try:
         options = json.loads(text)
@@ -60,6 +78,6 @@ def _from_environment() -> dict[str, str]:
         options = None
     if not isinstance(options, dict):
         raise InputError(
-            f'{VARIABLE} must be a JSON object, such as {{"debug.verify": "true"}}; it is {text}'
+            f'{variable} must be a JSON object, such as {{"option": "true"}}; it is {text}'
         )
     return {key: v if isinstance(v, str) else json.dumps(v) for key, v in options.items()}

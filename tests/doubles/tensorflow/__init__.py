@@ -1,0 +1,1 @@
+"""A strict double of the configuration in Graphcore's TensorFlow."""
