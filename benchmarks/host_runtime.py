@@ -18,11 +18,13 @@ from pathlib import Path
 from typing import Callable, Iterator, Sequence
 
 import numpy as np
-import onnxruntime
 
 import cyclecheck.host as popart
 from cyclecheck.clocks import open_clock
 from cyclecheck.host.tensorinfo import Array
+
+# isort: split
+import onnxruntime  # After cyclecheck.host, which switches its telemetry off.
 
 
 @dataclass(frozen=True)
