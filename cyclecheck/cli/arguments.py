@@ -9,7 +9,7 @@ from pathlib import Path
 from cyclecheck.clocks import NAMES
 
 EXIT_CODES = {"pass": 0, "measured": 0, "fail": 1, "inconclusive": 3}
-_SHAPES = ("constant", "linear", "nlogn", "quadratic", "cubic")
+SHAPES = ("constant", "linear", "nlogn", "quadratic", "cubic")
 
 
 def add_measuring_arguments(parser: argparse.ArgumentParser) -> None:
@@ -53,7 +53,7 @@ def add_measuring_arguments(parser: argparse.ArgumentParser) -> None:
 def add_judging_arguments(parser: argparse.ArgumentParser) -> None:
     """What is claimed, and how the verdict is printed. `expect` is None unless it is given."""
     add = parser.add_argument
-    add("--expect", choices=_SHAPES, type=str.lower, help="the shape (default: linear)")
+    add("--expect", choices=SHAPES, type=str.lower, help="the shape (default: linear)")
     add("--tolerance", metavar="T", type=float, default=0.15, help="bend allowed (default: 0.15)")
     add("--json", action="store_true", help="print JSON in place of text")
 

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import math
-from dataclasses import asdict, replace
-from typing import Any, Iterable
+from dataclasses import replace
 
 import pandas as pd
 
 from cyclecheck.errors import InputError
 from cyclecheck.measure.subject import per_unit
 from cyclecheck.runs.outside import Reading, Series
-from cyclecheck.runs.result import OUTCOMES, Result
+from cyclecheck.runs.result import Result
 from cyclecheck.scaling import Budget, Round, judge_samples, judge_scaling
 from cyclecheck.scaling.decision import check_tolerance
 
@@ -31,34 +30,6 @@ def judge_reading(reading: Reading, expect: str | None, tolerance: float) -> lis
             notes = "".join(f" Note: {note}" for note in reading.notes)
             raise InputError(f"{series.name!r} over {series.parameter!r}: {error}{notes}") from None
     return results
-
-
-def worst_outcome(results: Iterable[Result]) -> str:
-    return min((result.outcome for result in results), key=OUTCOMES.index)
-
-
-def summary(result: Result) -> dict[str, Any]:
-    """A judged series as plain values, for JSON."""
-    (claim,) = result.claims
-    slope, overhead = result.estimates["slope"], result.estimates["overhead"]
-    return {
-        "name": result.subject.label,
-        "outcome": result.outcome,
-        "claim": claim.claim,
-        "tolerance": claim.tolerance,
-        "parameter": result.subject.parameter,
-        "counter": result.counter,
-        "slope": slope.value,
-        "slope_interval": slope.interval,
-        "overhead": overhead.value,
-        "overhead_interval": overhead.interval,
-        "bend": claim.fit and claim.fit.bend and asdict(claim.fit.bend),
-        "noise": claim.noise,
-        "samples": result.samples,
-        "unit": result.origin.unit,
-        "device": result.origin.device,
-        "evidence": claim.evidence,
-    }
 
 
 def _usual_shape(series: Series) -> str:

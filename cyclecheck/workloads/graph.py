@@ -6,16 +6,16 @@ This module imports `onnx`, so import it only once a device is chosen.
 from __future__ import annotations
 
 import hashlib
-import os
+import warnings
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any, Mapping
 
 import onnx
-from google.protobuf.message import DecodeError
 
 from cyclecheck.errors import InputError
-from cyclecheck.workloads.inputs import Array, one_batch
+from cyclecheck.workloads.inputs import Array, made_up_integers, one_batch
+from cyclecheck.workloads.loading import copy_model, describe, load_model
 from cyclecheck.workloads.model import Model, Workload
 
 # How PopART's Builder writes placement and input settings into a model.
@@ -24,6 +24,7 @@ _STAGE = "__pipeline_stage"
 _OVERLAPPED = {"__tile_set": "1", "__exchange_strategy": "1"}  # TileSet.IO, OverlapInnerLoop
 _BROADCAST = ("__replicated_stream_mode", "0")
 _DEBUG = "__debug_"
+_IPU_OPSETS = range(6, 12)
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Graph:
         """The model for a session, with its inputs streamed through IO tiles if asked."""
         if not overlap_io:
             return bytes(self.model.SerializeToString())
-        model = _copy(self.model)
+        model = copy_model(self.model)
         settings = {entry.key: entry.value for entry in model.metadata_props}
         for name in self.batch:
             settings.update({f"{key}/{name}": value for key, value in _OVERLAPPED.items()})
@@ -63,7 +64,7 @@ class Graph:
 
     def digest(self) -> str:
         """Names the computation, without PopART's debug ids, which count up through a process."""
-        graph = _copy(self.model).graph
+        graph = copy_model(self.model).graph
         for node in graph.node:
             for attribute in [each for each in node.attribute if each.name.startswith(_DEBUG)]:
                 node.attribute.remove(attribute)
@@ -73,15 +74,43 @@ class Graph:
         return {a.i for node in self.model.graph.node for a in node.attribute if a.name == name}
 
 
-def build_graph(workload: Workload, popart: ModuleType) -> Graph:
+def build_graph(workload: Workload, popart: ModuleType, *, training: bool = False) -> Graph:
+    """In `training` the weights change with every step, so nothing is evaluated ahead."""
+    built = callable(workload)
     if callable(workload):
         builder = popart.Builder()
         outputs = _outputs(workload(builder))
         workload = Model(builder.getModelProto(), outputs)
     elif not isinstance(workload, Model):
         workload = Model(workload)
-    model = _load(workload.proto)
-    return Graph(model, _anchors(model, workload.anchors), one_batch(model, workload.inputs or {}))
+    model, given = load_model(workload.proto), workload.inputs or {}
+    notes = _check_opset(model, describe(workload.proto), popart)
+    anchors = _anchors(model, workload.anchors)
+    batch = one_batch(model, given, workload.shapes)
+    notes += made_up_integers(batch, given)
+    if not (built or training):
+        # Not at the top: this loads ONNX Runtime, which a Builder's graph on an IPU never needs.
+        from cyclecheck.workloads.folding import fold_weights
+
+        notes += fold_weights(model, anchors)
+    return Graph(model, anchors, batch, tuple(notes))
+
+
+def _check_opset(model: onnx.ModelProto, where: str, popart: ModuleType) -> list[str]:
+    """A session on an IPU would fail later, on whichever operator it met first."""
+    versions = [each.version for each in model.opset_import if each.domain in ("", "ai.onnx")]
+    if not versions or versions[0] in _IPU_OPSETS:
+        return []
+    first, last = _IPU_OPSETS[0], _IPU_OPSETS[-1]
+    fault = f"opset {versions[0]}, and PopART takes opsets {first} to {last}"
+    if popart.__name__ != "cyclecheck.host":
+        raise InputError(
+            f"{where} has {fault}. Export it again with opset {last}, or measure it on the CPU "
+            "with --cycle-device=host."
+        )
+    note = f"an IPU would refuse this model: it has {fault}"
+    warnings.warn(note, stacklevel=1)
+    return [note]
 
 
 def _outputs(returned: Any) -> list[str]:
@@ -94,26 +123,6 @@ def _outputs(returned: Any) -> list[str]:
     return list(outputs)
 
 
-def _load(proto: Any) -> onnx.ModelProto:
-    if isinstance(proto, onnx.ModelProto):
-        return _copy(proto)
-    if not isinstance(proto, (bytes, str, os.PathLike)):
-        raise InputError(
-            "A workload is a function of PopART's Builder, the path of an ONNX file, or a Model "
-            f"of one; got {type(proto).__name__}."
-        )
-    where = "The model" if isinstance(proto, bytes) else os.fspath(proto)
-    try:
-        model = onnx.load_from_string(proto) if isinstance(proto, bytes) else onnx.load(where)
-    except (OSError, onnx.checker.ValidationError) as error:
-        raise InputError(f"{where} cannot be read: {error}") from error
-    except DecodeError as error:
-        raise InputError(f"{where} is cut short, or is not ONNX. Export it again.") from error
-    if not model.graph.node:
-        raise InputError(f"{where} has no operators, so there is nothing to measure.")
-    return model
-
-
 def _anchors(model: onnx.ModelProto, given: Any) -> tuple[str, ...]:
     anchors = [given] if isinstance(given, str) else given
     anchors = anchors or [output.name for output in model.graph.output]
@@ -124,9 +133,3 @@ def _anchors(model: onnx.ModelProto, given: Any) -> tuple[str, ...]:
         if name not in tensors:
             raise InputError(f"The graph has no tensor {name!r} to bring back. Check the anchors.")
     return tuple(anchors)
-
-
-def _copy(model: onnx.ModelProto) -> onnx.ModelProto:
-    copy = onnx.ModelProto()
-    copy.CopyFrom(model)
-    return copy

@@ -2,75 +2,119 @@
 
 from __future__ import annotations
 
-from typing import Any, Mapping
+from typing import Any, Iterator, Mapping, Sequence
 
 import numpy as np
 import numpy.typing as npt
 import onnx
 
 from cyclecheck.errors import InputError
+from cyclecheck.workloads.shapes import fix_shapes
 
 Array = npt.NDArray[Any]
 
-# ONNX's other element types are named as numpy names them.
-_RENAMED = {"float": "float32", "double": "float64"}
+# The element types that can be streamed. ONNX names most of them as numpy does.
+_DTYPES = {
+    "float": "float32",
+    "double": "float64",
+    **{name: name for name in ("float16", "bool")},
+    **{f"{kind}{bits}": f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)},
+}
+# Operators that fail on an index out of range, and which of their inputs holds it.
+_INDEX_AT = {
+    **dict.fromkeys(("Gather", "GatherElements", "GatherND", "SequenceAt", "MaxUnpool"), 1),
+    **dict.fromkeys(("Scatter", "ScatterElements", "ScatterND"), 1),
+    **dict.fromkeys(("NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss"), 1),
+    "RoiAlign": 2,
+}
 
 
-def one_batch(model: onnx.ModelProto, given: Mapping[str, Any]) -> dict[str, Array]:
-    """Also fixes, in `model`, each symbolic dimension to the size of the data given for it."""
+def one_batch(
+    model: onnx.ModelProto, given: Mapping[str, Any], shapes: Mapping[str, Sequence[int]]
+) -> dict[str, Array]:
+    """Also fixes, in `model`, each symbolic dimension: by `shapes`, or by the data given."""
     weights = {tensor.name for tensor in model.graph.initializer}
     inputs = {value.name: value for value in model.graph.input if value.name not in weights}
-    for name in given:
+    dtypes = {name: _dtype(value) for name, value in inputs.items()}
+    batch = {}
+    for name, data in given.items():
         if name not in inputs:
             raise InputError(f"The graph has no input {name!r}. Its inputs are {list(inputs)}.")
-    rng = np.random.default_rng(0)
+        batch[name] = _converted(name, np.asarray(data), dtypes[name])
+        if tuple(shapes.get(name, batch[name].shape)) != batch[name].shape:
+            raise InputError(
+                f"Input {name!r} was given the shape {list(shapes[name])}, and data of shape "
+                f"{list(batch[name].shape)}. Leave the shape out."
+            )
+    fixed = fix_shapes(inputs, {**shapes, **{name: data.shape for name, data in batch.items()}})
+    indexes, rng = _indexes(model.graph), np.random.default_rng(0)
     return {
-        name: _fitted(value, given[name]) if name in given else _made_up(value, rng)
-        for name, value in inputs.items()
+        name: batch[name] if name in batch else _made_up(name, shape, dtypes[name], indexes, rng)
+        for name, shape in fixed.items()
     }
 
 
-def _fitted(value: onnx.ValueInfoProto, data: Any) -> Array:
-    array, dtype, shape = np.asarray(data), _dtype(value), _shape(value)
-    if len(shape) != array.ndim or any(
-        isinstance(wanted, int) and wanted != size for wanted, size in zip(shape, array.shape)
-    ):
-        raise InputError(
-            f"Input {value.name!r} takes one batch of shape {shape}; got {list(array.shape)}."
-        )
-    if not np.can_cast(array.dtype, dtype, "same_kind"):
-        raise InputError(f"Input {value.name!r} takes {dtype} data; got {array.dtype}.")
-    for dimension, size in zip(value.type.tensor_type.shape.dim, array.shape):
-        dimension.dim_value = size
-    return array.astype(dtype)
-
-
-def _made_up(value: onnx.ValueInfoProto, rng: np.random.Generator) -> Array:
-    dtype, shape = _dtype(value), _shape(value)
-    sizes = [size for size in shape if isinstance(size, int)]
-    if sizes != shape:
-        raise InputError(
-            f"Input {value.name!r} has no fixed shape: {shape}. Give one batch of it with "
-            f"Model(proto, inputs={{{value.name!r}: array}})."
-        )
-    if dtype.kind != "f":
-        return np.zeros(sizes, dtype)  # the one index that is valid in every table
-    return np.asarray(rng.random(sizes), dtype)
-
-
-def _shape(value: onnx.ValueInfoProto) -> list[int | str]:
-    return [
-        dim.dim_value if dim.dim_value > 0 else dim.dim_param or "?"
-        for dim in value.type.tensor_type.shape.dim
+def made_up_integers(batch: Mapping[str, Array], given: Mapping[str, Any]) -> list[str]:
+    """A note on them, since an integer can decide how much work is done, as a float seldom does."""
+    made_up = [
+        f"{name} is all {'ones' if array.any() else 'zeros'}"
+        for name, array in batch.items()
+        if name not in given and array.dtype.kind != "f"
     ]
+    return [f"made-up inputs: {', '.join(made_up)}"] if made_up else []
+
+
+def _converted(name: str, array: Array, dtype: np.dtype[Any]) -> Array:
+    """Rounding a float is harmless. Any other change of a value is refused."""
+    if not array.size:
+        raise InputError(f"The data for input {name!r} is empty. Give one batch.")
+    if array.dtype.kind in "biuf":
+        with np.errstate(all="ignore"):
+            converted = array.astype(dtype, order="C")
+        kept = np.isinf(converted) == np.isinf(array) if dtype.kind == "f" else converted == array
+        if np.all(kept):
+            return converted
+    raise InputError(f"Input {name!r} takes {dtype} data; got {array.dtype} that does not fit it.")
+
+
+def _made_up(
+    name: str, shape: list[int], dtype: np.dtype[Any], indexes: set[str], rng: np.random.Generator
+) -> Array:
+    try:
+        if dtype.kind == "f":
+            return np.asarray(rng.random(shape), dtype)
+        # Zero is the one index that every table has. A mask, a length or a divisor needs a one.
+        return np.zeros(shape, dtype) if name in indexes else np.ones(shape, dtype)
+    except (MemoryError, ValueError):
+        raise InputError(f"Input {name!r} of shape {shape} does not fit in memory.") from None
+
+
+def _indexes(graph: onnx.GraphProto) -> set[str]:
+    """The tensors whose values may end up as an index."""
+    found: set[str] = set()
+    for node in reversed(graph.node):
+        opaque = node.domain not in ("", "ai.onnx") or any(a.HasField("g") for a in node.attribute)
+        if opaque or (found.intersection(node.output) and node.op_type not in ("Shape", "Size")):
+            found.update(_mentioned(node))
+        elif node.op_type in _INDEX_AT:
+            found.update(node.input[_INDEX_AT[node.op_type] :][:1])
+    return found
+
+
+def _mentioned(node: onnx.NodeProto) -> Iterator[str]:
+    yield from filter(None, node.input)
+    for attribute in node.attribute:
+        for inner in attribute.g.node:
+            yield from _mentioned(inner)
 
 
 def _dtype(value: onnx.ValueInfoProto) -> np.dtype[Any]:
-    name = onnx.TensorProto.DataType.Name(value.type.tensor_type.elem_type).lower()
-    try:
-        return np.dtype(_RENAMED.get(name, name))
-    except TypeError:
+    names = {number: name.lower() for name, number in onnx.TensorProto.DataType.items()}
+    name = names.get(value.type.tensor_type.elem_type, "unknown")
+    if name not in _DTYPES:
+        kind = name if value.type.HasField("tensor_type") else value.type.WhichOneof("value")
         raise InputError(
-            f"Input {value.name!r} is of type {name}, which cannot be streamed. Use a float, "
+            f"Input {value.name!r} is of type {kind}, which cannot be streamed. Use a float, "
             "integer or boolean tensor."
-        ) from None
+        )
+    return np.dtype(_DTYPES[name])

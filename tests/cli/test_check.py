@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from cyclecheck.cli import check as command
+from cyclecheck.cli import arguments
 from cyclecheck.cli.main import main
 from cyclecheck.runs.folder import Run, RunInfo
 from cyclecheck.runs.result import Result
@@ -63,7 +63,7 @@ def test_the_exit_code_follows_the_verdict(check, text, options, code, headline)
 
 
 def test_offers_every_shape():
-    assert tuple(SHAPES) == command._SHAPES
+    assert tuple(SHAPES) == arguments.SHAPES
 
 
 def test_one_sample_a_point_is_judged_as_given(check, as_json):

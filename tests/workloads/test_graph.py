@@ -47,7 +47,7 @@ def test_given_data_fixes_a_symbolic_dimension_in_a_copy():
         (42, "got int"),
         ("missing.onnx", "missing.onnx cannot be read"),
         (Model(b"\x08\x04\x3a\xff\xff"), "cut short"),
-        (Model(b""), "no operators"),
+        (Model(b""), "is empty"),
         (Model(lookup()), r"no fixed shape: \['rows'\]"),
         (Model(lookup(2), anchors=["z"]), "no tensor 'z'"),
         (Model(lookup(2), inputs={"idz": [0]}), r"Its inputs are \['ids'\]"),

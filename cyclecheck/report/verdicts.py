@@ -1,0 +1,100 @@
+"""What `check` and `sweep` print: each verdict with its evidence, as text or as JSON."""
+
+from __future__ import annotations
+
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Iterable, Iterator, Sequence
+
+from cyclecheck.errors import InputError
+from cyclecheck.report import wording
+from cyclecheck.runs.result import OUTCOMES, Result
+
+
+def worst_outcome(results: Iterable[Result]) -> str:
+    return min((result.outcome for result in results), key=OUTCOMES.index)
+
+
+def print_verdicts(
+    results: Sequence[Result],
+    plots: Sequence[Path],
+    notes: Sequence[str],
+    *,
+    page: Path | None = None,
+    as_json: bool,
+) -> None:
+    """Each result has one claim. There is a plot for each, or none at all."""
+    pairs = list(zip(results, [str(plot) for plot in plots] or [""] * len(results)))
+    outcome = worst_outcome(results)
+    if as_json:
+        series = [_summary(result, plot) for result, plot in pairs]
+        report = page and str(page)
+        document = {"outcome": outcome, "series": series, "notes": notes, "report": report}
+        print(json.dumps(document, indent=2, allow_nan=False))
+        return
+    lines = [line for result, plot in pairs for line in _description(result, plot)]
+    lines += [f"note: {note}" for note in notes]
+    if len(results) > 1:
+        passed = sum(result.outcome == "pass" for result in results)
+        lines.append(f"{outcome}: {passed} of {len(results)} series pass")
+    if page:
+        on_host = any(result.origin.device == "host" for result in results)
+        lines += [*[wording.HOST_CAVEAT] * on_host, f"report: {page}"]
+    # Labels are the user's, and may hold what the terminal cannot show or would act on.
+    encoding = sys.stdout.encoding or "utf-8"
+    for line in lines:
+        print(wording.printable(line).encode(encoding, "backslashreplace").decode(encoding))
+
+
+def save_plots(results: Sequence[Result], path: Path, *, numbered: bool) -> list[Path]:
+    """Draw one series at `path`, or several beside it."""
+    from cyclecheck.report.plots import save_plot  # matplotlib is slow to load
+
+    paths = [path]
+    if numbered or len(results) > 1:
+        names = (f"{n}-{each.slug.rpartition('-')[0]}" for n, each in enumerate(results, start=1))
+        paths = [path.with_name(f"{path.stem}-{name}{path.suffix}") for name in names]
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        for result, each in zip(results, paths):
+            save_plot(result, each)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Change --plot.") from None
+    return paths
+
+
+def _description(result: Result, plot: str) -> Iterator[str]:
+    (claim,) = result.claims
+    yield f"{result.outcome}: {result.headline(claim)} ({result.origin})"
+    if claim.fit and claim.fit.shape != "constant":
+        slope, overhead = map(wording.with_interval, result.estimates.values())
+        yield f"  fit: {slope} per {wording.per(result, claim.fit)}, overhead {overhead}"
+    yield from (f"  {line}" for line in claim.evidence)
+    if plot:
+        yield f"  plot: {plot}"
+
+
+def _summary(result: Result, plot: str) -> dict[str, Any]:
+    (claim,) = result.claims
+    slope, overhead = result.estimates["slope"], result.estimates["overhead"]
+    return {
+        "name": result.subject.label,
+        "outcome": result.outcome,
+        "claim": claim.claim,
+        "tolerance": claim.tolerance,
+        "parameter": result.subject.parameter,
+        "counter": result.counter,
+        "slope": slope.value,
+        "slope_interval": slope.interval,
+        "overhead": overhead.value,
+        "overhead_interval": overhead.interval,
+        "bend": claim.fit and claim.fit.bend and asdict(claim.fit.bend),
+        "noise": claim.noise,
+        "samples": result.samples,
+        "unit": result.origin.unit,
+        "device": result.origin.device,
+        "evidence": claim.evidence,
+        "plot": plot or None,
+    }

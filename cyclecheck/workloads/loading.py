@@ -1,0 +1,120 @@
+"""Reading an ONNX model with its weights, or saying what is wrong with it."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any
+
+import onnx
+from google.protobuf.message import DecodeError
+from onnx import external_data_helper
+
+from cyclecheck.errors import InputError
+
+LARGEST_MODEL = 2**31 - 1  # bytes, in one protobuf message, which is what a session takes
+
+# What people pass by mistake, by its first bytes.
+_MISTAKES = {
+    b"version https://git-lfs": "a Git LFS pointer. Fetch the model with `git lfs pull`",
+    b"PK\x03\x04": "a zip archive or a PyTorch checkpoint. Unpack it, or export it to ONNX",
+    b"\x1f\x8b": "compressed with gzip. Unpack it",
+    b"\x89HDF": "an HDF5 file, as Keras saves. Export it to ONNX",
+    b"\x80": "a pickle, as PyTorch once saved. Export it to ONNX",
+    b"<": "a web page or XML. Download the model's raw file",
+}
+_ONNX_START = b"\x08"  # the tag of ir_version, which is written first
+
+
+def load_model(source: Any) -> onnx.ModelProto:
+    """A model of our own to change, with all its weights inside."""
+    where = describe(source)
+    if isinstance(source, (str, os.PathLike)):
+        model, folder = _parsed(_read(Path(source)), where), Path(source).parent
+    elif isinstance(source, bytes):
+        model, folder = _parsed(source, where), Path()
+    elif isinstance(source, onnx.ModelProto):
+        model, folder = copy_model(source), Path()
+    else:
+        raise InputError(
+            "A workload is a function of PopART's Builder, the path of an ONNX file, or a Model "
+            f"of one; got {type(source).__name__}."
+        )
+    if not model.graph.node:
+        raise InputError(f"{where} has no operators, so there is nothing to measure.")
+    _load_external_weights(model, folder, where)
+    return model
+
+
+def describe(source: Any) -> str:
+    """What a message calls the model."""
+    return str(source) if isinstance(source, (str, os.PathLike)) else "The model"
+
+
+def copy_model(model: onnx.ModelProto) -> onnx.ModelProto:
+    copy = onnx.ModelProto()
+    copy.CopyFrom(model)
+    return copy
+
+
+def check_size(size: int, where: str) -> None:
+    if size > LARGEST_MODEL:
+        raise InputError(
+            f"{where} takes {size / 2**30:.1f} GiB, and a session takes a model of up to 2 GiB. "
+            "Measure a part of it, or a float16 export."
+        )
+
+
+def _read(path: Path) -> bytes:
+    try:
+        check_size(path.stat().st_size, str(path))
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def _parsed(data: bytes, where: str) -> onnx.ModelProto:
+    if not data:
+        raise InputError(f"{where} is empty. Copy or export it again.")
+    try:
+        model = onnx.load_from_string(data)
+    except (DecodeError, UnicodeDecodeError):
+        model = onnx.ModelProto()
+    # The opsets follow the graph, so a file that is cut between the two still parses.
+    if model.HasField("graph") and (model.opset_import or not model.graph.node):
+        return model
+    if data.startswith(_ONNX_START):
+        raise InputError(
+            f"{where} is cut short or damaged: {len(data):,} bytes of it are not a whole ONNX "
+            "model. Copy or export it again."
+        )
+    for start, mistake in _MISTAKES.items():
+        if data.startswith(start):
+            raise InputError(f"{where} is not an ONNX model: it looks like {mistake}.")
+    raise InputError(f"{where} is not an ONNX model. Export the model to ONNX, in binary form.")
+
+
+def _load_external_weights(model: onnx.ModelProto, folder: Path, where: str) -> None:
+    try:
+        weights = filter(external_data_helper.uses_external_data, model.graph.initializer)
+        check_size(sum(_stored_size(weight, folder) for weight in weights), where)
+        external_data_helper.load_external_data_for_model(model, str(folder))
+    except InputError:
+        raise
+    except (OSError, ValueError, RuntimeError, onnx.checker.ValidationError) as error:
+        raise InputError(
+            f"The external weights of {where} cannot be read: {' '.join(str(error).split())}. "
+            "They must be whole, in a plain file beside the model."
+        ) from None
+
+
+def _stored_size(weight: onnx.TensorProto, folder: Path) -> int:
+    """Checked here because onnx 1.12 reads a short file without a word."""
+    stored = external_data_helper.ExternalDataInfo(weight)
+    path = folder / stored.location
+    if not path.is_file():
+        raise ValueError(f"{path} is missing")
+    left = path.stat().st_size - (stored.offset or 0)
+    if left < (stored.length or 0):
+        raise ValueError(f"{path} is cut short")
+    return int(stored.length or left)
