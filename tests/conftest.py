@@ -5,11 +5,12 @@ import os
 import subprocess
 import sys
 import textwrap
+import time
 from pathlib import Path
 
 import pytest
 
-from cyclecheck.runs.folder import read_run
+from cyclecheck.runs.folder import list_runs, read_run
 
 ROOT = Path(__file__).resolve().parent.parent
 DOUBLES = ROOT / "tests" / "doubles"
@@ -25,7 +26,7 @@ class Project:
         self.state.mkdir()
         foreign = ("PYTEST_", "POPLAR_", "POPART_", "POPXL_", "IPUOF_", "GITHUB_")
         self.env = {k: v for k, v in os.environ.items() if not k.startswith(foreign)}
-        self.env.update(PYTHONPATH=str(ROOT), COLUMNS="200")
+        self.env.update(PYTHONPATH=str(ROOT), COLUMNS="200", TMPDIR=str(self.state))
         self.write("pytest.ini", "[pytest]\naddopts = -p cyclecheck.plugin -p no:cacheprovider")
 
     def enable_sdk(self, ipus=4):
@@ -56,6 +57,11 @@ class Project:
         out, err = done.stdout.splitlines(), done.stderr.splitlines()
         return pytest.RunResult(done.returncode, out, err, 0)
 
+    def start(self, *arguments):
+        """Python in the background. The caller ends it."""
+        command = [sys.executable, *map(str, arguments)]
+        return subprocess.Popen(command, cwd=self.path, env=self.env)
+
     def pytest(self, *arguments):
         return self.python("-m", "pytest", *arguments)
 
@@ -63,13 +69,19 @@ class Project:
         return self.python("-m", "cyclecheck", *arguments)
 
     def runs(self, folder="reports"):
-        found = sorted((self.path / folder).glob("*/run.json"), key=lambda p: p.stat().st_mtime)
-        return [read_run(path.parent) for path in found]
+        return [read_run(path) for path in list_runs(self.path / folder)]
 
     def events(self, *kinds):
         log = self.state / "events.jsonl"
         events = map(json.loads, log.read_text().splitlines() if log.exists() else [])
         return [event for event in events if event["event"] in kinds]
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
 
 
 @pytest.fixture

@@ -3,27 +3,31 @@
 from __future__ import annotations
 
 import os
+import re
+import zlib
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Iterator
 
 
 @contextmanager
-def own_core(worker: int, workers: int) -> Iterator[None]:
+def own_core(worker: int, workers: int, run: str) -> Iterator[None]:
     """Pin this thread meanwhile. With fewer CPUs than workers, the scheduler does better."""
     allowed = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set()
     if len(allowed) < workers:
         yield
         return
-    os.sched_setaffinity(0, {sorted(allowed, key=_spread)[worker % len(allowed)]})
+    one_a_core = sorted({_core(cpu): cpu for cpu in sorted(allowed)}.values())
+    cpus = one_a_core if len(one_a_core) >= workers else sorted(allowed)
+    first = zlib.crc32(run.encode())  # so that two runs on a big machine seldom meet
+    os.sched_setaffinity(0, {cpus[(first + worker) % len(cpus)]})
     try:
         yield
     finally:
         os.sched_setaffinity(0, allowed)
 
 
-def _spread(cpu: int) -> tuple[bool, int]:
-    """Sorts one thread of every physical core before any core's second."""
+def _core(cpu: int) -> int:
+    """The same number for the hardware threads of one core."""
     siblings = Path(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list")
-    first = siblings.read_text().replace("-", ",").split(",")[0] if siblings.exists() else cpu
-    return int(first) != cpu, cpu
+    return int(re.split(r"\D", siblings.read_text())[0]) if siblings.exists() else cpu

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any, Callable, TypeVar
 
 from cyclecheck.errors import InputError
@@ -12,6 +13,7 @@ from cyclecheck.measure.source import Origin
 from cyclecheck.measure.subject import Subject
 from cyclecheck.measure.sweep import Sweep
 from cyclecheck.measure.trial import Series
+from cyclecheck.runs.line import encode
 from cyclecheck.runs.result import Result, outside_series
 from cyclecheck.scaling import Verdict
 
@@ -21,8 +23,8 @@ Measurement = TypeVar("Measurement", Session, Sweep)
 class Bench:
     """Makes a test's sessions and sweeps, hands over their results, and closes them."""
 
-    def __init__(self, device: Callable[[], Device]) -> None:
-        self._device = device
+    def __init__(self, device: Callable[[], Device], threshold: float | None) -> None:
+        self._device, self._threshold = device, threshold
         self._open = ExitStack()
         self._measurements: list[Session | Sweep] = []
         self._recorded: list[Series] = []
@@ -30,17 +32,14 @@ class Bench:
         self._handed_over: set[str] = set()
 
     def session(self, *arguments: Any, **keywords: Any) -> Session:
-        __tracebackhide__ = True
         return self._keep(Session(*arguments, device=self._device(), **keywords))
 
     def sweep(self, *arguments: Any, **keywords: Any) -> Sweep:
-        __tracebackhide__ = True
         return self._keep(Sweep(*arguments, device=self._device(), **keywords))
 
     def record(
         self, verdict: Verdict, *, name: str = "counter", parameter: str = "x", unit: str = "counts"
     ) -> Verdict:
-        __tracebackhide__ = True
         if not isinstance(verdict, Verdict):
             raise InputError(f"cycle_record takes what check_scaling returns, not {verdict!r}.")
         series = outside_series(verdict, name, parameter, Origin("external", None, unit))
@@ -48,19 +47,18 @@ class Bench:
         self._recorded.append(series)
         return verdict
 
-    def new_results(self, test: str, test_outcome: str) -> list[Result]:
-        """The results that no earlier call returned."""
-        results = [Result.of_series(each, test, test_outcome) for each in self._series()]
+    def new_lines(self, test: str) -> list[str]:
+        """Each result that no earlier call returned, as a line of results.jsonl."""
+        results = [Result.of_series(each, test) for each in self._series()]
         fresh = [result for result in results if result.key not in self._handed_over]
         self._handed_over.update(result.key for result in fresh)
-        return fresh
+        return [encode(replace(result, threshold=self._threshold)) for result in fresh]
 
     def has_inconclusive(self) -> bool:
         return any(v.outcome == "inconclusive" for each in self._series() for v in each.verdicts)
 
     def close(self, *, passed: bool) -> None:
         """A test that passed without sampling one of its sweeps has proved nothing about it."""
-        __tracebackhide__ = True
         self._open.close()
         for sweep in self._measurements:
             if passed and isinstance(sweep, Sweep) and not sweep._series():
@@ -73,14 +71,12 @@ class Bench:
         return [each for m in self._measurements for each in m._series()] + self._recorded
 
     def _keep(self, measurement: Measurement) -> Measurement:
-        __tracebackhide__ = True
         self._open.callback(measurement.close)
         self._claim_name(measurement._subject)
         self._measurements.append(measurement)
         return measurement
 
     def _claim_name(self, subject: Subject) -> None:
-        __tracebackhide__ = True
         if subject in self._subjects:
             raise InputError(
                 f"This test measures {subject.label} twice with the same settings, so the two "

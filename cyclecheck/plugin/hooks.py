@@ -9,6 +9,7 @@ import pytest
 from cyclecheck.plugin.options import read_settings
 from cyclecheck.plugin.recorder import Recorder
 from cyclecheck.plugin.runner import Runner
+from cyclecheck.plugin.selection import MARKERS
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -18,8 +19,8 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.addinivalue_line("markers", "requires_ipu: counts cycles, on an IPU or else on the host")
-    config.addinivalue_line("markers", "ipu_only(reason): a claim that only an IPU can settle")
+    for marker in MARKERS:
+        config.addinivalue_line("markers", marker)
     settings = read_settings(config)
     if settings.as_popart:  # too late above, where a conftest loaded this plugin
         _stand_in_for_popart()

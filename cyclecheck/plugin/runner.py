@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Generator
+from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING, Any, Generator, Sequence
 
 import pytest
 
-from cyclecheck.errors import DeviceError, Inconclusive, TooFewIpus, Unsuited
+from cyclecheck.errors import DeviceError, Inconclusive, InputError, TooFewIpus, Unsuited
+from cyclecheck.plugin import reports, selection
 
 if TYPE_CHECKING:
     from cyclecheck.measure.device import Device
@@ -15,7 +16,9 @@ if TYPE_CHECKING:
     from cyclecheck.plugin.options import Settings
     from cyclecheck.report.progress import ProgressLines
 
-_FIXTURES = {"cycle_session", "cycle_sweep", "cycle_device", "cycle_record"}
+
+class AlreadyMeasured(Exception):
+    """The run that this one resumes has the test's results."""
 
 
 class Runner:
@@ -25,14 +28,18 @@ class Runner:
 
     def __init__(self, config: pytest.Config, settings: Settings) -> None:
         self._config, self._settings = config, settings
+        self._worker: dict[str, Any] = getattr(config, "workerinput", {})
         self._progress: ProgressLines | None = None
-        self._bench: Bench | None = None
-        self._passed = False
+        self._test = _Test()
+        # The outcome and message of each test that a resumed run has measured.
+        self.measured: dict[str, Sequence[str]] = self._worker.get("cyclecheck_measured", {})
 
     def device(self) -> Device:
-        from cyclecheck.measure.device import choose_device
+        from cyclecheck.measure.device import OfflineIpu, choose_device
 
         settings = self._settings
+        if settings.compile_only:
+            return OfflineIpu(settings.ipu_version)
         device = choose_device(settings.device, settings.clock, settings.wait_seconds)
         if settings.strict and settings.device == "auto" and device.kind == "host":
             raise DeviceError(
@@ -45,113 +52,118 @@ class Runner:
         """The running test's Bench, which closes with the first fixture that asked for it."""
         from cyclecheck.plugin.bench import Bench
 
-        if self._bench is None:
-            bench = self._bench = Bench(self.device)
-            request.addfinalizer(lambda: bench.close(passed=self._passed))
-        return self._bench
+        test = self._test
+        if test.bench is None:
+            bench = test.bench = Bench(self.device, selection.threshold(request.node))
+            request.addfinalizer(lambda: bench.close(passed=test.passed))
+        return test.bench
 
     def pytest_sessionstart(self) -> None:
-        if self._settings.requested and hasattr(self._config, "workerinput"):
+        if self._settings.requested and self._worker:
             with suppress(DeviceError):  # each test reports it; here, popart must beat onnx
                 self.device()
 
-    @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        # Capture is off here, so this is the user's own stderr.
-        if any(map(is_ours, session.items)) and not self._config.getoption("collectonly"):
+        if any(map(selection.is_ours, session.items)):
             from cyclecheck.report.progress import ProgressLines
 
-            self._progress = ProgressLines()
+            self._progress = ProgressLines()  # capture is off here, so it finds the real stderr
             self._config.add_cleanup(self._progress.close)
 
-    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_protocol(self) -> Generator[None, Any, None]:
+        self._test = _Test()
         if self._progress:
             self._progress.restart()
-        if not needs_device(item):
+        with self._test.held:
+            yield
+
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        if selection.name_of(item) in self.measured:
+            raise AlreadyMeasured
+        if self._settings.compile_only and selection.is_ours(item) and not selection.compiles(item):
+            raise Unsuited("nothing to compile")
+        if not selection.needs_device(item):
             return
         try:
-            device = self.device()
+            device = self._test.device = self.device()
         except DeviceError as error:
             item.session.shouldfail = "no device to measure on"
             raise pytest.fail.Exception(str(error), pytrace=False) from None
         item.user_properties += [("cycle_device", device.kind), ("cycle_unit", device.unit)]
-        if device.kind == "ipu":
-            return
-        if marker := item.get_closest_marker("ipu_only"):
-            reason = marker.kwargs.get("reason") or "".join(map(str, marker.args))
-            raise Unsuited(f"needs an IPU: {reason or 'the host cannot settle this claim'}")
-        if not _fixtures(item) and not self._settings.as_popart:
-            raise Unsuited("needs an IPU; --cycle-as-popart runs it on the host")
+        if device.kind == "host":
+            self._set_up_on_host(item)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, Any, None]:
+        error = call.excinfo.value if call.excinfo else None
+        if call.excinfo and isinstance(error, (InputError, DeviceError)):
+            reports.hide_our_frames(call.excinfo)
         report = (yield).get_result()
         if call.when == "call":
-            self._passed = report.passed
-        error = call.excinfo.value if call.excinfo else None
-        if is_ours(item) or self._bench or isinstance(error, (Inconclusive, TooFewIpus)):
-            self._complete(item, report, error)
-        if call.when == "teardown":
-            self._bench, self._passed = None, False
-
-    def _complete(self, item: pytest.Item, report: Any, error: BaseException | None) -> None:
-        from cyclecheck.runs.line import encode
-
-        strict = self._settings.strict
+            self._test.passed = report.passed
+        if selection.name_of(item) in self.measured:
+            if error:
+                self._replay(item, report)
+            return
         if isinstance(error, (Inconclusive, TooFewIpus, Unsuited)):
-            reason = f"inconclusive: {error}" if isinstance(error, Inconclusive) else str(error)
-            if strict and not isinstance(error, Unsuited):
-                _fail(report, f"--cycle-strict: {reason}")
-            else:
-                _skip(report, item, reason)
-        outcome = "inconclusive" if report.skipped and isinstance(error, Inconclusive) else None
-        # xdist may add a group to the node id, so the test is named from its parts.
-        test = f"{item.parent.nodeid}::{item.name}" if item.parent else item.name
-        results = []
-        if self._bench and not (report.when == "setup" and report.passed):
-            if strict and self._passed and report.when == "call" and self._bench.has_inconclusive():
-                _fail(report, "--cycle-strict: the test passed over an inconclusive verdict")
-            results = self._bench.new_results(test, outcome or report.outcome)
+            self._set_aside(item, report, error)
+        if selection.is_ours(item) or self._test.bench:
+            self._attach_results(item, report, inconclusive=isinstance(error, Inconclusive))
+
+    def _set_up_on_host(self, item: pytest.Item) -> None:
+        from cyclecheck.measure.cores import own_core
+
+        if reason := selection.ipu_only_reason(item):
+            raise Unsuited(f"needs an IPU: {reason}")
+        if not (selection.our_fixtures(item) or self._settings.as_popart):
+            raise Unsuited("needs an IPU; --cycle-as-popart runs it on the host")
+        if worker := self._worker:
+            number = int("".join(filter(str.isdecimal, worker["workerid"])) or 0)
+            self._test.held.enter_context(
+                own_core(number, worker["workercount"], run=worker["testrunuid"])
+            )
+
+    def _replay(self, item: pytest.Item, report: Any) -> None:
+        outcome, message = self.measured[selection.name_of(item)]
+        if outcome == "failed":
+            reports.replace(report, "failed", f"failed before this run was resumed\n{message}")
+            report.when = "call"  # a failure, as it was then, and not an error in set-up
+        else:
+            reports.skip(report, item, f"already measured: {outcome}")
+
+    def _set_aside(self, item: pytest.Item, report: Any, error: Exception) -> None:
+        reason = f"inconclusive: {error}" if isinstance(error, Inconclusive) else str(error)
+        if self._settings.strict and not isinstance(error, Unsuited):
+            reports.replace(report, "failed", f"--cycle-strict: {reason}")
+        else:
+            reports.skip(report, item, reason)
+
+    def _attach_results(self, item: pytest.Item, report: Any, *, inconclusive: bool) -> None:
+        bench, name = self._test.bench, selection.name_of(item)
+        lines = []
+        if bench and not (report.when == "setup" and report.passed):
+            judged = report.when == "call" and report.passed
+            if judged and self._settings.strict and bench.has_inconclusive():
+                reports.fail(report, "--cycle-strict: the test passed over an inconclusive verdict")
+            lines = bench.new_lines(name)
         # Plain data, which xdist carries to the controller with the rest of the report.
         report.cyclecheck = {
-            "test": test,
-            "outcome": outcome or report.outcome,
-            "device": self._description(item),
-            "measures": self._bench is not None,
-            "results": [encode(result) for result in results],
+            "test": name,
+            "outcome": "inconclusive" if inconclusive else report.outcome,
+            "device": self._test.device and str(self._test.device),
+            "measures": bench is not None and not self._settings.compile_only,
+            "results": lines,
         }
 
-    def _description(self, item: pytest.Item) -> str | None:
-        chosen = any(name == "cycle_device" for name, _ in item.user_properties)
-        return str(self.device()) if chosen else None
 
+class _Test:
+    """What is known of the running test."""
 
-def is_ours(item: pytest.Item) -> bool:
-    return bool(_fixtures(item)) or _is_marked(item)
-
-
-def needs_device(item: pytest.Item) -> bool:
-    """Of our tests, only one that just records its own verdicts does without."""
-    only_records = _fixtures(item) == {"cycle_record"} and not item.get_closest_marker("ipu_only")
-    return is_ours(item) and not only_records
-
-
-def _fixtures(item: pytest.Item) -> set[str]:
-    return _FIXTURES.intersection(getattr(item, "fixturenames", ()))
-
-
-def _is_marked(item: pytest.Item) -> bool:
-    return any(marker.name in ("requires_ipu", "ipu_only") for marker in item.iter_markers())
-
-
-def _fail(report: Any, message: str) -> None:
-    report.outcome, report.longrepr = "failed", message
-    vars(report).pop("wasxfail", None)
-
-
-def _skip(report: Any, item: pytest.Item, reason: str) -> None:
-    path, line = item.reportinfo()[:2]
-    report.outcome, report.longrepr = "skipped", (str(path), (line or 0) + 1, reason)
-    vars(report).pop("wasxfail", None)
+    def __init__(self) -> None:
+        self.device: Device | None = None
+        self.bench: Bench | None = None
+        self.passed = False
+        self.held = ExitStack()

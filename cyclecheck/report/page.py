@@ -27,7 +27,7 @@ class _Section:
 
     @property
     def claimed(self) -> list[Result]:
-        return [result for result in self.results if result.claims]
+        return [result for result in self.results if result.claims or result.regressed]
 
     @property
     def has_details(self) -> bool:
@@ -58,6 +58,7 @@ def write_report(run: Run) -> Path:
         sections=sections,
         tally=Counter(section.report.outcome for section in sections),
         on_host=any(result.origin.device == "host" for result in run.results),
+        gated=any(result.gate for result in run.results),
         pictures=pictures,
         wording=wording,
     )

@@ -7,29 +7,37 @@ from typing import Sequence
 from cyclecheck.report import wording
 from cyclecheck.runs.result import OUTCOMES, Result
 
-_HEADER = ("outcome", "test", "claim", "measured", "bend", "samples")
+_HEADER = ("outcome", "test", "claim", "measured", "bend", "samples", "gate")
 
 
 def closing_table(results: Sequence[Result]) -> list[tuple[str, str]]:
     """Each line with its outcome, failures last, where the eye ends up.
 
-    Where a test makes claims, the counters that merely came along are left to the report.
+    The counters that merely came along with another are left to the report.
     """
-    with_claims = {result.test for result in results if result.claims}
-    shown = [result for result in results if result.claims or result.test not in with_claims]
-    shown.sort(key=lambda result: -OUTCOMES.index(result.outcome))
-    rows = [_HEADER, *map(_row, shown)]
+    by_test: dict[str, list[Result]] = {}
+    for result in results:
+        by_test.setdefault(result.test, []).append(result)
+    shown = [result for of_test in by_test.values() for result in wording.notable(of_test)]
+    shown.sort(key=lambda result: -OUTCOMES.index(_outcome(result)))
+    columns = len(_HEADER) if any(result.gate for result in shown) else -1
+    rows = [row[:columns] for row in (_HEADER, *map(_row, shown)) if shown]
     widths = [max(map(len, column)) for column in zip(*rows)]
     return [(row[0], "  ".join(map(str.ljust, row, widths)).rstrip()) for row in rows]
 
 
+def _outcome(result: Result) -> str:
+    return "fail" if result.regressed else result.outcome
+
+
 def _row(result: Result) -> tuple[str, ...]:
     cells = (
-        result.outcome,
+        _outcome(result),
         result.test.split("::", 1)[-1],
         wording.claims(result),
         wording.figure(result),
         wording.bend(result),
         str(result.samples),
+        wording.gate(result),
     )
     return tuple(map(wording.printable, cells))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Iterable
+from typing import Iterable, Sequence
 
 from cyclecheck.measure.subject import per_unit
 from cyclecheck.runs.result import Estimate, Result
@@ -40,6 +40,22 @@ def figure(result: Result) -> str:
 def bend(result: Result) -> str:
     fit = result.fit
     return f"{fit.bend.size:.1%}" if fit and fit.bend and fit.shape != "constant" else ""
+
+
+def gate(result: Result) -> str:
+    if result.gate is None:
+        return ""
+    change = result.gate.change
+    return result.gate.outcome + ("" if change is None else f" {change:+.1%}")
+
+
+def notable(results: Sequence[Result]) -> list[Result]:
+    """Of one test's results, those worth a line: what it claimed, or else its outer counts."""
+    claimed = any(result.claims for result in results)
+    chosen = [
+        r for r in results if r.claims or r.regressed or (r.counter == "outer" and not claimed)
+    ]
+    return chosen or list(results)
 
 
 def with_interval(estimate: Estimate) -> str:

@@ -63,7 +63,7 @@ class Result:
     gate: Gate | None = None
 
     @classmethod
-    def of_series(cls, series: Series, test: str = "", test_outcome: str | None = None) -> Result:
+    def of_series(cls, series: Series, test: str = "") -> Result:
         fit = _sweep_fit(series) if series.kind == "sweep" else None
         claims = tuple(
             Claim(v.claim, v.outcome, v.evidence, v.samples, v.noise, v.tolerance, v.fit)
@@ -79,8 +79,7 @@ class Result:
             fit,
             _fit_estimates(fit) if fit else _count_estimates(series.rounds),
             claims,
-            test_outcome,
-            series.reference,
+            reference=series.reference,
         )
 
     @classmethod
@@ -113,6 +112,10 @@ class Result:
     @property
     def outcome(self) -> str:
         return self.worst_claim.outcome if self.worst_claim else "measured"
+
+    @property
+    def regressed(self) -> bool:
+        return self.gate is not None and self.gate.outcome == "regressed"
 
     @property
     def samples(self) -> int:

@@ -14,7 +14,7 @@ _ESTIMATES = ("slope", "overhead", "count")
 _SUMMARY = (
     *("series", "test", "name", "kind", "parameter", "counter", "claim", "outcome", "shape"),
     *(name + end for name in _ESTIMATES for end in ("", "_low", "_high")),
-    *("bend", "samples", "unit", "device"),
+    *("bend", "samples", "gate", "unit", "device"),
 )
 
 
@@ -56,5 +56,5 @@ def _summary_row(result: Result) -> Sequence[object]:
         *(result.slug, result.test, result.subject.label, result.kind, result.subject.parameter),
         *(result.counter, claim and claim.claim, result.outcome, fit and fit.shape, *estimates),
         *(fit and fit.bend and fit.bend.size, result.samples),
-        *(result.origin.unit, result.origin.device),
+        *(result.gate and result.gate.outcome, result.origin.unit, result.origin.device),
     )

@@ -43,7 +43,9 @@ class RunWriter:
     ) -> RunWriter:
         try:
             folder, started = _new_folder(parent)
-            return cls(folder, RunInfo(started, list(command), _commit(), dict(labels or {})))
+            return cls(
+                folder, RunInfo(started, list(command), current_commit(), dict(labels or {}))
+            )
         except OSError as error:
             raise InputError(
                 f"Cannot write a run folder in {parent}: {error.strerror}. "
@@ -113,7 +115,7 @@ def _new_folder(parent: Path) -> tuple[Path, str]:
             return folder, now.isoformat(timespec="seconds")
 
 
-def _commit() -> str | None:
+def current_commit() -> str | None:
     with suppress(OSError):
         git = subprocess.run(["git", "rev-parse", "--verify", "HEAD"], capture_output=True)
         return git.stdout.decode().strip() or None

@@ -1,0 +1,58 @@
+"""The gate inside pytest, on the double's exact counts."""
+
+import pytest
+
+GATED = """
+    def test_default(cycle_sweep):
+        cycle_sweep(workloads.matmul, batches_per_step=[1, 2, 3]).assert_linear()
+
+    @pytest.mark.cycle_threshold(0.05)
+    def test_lenient(cycle_session):
+        cycle_session(workloads.matmul).run()
+"""
+
+
+@pytest.mark.parametrize("workers", ["-n0", "-n2"])
+def test_a_regression_fails_its_test_in_junit_and_the_exit_code(ipu_project, workers):
+    ipu_project.write_tests(GATED)
+    assert ipu_project.pytest("--cycle-baseline=last").ret == 0
+    ipu_project.env["DOUBLE_SLOWDOWN"] = "1.015"
+    for _ in ("tonight", "and the next night, when it is still there"):
+        result = ipu_project.pytest("--cycle-baseline=last", "--junitxml=junit.xml", workers)
+        assert result.ret == pytest.ExitCode.TESTS_FAILED
+        result.assert_outcomes(passed=1, failed=1)
+        result.stdout.fnmatch_lines(["*regressed against*", "fail *test_default*regressed +1.5%"])
+        assert 'failures="1"' in (ipu_project.path / "junit.xml").read_text()
+    stored = ipu_project.runs()[-1].results
+    assert [(each.gate.outcome, each.test_outcome) for each in stored] == [
+        ("regressed", "failed"),
+        ("ok", "passed"),
+    ]
+
+
+def test_labels_keep_histories_apart_and_strict_wants_a_baseline(ipu_project):
+    ipu_project.write_tests(GATED)
+    ipu_project.pytest("--cycle-label=sdk=old")
+    ipu_project.env["DOUBLE_SLOWDOWN"] = "2"
+    new = ["--cycle-label=sdk=new", "--cycle-baseline=last", "--cycle-strict"]
+    first = ipu_project.pytest(*new)
+    first.assert_outcomes(failed=2)
+    first.stdout.fnmatch_lines(["--cycle-strict: the gate of * is no-baseline"])
+    ipu_project.pytest(*new).assert_outcomes(passed=2)
+
+
+def test_a_renamed_test_is_listed_from_both_sides(ipu_project):
+    ipu_project.write_tests(GATED)
+    ipu_project.pytest()
+    ipu_project.write_tests(GATED.replace("test_lenient", "test_renamed"))
+    result = ipu_project.pytest("--cycle-baseline=last")
+    result.stdout.fnmatch_lines(["*test_renamed*no-baseline", "*test_lenient*"])
+
+
+def test_a_missing_baseline_is_said_and_stops_a_strict_run(ipu_project):
+    ipu_project.write_tests(GATED)
+    lenient = ipu_project.pytest("--cycle-baseline=typo.json", "-k", "lenient")
+    assert lenient.ret == 0
+    lenient.stdout.fnmatch_lines(["nothing was gated: *typo.json*"])
+    strict = ipu_project.pytest("--cycle-baseline=typo.json", "--cycle-strict")
+    assert strict.ret == pytest.ExitCode.USAGE_ERROR
