@@ -6,15 +6,23 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import pytest
 
 import cyclecheck.host as popart
 from cyclecheck.clocks import Clock
 from cyclecheck.host import loops
+from cyclecheck.host.runtime import onnxruntime
 from tests.host.sessions import BOTH_COUNTERS, build, exp_session, ones, replicated, run
 
 MODES = list(popart.SyntheticDataMode)
+
+
+@pytest.fixture(autouse=True)
+def _best_clock():
+    """The choice of clock outlives a test."""
+    popart.set_clock(None)
+    yield
+    popart.set_clock(None)
 
 
 @pytest.fixture
