@@ -9,9 +9,12 @@ from cyclecheck.workloads import sin_chain
 
 
 def host_reference(host: ModuleType) -> Callable[[], float]:
-    """On a device of its own, so that it unloads no session."""
+    """On a device of its own, so that it unloads no session.
+
+    Stored baselines are in terms of this work, so it must never change.
+    """
     builder, options = host.Builder(), host.SessionOptions()
-    flow = host.DataFlow(10, [sin_chain(builder)])
+    flow = host.DataFlow(10, [sin_chain(builder, size=32, depth=20)])
     options.instrumentWithHardwareCycleCounter = True
     options.syntheticDataMode = host.SyntheticDataMode.Zeros
     device = host.DeviceManager().acquireAvailableDevice()

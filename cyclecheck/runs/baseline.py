@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from pathlib import Path
-from typing import Iterable, Mapping, Sequence
+from typing import Iterable, Mapping, NamedTuple, Sequence
 
 from cyclecheck.errors import InputError
 from cyclecheck.runs.baseline_file import read_marks
 from cyclecheck.runs.baseline_last import Replay, Track, marks_of
 from cyclecheck.runs.baseline_mark import Mark, mark_of
 from cyclecheck.runs.folder import find_run, list_runs, read_run
-from cyclecheck.runs.gate import no_baseline
+from cyclecheck.runs.gate import GATE_OUTCOMES, no_baseline
 from cyclecheck.runs.result import Gate, Result
 
 
@@ -19,16 +19,31 @@ class MissingBaseline(InputError):
     """The run or file that was named does not exist."""
 
 
+class Comparison(NamedTuple):
+    gates: Sequence[tuple[Mark, Gate]]
+    unmatched: Sequence[str]
+    warnings: Sequence[str]
+
+    @property
+    def outcome(self) -> str:
+        """With no series in common nothing was shown, and that is not `ok`."""
+        found = {gate.outcome for _, gate in self.gates} - {"no-baseline"}
+        return min(found, key=GATE_OUTCOMES.index, default="inconclusive")
+
+
 class Baseline:
+    """The marks to compare with. Its warnings name the damaged runs that were passed over."""
+
     def __init__(
         self,
         tracks: Iterable[Track],
         expected: Sequence[Mark],
         labels: Mapping[str, str],
-        warnings: Sequence[str] = (),
+        replay: Replay | None = None,
     ) -> None:
-        self.warnings = list(warnings)
-        self._expected, self._labels = expected, labels
+        self.warnings = replay.warnings if replay else []
+        self._replay = replay
+        self._expected, self._labels = {mark.key: mark for mark in expected}, labels
         self._tracks: dict[str, list[Track]] = defaultdict(list)
         for track in tracks:
             self._tracks[track.last.key].append(track)
@@ -40,7 +55,12 @@ class Baseline:
 
     @classmethod
     def replayed(cls, replay: Replay, labels: Mapping[str, str]) -> Baseline:
-        return cls(replay.tracks.values(), replay.latest, labels, replay.warnings)
+        return cls(replay.tracks.values(), replay.latest, labels, replay)
+
+    def note_in(self, folder: Path) -> None:
+        """Let the run being written carry `last` forward, even if every older run is deleted."""
+        if self._replay and all(run.name < folder.name for run in self._replay.runs):
+            self._replay.leave_memo(folder)
 
     def gate(self, result: Result) -> Gate:
         return self.gate_mark(mark_of(result, labels=self._labels))
@@ -58,9 +78,10 @@ class Baseline:
         return chosen[-1].gate(mark)
 
     def unmatched(self, results: Iterable[Result | Mark]) -> list[str]:
-        """The series that these lack. Of `last`, only those that the run before still had."""
+        """A line for each series that these lack. Of `last`, those that the run before had."""
         present = {result.key for result in results}
-        return sorted({mark.name for mark in self._expected if mark.key not in present})
+        names = sorted(mark.name for key, mark in self._expected.items() if key not in present)
+        return [f"in the baseline, but not measured: {name}" for name in names]
 
 
 def open_baseline(
@@ -68,15 +89,34 @@ def open_baseline(
 ) -> Baseline:
     """`name` is "last", a run or a baseline file. `exclude` is the run being written."""
     if name != "last":
-        return Baseline.fixed(named_marks(name, parent), labels)
+        return Baseline.fixed(_named_marks(name, parent), labels)
+    runs = [run for run in list_runs(parent) if not (exclude and run.name == exclude.name)]
+    return Baseline.replayed(Replay(runs, labels, memos=True), labels)
+
+
+def compare(before: str, after: str, parent: Path) -> Comparison:
+    """`last` is the newest run as `after`, and what the gate held when that began as `before`."""
+    marks = _named_marks(str(newest_run(parent)) if after == "last" else after, parent)
+    if not marks:
+        raise InputError(f"{after} holds no series, so there is nothing to compare.")
+    labels = marks[0].labels
+    if before == "last":
+        earlier = [run for run in list_runs(parent) if run.name < max(m.run for m in marks)]
+        baseline = Baseline.replayed(Replay(earlier, labels, memos=False), labels)
+    else:
+        baseline = open_baseline(before, parent, labels)
+    gates = [(mark, baseline.gate_mark(mark)) for mark in marks]
+    return Comparison(gates, baseline.unmatched(marks), baseline.warnings)
+
+
+def newest_run(parent: Path) -> Path:
     runs = list_runs(parent)
-    replay = Replay([r for r in runs if not exclude or r.name != exclude.name], labels, memos=True)
-    if exclude and runs and runs[-1].name == exclude.name:
-        replay.leave_memo(exclude)
-    return Baseline.replayed(replay, labels)
+    if not runs:
+        raise InputError(f"{parent} holds no run. Say where the runs are with --cycle-dir.")
+    return runs[-1]
 
 
-def named_marks(name: str, parent: Path) -> list[Mark]:
+def _named_marks(name: str, parent: Path) -> list[Mark]:
     if folder := find_run(name, parent):
         return marks_of(read_run(folder))
     if Path(name).is_file():

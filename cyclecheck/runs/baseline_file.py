@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import math
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, Iterable, Mapping
 
@@ -33,10 +33,17 @@ def read_marks(path: Path) -> list[Mark]:
 
 
 def merge_marks(path: Path, marks: Iterable[Mark]) -> None:
-    """Each replaces the mark with its slot and labels. The file's others stay."""
+    """Each replaces the mark of its series, machine and labels. The file's others stay."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name a file, such as {path / 'baseline.json'}.")
     kept = read_marks(path) if path.exists() and path.stat().st_size else []
-    merged = {(m.name, m.slot, json.dumps(m.labels, sort_keys=True)): m for m in (*kept, *marks)}
-    entries = ",\n".join(_entry(merged[place]) for place in sorted(merged))
+    merged = {_place(mark): mark for mark in kept}
+    for mark in marks:
+        old = merged.get(_place(mark))
+        # A series that did not move keeps its entry, and so stays out of the diff.
+        if old is None or _entry(replace(old, run=mark.run)) != _entry(mark):
+            merged[_place(mark)] = mark
+    entries = ",\n".join(map(_entry, sorted(merged.values(), key=lambda m: (m.name, _place(m)))))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         write_whole(path.resolve(), f'{{"format": {FORMAT}, "baseline": [\n{entries}\n]}}\n')
@@ -59,10 +66,12 @@ def load_mark(stored: Mapping[str, Any]) -> Mark:
     slope, overhead = mark.slope or Figure(1, 0), mark.overhead or Figure(0, 0)
     positive = [*mark.counts, slope.value, 1 if mark.reference is None else mark.reference]
     unsigned = [mark.noise, slope.error, overhead.error, mark.threshold or 0]
+    numbers = [*positive, *unsigned, *mark.points, overhead.value]
     if not (
         all(isinstance(stored[name], kind) for name, kind in _TYPES.items())
-        and all(map(math.isfinite, [*positive, *unsigned, *mark.points, overhead.value]))
-        and min(positive) > 0 <= min(unsigned)
+        and all(isinstance(each, (int, float)) and math.isfinite(each) for each in numbers)
+        and min(positive) > 0
+        and min(unsigned) >= 0
         and len(mark.counts) == len(mark.points) > 0
     ):
         raise InputError(
@@ -70,6 +79,11 @@ def load_mark(stored: Mapping[str, Any]) -> Mark:
             "Delete that entry, and accept a run again."
         )
     return mark
+
+
+def _place(mark: Mark) -> str:
+    parts = [mark.key, mark.device, mark.unit, mark.fingerprint, mark.labels]
+    return json.dumps(parts, sort_keys=True)
 
 
 def _entry(mark: Mark) -> str:

@@ -18,7 +18,7 @@ from cyclecheck.runs.baseline_mark import Mark, mark_of
 from cyclecheck.runs.folder import RESULTS, Run, list_runs, read_info, read_run, reading
 from cyclecheck.runs.gate import judge
 from cyclecheck.runs.line import FORMAT, check_format
-from cyclecheck.runs.result import Gate, Result
+from cyclecheck.runs.result import Gate
 from cyclecheck.runs.writer import write_whole
 
 MEMO, ACCEPTED = "last.json", "accepted.json"
@@ -55,7 +55,7 @@ class Replay:
         self.tracks: dict[str, Track] = {}
         self.latest: list[Mark] = []  # of the newest run that measured anything
         self.warnings: list[str] = []
-        self._runs, self._labels = runs, dict(labels)
+        self.runs, self._labels = runs, dict(labels)
         self._cited: dict[str, dict[str, Mark]] = {}
         pending = self._rewind()
         for folder in pending:
@@ -75,7 +75,7 @@ class Replay:
     def _rewind(self) -> list[Path]:
         """Take up the newest memo that still holds, and return the runs to play from there."""
         pending: list[Path] = []
-        for folder in reversed(self._runs):
+        for folder in reversed(self.runs):
             recent = len(pending) < RECENT_RUNS
             if not (recent or (folder / MEMO).exists() or (folder / ACCEPTED).exists()):
                 continue
@@ -98,7 +98,7 @@ class Replay:
         with suppress(InputError), reading(folder):
             memo = json.loads((folder / MEMO).read_bytes())
             check_format(memo)
-            then = {run: size for run, size in memo["after"].items() if run >= self._runs[0].name}
+            then = {run: size for run, size in memo["after"].items() if run >= self.runs[0].name}
             if then == self._sizes_before(folder):
                 tracks = [Track(*map(load_mark, pair)) for pair in memo["tracks"]]
                 self.tracks = {track.last.slot: track for track in tracks}
@@ -107,7 +107,7 @@ class Replay:
 
     def _sizes_before(self, folder: Path) -> dict[str, int]:
         sizes = {}
-        for run in [run for run in self._runs if run.name < folder.name][-RECENT_RUNS:]:
+        for run in [run for run in self.runs if run.name < folder.name][-RECENT_RUNS:]:
             with suppress(OSError):
                 sizes[run.name] = (run / RESULTS).stat().st_size
         return sizes
@@ -116,8 +116,10 @@ class Replay:
         try:
             run = read_run(folder)
             marks = marks_of(run)
+            broken = broken_tests(run)
             for result, mark in zip(run.results, marks):
-                self._advance(result, mark)
+                if result.test not in broken:
+                    self._advance(mark, result.gate)
             self.latest = marks or self.latest
         except InputError as error:
             self._pass_over(error)
@@ -127,21 +129,22 @@ class Replay:
         except InputError as error:
             self._pass_over(error)
 
-    def _advance(self, result: Result, mark: Mark) -> None:
-        slot, gate = mark.slot, result.gate
-        if slot not in self.tracks and gate and gate.outcome in ("regressed", "inconclusive"):
+    def _advance(self, mark: Mark, stored: Gate | None) -> None:
+        slot = mark.slot
+        if slot in self.tracks:
+            self.tracks[slot] = self.tracks[slot].after(mark)
+        elif stored and stored.outcome in ("regressed", "inconclusive"):
             # No memo reaches back to this rise, but its gate names the run that it rose from.
-            if before := self._marks_in(gate.baseline or "").get(slot):
+            if before := self._marks_in(stored.baseline or "").get(slot):
                 self.tracks[slot] = Track(before, before)
-        elif not has_failed(result):  # a broken workload is often a cheap one
-            track = self.tracks.get(slot)
-            self.tracks[slot] = track.after(mark) if track else Track(mark, mark)
+        else:
+            self.tracks[slot] = Track(mark, mark)
 
     def _marks_in(self, name: str) -> Mapping[str, Mark]:
         if name not in self._cited:
             self._cited[name] = {}
             with suppress(InputError):
-                run = read_run(self._runs[0].parent / name)
+                run = read_run(self.runs[0].parent / name)
                 if run.info.labels == self._labels:
                     self._cited[name] = {mark.slot: mark for mark in marks_of(run)}
         return self._cited[name]
@@ -174,6 +177,13 @@ def marks_of(run: Run) -> list[Mark]:
         return [load_mark(dump_mark(mark)) for mark in marks]
 
 
-def has_failed(result: Result) -> bool:
-    """Outside pytest there is no test, and the claims decide."""
-    return (result.test_outcome or result.outcome) in ("failed", "fail")
+def broken_tests(run: Run) -> set[str]:
+    """Those that failed, and not by the gate. A broken workload is often a cheap one."""
+    regressed = {result.test for result in run.results if result.regressed}
+    return {
+        test
+        for test, report in run.tests.items()
+        if report.outcome == "failed" and test not in regressed
+        # Or else a new series, which fails for want of a baseline, would never get one.
+        if not report.message.startswith("--cycle-strict")
+    }

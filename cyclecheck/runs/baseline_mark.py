@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median
 from typing import Any, Mapping, NamedTuple, Sequence
 
@@ -37,7 +37,7 @@ class Mark:
     slope: Figure | None = None  # None where the counts do not rise
     overhead: Figure | None = None
     reference: float | None = None  # what the reference work counted, while the counts were these
-    python: str | None = None  # which the reference work runs on
+    runtime: str | None = None  # the version of ONNX Runtime, which ran the reference work
     threshold: float | None = None
 
     @property
@@ -63,7 +63,7 @@ def mark_of(result: Result, run: str = "", labels: Mapping[str, str] | None = No
     origin, fit = result.origin, result.fit
     mark = Mark(
         result.key,
-        series_name(result),
+        _name(result),
         run,
         dict(labels or {}),
         origin.device,
@@ -77,15 +77,15 @@ def mark_of(result: Result, run: str = "", labels: Mapping[str, str] | None = No
         threshold=result.threshold,
     )
     figures = _paced(result, columns) if mark.on_a_cpu else _as_estimated(result)
-    return Mark(**{**vars(mark), **figures})
+    return replace(mark, **figures)
 
 
-def series_name(result: Result) -> str:
+def _name(result: Result) -> str:
     subject = result.subject
     words = [
         subject.label if result.counter == "outer" else f"{result.counter} of {subject.label}",
         subject.parameter and f"over {subject.parameter}",
-        subject.against and f"against {subject.against.label}",
+        f"against {subject.against.label}" if subject.against else None,
     ]
     return ": ".join(filter(None, [result.test, " ".join(filter(None, words))]))
 
@@ -108,7 +108,7 @@ def _paced(result: Result, columns: Sequence[Sequence[float]]) -> dict[str, Any]
     if len(result.reference) == len(result.rounds) and min(result.reference) > 0:
         usual = median(result.reference)
         columns = [[n * usual / r for n, r in zip(each, result.reference)] for each in columns]
-        figures.update(reference=usual, python=result.origin.versions.get("python"))
+        figures.update(reference=usual, runtime=result.origin.versions.get("onnxruntime"))
     counts = figures["counts"] = tuple(map(median, columns))
     if result.fit:
         scaled = result.fit.scaled

@@ -65,9 +65,9 @@ class _Change:
 
     def __str__(self) -> str:
         values = f"{format_count(self.old.value)} to {format_count(self.new.value)}"
-        share = with_interval(self.size, self.interval, format_change)
+        share = with_interval(self.size, self.interval, _format_change)
         base = " of the count at the smallest point" if self.what == "overhead" else ""
-        return f"{self.what} {values}: {share}{base}"
+        return f"{self.what}: {values}, {share}{base}"
 
 
 def judge(old: Mark, new: Mark) -> Gate:
@@ -82,7 +82,7 @@ def judge(old: Mark, new: Mark) -> Gate:
     least_seen = max(change.least_seen(threshold) for change in changes)
     if least_seen > 1.1 * threshold + _ROUNDING:
         limit += f"; with this noise, only a rise of {format_share(least_seen)} or more can be seen"
-    evidence = [*map(str, changes[:2]), limit, *_notes(old, new)]
+    evidence = [str(worst), limit, *map(str, changes[1:2]), *_notes(old, new)]
     if outcome == "inconclusive":
         evidence.append("the rise is within the noise of these samples: measure it again")
     return Gate(outcome, tuple(evidence), old.run, worst.size)
@@ -101,11 +101,11 @@ def no_baseline(new: Mark, others: Iterable[Mark]) -> Gate:
     ]
     if not differences:
         return Gate("no-baseline", ("the baseline has no such series: it is new, or was renamed",))
-    nearest = "; ".join(min(differences, key=len))
-    return Gate("no-baseline", (f"the baseline cannot be compared: it has {nearest}",))
+    fewest = min(differences, key=len)
+    return Gate("no-baseline", (f"the baseline cannot be compared: it has {'; '.join(fewest)}",))
 
 
-def format_change(share: float) -> str:
+def _format_change(share: float) -> str:
     if share >= 1:
         return f"{1 + share:.3g}x"
     text = format_share(share)
@@ -140,7 +140,7 @@ def _drift(old: Mark, new: Mark) -> float:
 
 def _pace(old: Mark, new: Mark) -> float | None:
     """How many times slower the CPU itself was for the new mark, if that is known."""
-    if old.reference and new.reference and old.python == new.python:
+    if old.reference and new.reference and old.runtime == new.runtime:
         return new.reference / old.reference
     return None
 
@@ -149,7 +149,7 @@ def _notes(old: Mark, new: Mark) -> Iterator[str]:
     if pace := _pace(old, new):
         yield f"counts are divided by {pace:.2f}, the change in the CPU's own speed"
     elif old.reference and new.reference:
-        yield "Python changed, and with it the reference work, so the CPU's speed is not known"
+        yield "ONNX Runtime changed, and with it the reference work, so the CPU's speed is unknown"
     labels = ", ".join(f"{key}={value}" for key, value in old.labels.items()) or "no labels"
     yield f"baseline: run {old.run}" + (f" ({labels})" if old.labels != new.labels else "")
 
@@ -157,7 +157,7 @@ def _notes(old: Mark, new: Mark) -> Iterator[str]:
 def _count_name(mark: Mark, index: int) -> str:
     if mark.shape == "comparison":
         return ("count", "the other session's count")[index]
-    return "count" if mark.shape == "count" else f"count at {format_point(mark.points[index])}:"
+    return "count" if mark.shape == "count" else f"count at {format_point(mark.points[index])}"
 
 
 def _shown(value: object) -> str:

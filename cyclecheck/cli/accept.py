@@ -1,0 +1,25 @@
+"""Make a run the baseline, regressions and all."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from cyclecheck.cli.compare import add_folder_argument
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("run", metavar="RUN", help="a run's name or path, or last for the newest")
+    add("-k", metavar="EXPR", default="", help="only the series whose names match, as in pytest")
+    add("--to", metavar="FILE", type=Path, help="merge into this baseline file, and not into last")
+    add_folder_argument(parser)
+
+
+def main(args: argparse.Namespace) -> int:
+    from cyclecheck.report.gate import print_acceptance
+    from cyclecheck.runs.baseline_accept import accept
+
+    file = args.to and args.to.expanduser()
+    print_acceptance(accept(args.run, args.cycle_dir, args.k, file), file)
+    return 0
