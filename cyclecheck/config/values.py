@@ -55,7 +55,7 @@ def _switch(name: str, value: Any) -> bool:
 def _folder(name: str, value: Any) -> Any:
     if not isinstance(value, (str, os.PathLike)) or not os.fspath(value):
         raise _refusal(name, "the path of a folder", value)
-    return os.fspath(value)
+    return os.path.expanduser(value)  # noqa: PTH111 - Path would also rewrite the rest
 
 
 def _counters(name: str, value: Any) -> frozenset[str]:

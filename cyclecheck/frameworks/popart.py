@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, Sequence
 
 from cyclecheck import sdk
 from cyclecheck.config import Config
-from cyclecheck.errors import InputError
+from cyclecheck.errors import DeviceError, InputError
 from cyclecheck.frameworks.engine import effective_options, requested_options
 from cyclecheck.frameworks.options import (
     assign,
@@ -255,6 +255,11 @@ def device(popart: ModuleType, config: Config, ipus_per_replica: int) -> Any:
         refuse("PopART", [('connection="never"', True, cure)])
     if config.popdist:
         return popdist("popart").getDevice(ipus, connectionType=connection)
-    return popart.DeviceManager().acquireAvailableDevice(
+    found = popart.DeviceManager().tryAcquireAvailableDevice(
         ipus, tilesPerIpu=config.tiles_per_ipu or 0, connectionType=connection
     )
+    if found is None:
+        raise DeviceError(
+            f"No device of {ipus} IPU(s) is free. Look at gc-monitor, or use fewer IPUs."
+        )
+    return found

@@ -1,0 +1,1 @@
+from tests.frameworks.sdks import sdks  # noqa: F401
