@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -33,6 +34,7 @@ def options(config: Config) -> Any:
         chosen = popdist("poptorch").Options(ipus_per_replica=config.ipus)
     _set_step(poptorch, chosen, config)
     _set_training(poptorch, chosen, config)
+    _set_compute(chosen, config)
     _set_backend(chosen._Popart, config)
     apply_table(poptorch, chosen, config.poptorch)
     _set_cache(chosen, config)
@@ -77,9 +79,6 @@ def _set_step(poptorch: ModuleType, options: Any, config: Config) -> None:
         options.connectionType(poptorch.ConnectionType[camel(config.connection)])
     if config.seed is not None:
         options.randomSeed(config.seed)
-    memory = config.compute.get("available_memory_proportion")
-    if isinstance(memory, list):
-        options.setAvailableMemoryProportion({f"IPU{i}": part for i, part in enumerate(memory)})
 
 
 def _set_training(poptorch: ModuleType, options: Any, config: Config) -> None:
@@ -100,10 +99,17 @@ def _set_training(poptorch: ModuleType, options: Any, config: Config) -> None:
         options.TensorLocations.setOptimizerLocation(location)
 
 
-def _set_backend(backend: Any, config: Config) -> None:
+def _set_compute(options: Any, config: Config) -> None:
+    memory = config.compute.get("available_memory_proportion")
+    if isinstance(memory, list):
+        options.setAvailableMemoryProportion({f"IPU{i}": part for i, part in enumerate(memory)})
+        config = replace(config, compute={**config.compute, "available_memory_proportion": None})
     # By key, as setPartialsType and setConvolutionDithering erase each other's option.
     for key, value in shared_options(config).items():
-        backend.set(key, value)
+        options._Popart.set(key, value)
+
+
+def _set_backend(backend: Any, config: Config) -> None:
     backend.set("engineOptions", requested_options(config))
     if config.synthetic_data is not None:
         backend.set("syntheticDataMode", _SYNTHETIC[config.synthetic_data])

@@ -111,6 +111,12 @@ def test_what_poptorch_cannot_take_is_named(settings, reason):
         Config(**settings).to_poptorch()
 
 
+def test_memory_by_ipu_leaves_the_other_ipus_alone():
+    options = backend(Config(compute={"available_memory_proportion": [0.2, 0.2]}))
+    assert options["available_memory_proportion"] == {0: 0.2, 1: 0.2}
+    assert "matmulOptions" not in options
+
+
 def test_the_ipu_model_runs_uncounted():
     assert backend(Config(counters=(), poptorch={"useIpuModel": True}))["use_model"]
 
