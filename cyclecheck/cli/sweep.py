@@ -101,8 +101,8 @@ def _of_command(args: argparse.Namespace, config: Config, question: Question) ->
 
     unit = args.unit or ("cycles" if args.pattern is None else "count")
     timeout = _TIMEOUT_SECONDS if args.timeout is None else args.timeout
-    command = Command(args.line, CountReader(unit, args.pattern, args.take), timeout)
-    return sweep_command(command, {}, question)
+    command = Command(args.line, CountReader(unit, args.pattern, args.take), timeout, config)
+    return sweep_command(command, question)
 
 
 def _refuse_strays(args: argparse.Namespace) -> None:

@@ -7,20 +7,26 @@ import platform
 import shlex
 import signal
 import subprocess
+import sys
 import tempfile
-from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import IO, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from typing import IO, Iterator
 
 from cyclecheck import __version__
+from cyclecheck.config import Config, changed_fields
 from cyclecheck.errors import InputError
+from cyclecheck.frameworks.engine import effective_options
 from cyclecheck.measure.printed import CountReader, last_lines
 from cyclecheck.measure.progress import progress
 from cyclecheck.measure.source import Origin
+from cyclecheck.measure.subject import Setup, Subject
 
 _POINT = "{x}"
 _GRACE_SECONDS = 5  # between SIGTERM and SIGKILL, in which to give an IPU back
-_TF_FLAGS = "TF_POPLAR_FLAGS"
+_IN_VARIABLES = ("synthetic_data", "cache_dir", "engine_options", "profile_dir")
+# TensorFlow logs its count at INFO, and PopTorch at DEBUG.
+_LOG_LEVELS = {"TF_CPP_MIN_LOG_LEVEL": "0", "POPTORCH_LOG_LEVEL": "DEBUG"}
 _SHELL_WORDS = {"|", "||", "&&", ";", "<", ">", ">>", "2>&1"}
 _NO_SHELL = "It runs with no shell: for variables use `env`, and for pipes `sh -c`."
 
@@ -32,7 +38,7 @@ class Command:
     text: str
     reader: CountReader
     timeout_seconds: float
-    environment: Mapping[str, str] = field(default_factory=dict)  # on top of our own
+    config: Config
 
     def words(self, x: float) -> list[str]:
         try:
@@ -45,6 +51,17 @@ class Command:
             )
         return [word.replace(_POINT, str(x)) for word in words]
 
+    def subject(self, name: str | None) -> Subject:
+        reading = {key: value for key, value in vars(self.reader).items() if value}
+        subject = Setup(self.text, self.config).subject(name, "x")
+        return replace(subject, workload=self.text, arguments=reading, framework="command")
+
+    def variables(self) -> dict[str, str]:
+        """What is added to our environment, with the flag that makes TensorFlow count."""
+        passed = Config(**{name: getattr(self.config, name) for name in _IN_VARIABLES})
+        levels = _LOG_LEVELS if self.reader.pattern is None else {}
+        return {**passed.environment("tensorflow"), **levels}
+
 
 class CommandSource:
     """The command at one point. The process is fresh each time, so there is nothing to warm up."""
@@ -54,11 +71,18 @@ class CommandSource:
     def __init__(self, command: Command, x: float) -> None:
         self._command, self._words = command, command.words(x)
         self._shown = shlex.join(self._words)
-        self._environment = {**os.environ, **command.environment}
-        if command.reader.pattern is None:
-            self._environment.update(_counts_logged(self._environment))
-        machine, versions = {"host": platform.node()}, {"cyclecheck": __version__}
-        self.origin = Origin("external", None, command.reader.unit, {}, machine, versions)
+        self._environment = {**os.environ, **command.variables()}
+        unpassed = [name for name in changed_fields(command.config) if name not in _IN_VARIABLES]
+        note = f"{', '.join(unpassed)}: no effect, unless the command loads the Config itself"
+        self.origin = Origin(
+            "external",
+            None,
+            command.reader.unit,
+            machine={"host": platform.node()},
+            versions={"cyclecheck": __version__},
+            engine_options=effective_options(command.config),
+            notes=(note,) if unpassed else (),
+        )
 
     def prepare(self) -> None:
         pass
@@ -92,7 +116,8 @@ class CommandSource:
             raise InputError(f"cannot be started: {error.strerror}.") from None
         seconds = self._command.timeout_seconds
         try:
-            status = process.wait(seconds)
+            with _unwinding_on_signals():
+                status = process.wait(seconds)
         except subprocess.TimeoutExpired:
             raise InputError(f"was stopped after {seconds:g} s. --timeout allows more.") from None
         finally:
@@ -107,13 +132,17 @@ class CommandSource:
         return "=" in self._words[0] or not _SHELL_WORDS.isdisjoint(self._words)
 
 
-def _counts_logged(environment: Mapping[str, str]) -> dict[str, str]:
-    """The variables under which TensorFlow and PopTorch print their counts."""
-    flags = environment.get(_TF_FLAGS, "")
-    if "--log_cycle_count" not in flags:
-        flags = f"{flags} --log_cycle_count=0".strip()  # the tile that counts
-    # TensorFlow logs its line at INFO, and PopTorch at DEBUG.
-    return {_TF_FLAGS: flags, "TF_CPP_MIN_LOG_LEVEL": "0", "POPTORCH_LOG_LEVEL": "DEBUG"}
+@contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    """Killed outright, as by a CI job's time limit, we would leave the command holding its IPU."""
+    fatal = [n for n in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) is signal.SIG_DFL]
+    for number in fatal:
+        signal.signal(number, lambda number, frame: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:

@@ -16,7 +16,7 @@ _ESCAPE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")  # colours, and moves of the cu
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,'\s])\d{3}(\1\d{3})*(\.\d+)?")
 _TWO_READINGS = re.compile(r"\d+,\d{3}")
 _NUMBER_GOES_ON = re.compile(r"\.?\d|,\d{3}(?!\d)|[eE][-+]?\d")
-_NUMBER_BEGAN = re.compile(r"(\d|\d\.|\d[eE][-+]?)$")
+_NUMBER_BEGAN = re.compile(r"\d([.,]|[eE][-+]?)?$")
 _TAIL_BYTES, _TAIL_LINES = 4000, 20
 
 

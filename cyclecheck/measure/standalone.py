@@ -7,14 +7,14 @@ import sys
 import time
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Iterable, Mapping, Sequence
+from typing import Iterable, Sequence
 
 from cyclecheck.config import Config
 from cyclecheck.errors import DeviceError, InputError, Unsuited
 from cyclecheck.measure.command import Command, CommandSource
 from cyclecheck.measure.device import Device
 from cyclecheck.measure.progress import progress
-from cyclecheck.measure.subject import Subject, per_unit
+from cyclecheck.measure.subject import per_unit
 from cyclecheck.measure.sweep import Sweep
 from cyclecheck.measure.trial import Series, Trial
 from cyclecheck.scaling import Budget, Round, Verdict, checked_points, judge_scaling
@@ -59,14 +59,9 @@ def sweep_model(model: Model, config: Config, device: Device, question: Question
         raise DeviceError(f"Poplar failed on {model.proto}: {error}") from error
 
 
-def sweep_command(
-    command: Command, settings: Mapping[str, object], question: Question
-) -> list[Series]:
-    """`settings` are the Config fields that went into the command's environment."""
+def sweep_command(command: Command, question: Question) -> list[Series]:
     sources = {x: CommandSource(command, x) for x in question.points}
-    reading = {name: value for name, value in vars(command.reader).items() if value}
-    subject = Subject(command.text, question.name, reading, "command", "x", settings)
-    return _answer(Trial(subject, "sweep", sources), question)
+    return _answer(Trial(command.subject(question.name), "sweep", sources), question)
 
 
 def _answer(trial: Trial, question: Question) -> list[Series]:
@@ -74,7 +69,7 @@ def _answer(trial: Trial, question: Question) -> list[Series]:
         started, later = time.monotonic(), iter(rounds)
         first = next(later)
         budget = question.budget(time.monotonic() - started)
-        progress.debug("sampling", extra={"budget_seconds": budget.seconds})
+        progress.debug("sampling %s", trial.subject.label, extra={"budget_seconds": budget.seconds})
         return judge_scaling(
             chain([first], later),
             expect=question.expect,
