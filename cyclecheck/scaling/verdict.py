@@ -7,7 +7,7 @@ from typing import Literal, Mapping, NoReturn, Tuple
 
 Outcome = Literal["pass", "fail", "inconclusive"]
 Interval = Tuple[float, float]
-"""Holds the true value at least 95 times in 100."""
+"""A 95% confidence interval."""
 Round = Mapping[float, float]
 """One count for each point, in the order they were taken."""
 
