@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
+from _pytest.pytester import RunResult  # public only from pytest 7, and the SDK pins 6
 
 from cyclecheck.runs.folder import list_runs, read_run
 
@@ -55,7 +56,7 @@ class Project:
         )
         print(done.stdout, done.stderr)  # shown if the test fails
         out, err = done.stdout.splitlines(), done.stderr.splitlines()
-        return pytest.RunResult(done.returncode, out, err, 0)
+        return RunResult(done.returncode, out, err, 0)
 
     def start(self, *arguments):
         """Python in the background. The caller ends it."""
