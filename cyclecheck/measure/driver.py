@@ -2,31 +2,42 @@
 
 from __future__ import annotations
 
-import hashlib
 import logging
 from dataclasses import replace
-from typing import Any, Callable
+from typing import Any
 
 import numpy as np
 
-from cyclecheck.config import Config, changed_fields
+from cyclecheck.config import Config
 from cyclecheck.errors import InputError, Unsuited
 from cyclecheck.frameworks import popart as lowering
 from cyclecheck.frameworks.engine import effective_options
 from cyclecheck.measure.bay import Shape
 from cyclecheck.measure.device import Device
 from cyclecheck.measure.progress import progress
-from cyclecheck.measure.source import Origin
+from cyclecheck.measure.recovery import Recovery
+from cyclecheck.measure.source import Origin, closed
+from cyclecheck.measure.subject import profile_name
 from cyclecheck.workloads.model import Model, Workload
+from cyclecheck.workloads.training import Training
 
 
 class PopartSource:
-    """One compiled InferenceSession, and its turns on a shared device."""
+    """One compiled session, and its turns on a shared device."""
 
-    def __init__(self, workload: Workload, config: Config, device: Device, label: str) -> None:
+    framework = "popart"
+
+    def __init__(
+        self, workload: Workload | Training, config: Config, device: Device, label: str
+    ) -> None:
         # Not at the top: this imports onnx, which may only follow the device's popart.
         from cyclecheck.workloads.graph import build_graph
 
+        self._training = None
+        if isinstance(workload, Training):
+            if device.kind == "host":
+                raise Unsuited("training needs an IPU")
+            self._training, workload = workload, workload.workload
         if isinstance(workload, Model) and workload.inputs and config.synthetic_data:
             raise InputError(
                 "PopART ignores the Model's inputs under synthetic data. Leave one of them out."
@@ -37,14 +48,15 @@ class PopartSource:
         self._engine_options = effective_options(config)
         self._shape = Shape(self._config.ipus or 1, config.tiles_per_ipu or 0)
         self._counts: dict[str, float] = {}
-        self._recoveries: list[str] = []
+        fault = device.popart.poplar_recoverable_runtime_error
+        self._recovery = Recovery(label, fault, reset=device.bay.detach)
         self._stepio: Any = None
         self.session: Any = None
         self.counters = lowering.counter_names(self._config)
 
     @property
     def origin(self) -> Origin:
-        notes = (*self._origin.notes, *self._graph.notes, *self._recoveries)
+        notes = (*self._origin.notes, *self._graph.notes, *self._recovery.notes)
         return replace(self._origin, notes=notes)
 
     def prepare(self) -> None:
@@ -54,23 +66,25 @@ class PopartSource:
         # prepareDevice() holds the GIL for minutes on an IPU, so this is the last chance to speak.
         level = logging.INFO if self._device.kind == "ipu" else logging.DEBUG
         progress.log(level, "compiling %s", self._label)
-        self.session = popart.InferenceSession(
+        kind = popart.TrainingSession if self._training else popart.InferenceSession
+        self.session = kind(
             fnModel=self._graph.serialize(overlap_io=config.overlap_io),
             dataFlow=lowering.data_flow(popart, config, self._graph.anchors),
             deviceInfo=handle,
             patterns=lowering.patterns(popart, config),
             userOptions=options,
-            name=self._session_name(digest),
+            **self._training_arguments(),
+            **({} if config.profile_dir is None else {"name": profile_name(config, digest)}),
         )
         self.session.prepareDevice(loadEngine=False)
         origin = self._device.origin(handle, self._asked)
         self._origin = replace(origin, graph_digest=digest, engine_options=self._engine_options)
         if not self._device.offline:
             self._stepio = popart.PyStepIO(self._step_inputs(), self.session.initAnchorArrays())
-            self._recovering(self._load)
+            self._recovery.run(self._load)
 
     def sample(self) -> dict[str, float]:
-        self._recovering(self._step)
+        self._recovery.run(self._step)
         return dict(self._counts)
 
     def read(self, counter: str) -> float:
@@ -92,23 +106,9 @@ class PopartSource:
         # Reading runs a device program, so it cannot wait until another engine is loaded.
         self._counts = {name: self.read(name) for name in self.counters}
 
-    def _recovering(self, work: Callable[[], None]) -> None:
-        """Try once more on a fresh attachment, if Poplar says that a reset would mend it."""
-        try:
-            work()
-        except self._device.popart.poplar_recoverable_runtime_error as error:
-            # The action is kept on the class, where the next error would overwrite it.
-            action = getattr(error, "recoveryAction", "a reset")
-            self._recoveries.append(
-                f"retried after a device error that asked for {action}: {error}"
-            )
-            progress.info("%s: %s", self._label, self._recoveries[-1])
-            self._device.bay.detach()
-            work()
-
     def _load(self) -> None:
         if self.session is None:
-            raise InputError(f"{self._label} is closed. Measure it before its test or block ends.")
+            raise closed(self._label)
         if self._device.offline:
             raise Unsuited("compiled only")
         bay = self._device.bay
@@ -119,22 +119,23 @@ class PopartSource:
             # neither case does it send the weights again.
             self.session.loadEngineAndConnectStreams()
             self.session.weightsFromHost()
+            # The host has no seed to set, and its results say so.
+            if self._config.seed is not None and self._device.kind == "ipu":
+                self.session.setRandomSeed(self._config.seed)
             bay.loaded = self
 
     def _step_inputs(self) -> dict[str, Any]:
         if self._config.synthetic_data:
             return {}
-        inputs = {}
+        inputs, accumulation = {}, self._config.gradient_accumulation or 1
         for name, batch in self._graph.batch.items():
             replicas = 1 if self._graph.is_broadcast(name) else self._config.replicas
-            shape = (self._config.batches_per_step, replicas, *batch.shape)
+            shape = (self._config.batches_per_step, accumulation, replicas, *batch.shape)
             inputs[name] = np.broadcast_to(batch, shape).copy()
         return inputs
 
-    def _session_name(self, digest: str) -> str:
-        """PopART files a profile under this name, so the points of a sweep must not share it."""
-        if self._config.profile_dir is None:
-            return "inference"
-        settings = {**changed_fields(self._config), "counters": sorted(self._config.counters)}
-        unique = hashlib.sha256(f"{digest}{settings}".encode()).hexdigest()[:8]
-        return f"bps{self._config.batches_per_step}-{unique}"
+    def _training_arguments(self) -> dict[str, Any]:
+        if self._training is None:
+            return {}
+        loss = self._training.loss or self._graph.anchors[0]
+        return {"loss": loss, "optimizer": self._training.optimizer}

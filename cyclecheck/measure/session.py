@@ -9,25 +9,26 @@ from typing import Any
 
 from cyclecheck.config import Config
 from cyclecheck.errors import InputError
+from cyclecheck.measure.choice import source_for
 from cyclecheck.measure.device import Device, choose_device
-from cyclecheck.measure.driver import PopartSource
+from cyclecheck.measure.source import WorkloadSource
 from cyclecheck.measure.subject import Setup, Subject
 from cyclecheck.measure.trial import Series, Trial, prepare_all
 from cyclecheck.scaling import Budget, Verdict, judge_ratio, judge_repeatable
-from cyclecheck.workloads.model import Workload
+from cyclecheck.workloads.forms import AnyWorkload
 
 _SAMPLES_A_RUN = 3
 
 
 class Session:
-    """An instrumented PopART session, compiled and loaded. Close it, or use it in a `with`.
+    """An instrumented workload, compiled and ready. Close it, or use it in a `with`.
 
     Each further keyword sets a parameter of the workload, or else a Config field.
     """
 
     def __init__(
         self,
-        workload: Workload,
+        workload: AnyWorkload,
         config: Config = Config(),
         *,
         name: str | None = None,
@@ -39,12 +40,15 @@ class Session:
         self._subject = self._setup.subject(name)
         self._held = ExitStack()
         self._source = self._compile()
+        self._subject = replace(self._subject, framework=self._source.framework)
         self._runs = Trial(self._subject, "count", {0: self._source}, self._device.reference)
         self._comparisons: dict[Session, Trial] = {}
 
     @property
     def popart(self) -> Any:
-        """The raw `popart.InferenceSession`."""
+        """The raw `popart.InferenceSession` or `TrainingSession`."""
+        if not hasattr(self._source, "session"):
+            raise InputError(f"{self._subject.label} is a TorchModel, so it has no PopART session.")
         return self._source.session
 
     def run(self) -> dict[str, float]:
@@ -101,13 +105,12 @@ class Session:
         trials = [self._runs, *self._comparisons.values()]
         return [series for trial in trials for series in trial.series()]
 
-    def _compile(self) -> PopartSource:
-        setup = self._setup
-        source = PopartSource(setup.workload, setup.config, self._device, self._subject.label)
+    def _compile(self) -> WorkloadSource:
+        source = source_for(self._setup, self._device, self._subject.label)
         self._held.enter_context(prepare_all([source]))
         return source
 
-    def _compare(self, other: Session, source: PopartSource) -> None:
+    def _compare(self, other: Session, source: WorkloadSource) -> None:
         subject = replace(self._subject, against=other._subject)
         sides = {0.0: self._source, 1.0: source}
         self._comparisons[other] = Trial(subject, "comparison", sides, self._device.reference)

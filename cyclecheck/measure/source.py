@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Mapping, Protocol, Sequence
 
+from cyclecheck.errors import InputError
+
 _DEVICES = {"ipu": "IPU", "host": "host CPU"}
 
 
@@ -44,6 +46,27 @@ class Source(Protocol):
 
     def close(self) -> None:
         """Give back whatever is held. Safe at any time, and more than once."""
+
+
+class WorkloadSource(Source, Protocol):
+    """The Source behind a Session, or behind a point of a Sweep."""
+
+    @property
+    def framework(self) -> str: ...
+
+    def read(self, counter: str) -> float:
+        """One counter of the last sample, without running."""
+
+
+def last_count(counts: Mapping[str, float], counter: str, label: str) -> float:
+    if counter not in counts:
+        cure = f"It has {', '.join(counts)}" if counts else "Call run(), with a counter switched on"
+        raise InputError(f"{label} has no count of {counter!r} to read. {cure}.")
+    return counts[counter]
+
+
+def closed(label: str) -> InputError:
+    return InputError(f"{label} is closed. Measure it before its test or block ends.")
 
 
 def describe_device(device: str, unit: str) -> str:

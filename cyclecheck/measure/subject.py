@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import inspect
 import os
 from dataclasses import dataclass, field, fields, replace
 from enum import Enum
@@ -16,11 +15,11 @@ import numpy as np
 from cyclecheck.config import Config, changed_fields
 from cyclecheck.errors import InputError
 from cyclecheck.frameworks.engine import effective_options, makes_profile
-from cyclecheck.workloads.model import Model, Workload
+from cyclecheck.workloads import Model, TorchModel, Training, forms
 
 _CONFIG_FIELDS = [each.name for each in fields(Config)]
 _LONGEST_ARGUMENT = 200
-_UNITS = {"batches_per_step": "batch", "replicas": "replica"}
+_UNITS = {"batches_per_step": "batch", "replicas": "replica", "repeats": "repeat"}
 
 
 @dataclass(frozen=True)
@@ -44,16 +43,17 @@ class Subject:
 class Setup:
     """A workload with a Config."""
 
-    workload: Workload
+    workload: forms.AnyWorkload
     config: Config
 
     def __post_init__(self) -> None:
+        forms.check_form(self.workload)
         if not isinstance(self.config, Config):
             raise InputError(f"The second argument must be a Config, not {self.config!r}.")
 
     def given(self, keywords: Mapping[str, Any]) -> Setup:
         """With each keyword set: as a parameter of the workload, or else as a Config field."""
-        named, open_ended = _parameters(self.workload)
+        named, open_ended = forms.parameters(self.workload, keywords)
         settings = {k: v for k, v in keywords.items() if k in _CONFIG_FIELDS and k not in named}
         arguments = {k: v for k, v in keywords.items() if k not in settings}
         for name in arguments:
@@ -63,15 +63,14 @@ class Setup:
                     f"({', '.join(named) or 'it has none'}) nor a Config field "
                     f"({', '.join(_CONFIG_FIELDS)})."
                 )
-        workload = self.workload
-        if arguments and callable(workload):
-            workload = partial(workload, **arguments)
+        workload = forms.with_arguments(self.workload, arguments)
         return Setup(workload, replace(self.config, **settings))
 
     def subject(self, name: str | None, parameter: str | None = None) -> Subject:
+        """Its framework is left to the Source, since a function may make a workload of either."""
         if name is not None and not isinstance(name, str):
             raise InputError(f"name= labels the measurement, so it must be text, not {name!r}.")
-        arguments = dict(getattr(self.workload, "keywords", {}))
+        arguments = forms.arguments_of(self.workload)
         config = changed_fields(self.config)
         (arguments if parameter in arguments else config).pop(parameter or "", None)
         # A path says nothing about the counts, but profiling changes them.
@@ -80,7 +79,7 @@ class Setup:
         if makes_profile(effective_options(self.config)):
             config["profiled"] = True
         return Subject(
-            _title(self.workload), name, _plain(arguments), "popart", parameter, _plain(config)
+            _title(self.workload), name, plain(arguments), None, parameter, plain(config)
         )
 
 
@@ -89,18 +88,20 @@ def per_unit(parameter: str) -> str:
     return _UNITS.get(parameter, f"unit of {parameter}")
 
 
-def _parameters(workload: Workload) -> tuple[list[str], bool]:
-    """The names that a workload takes after the Builder, and whether it takes any other too."""
-    if not callable(workload):
-        return [], False
-    parameters = list(inspect.signature(workload).parameters.values())[1:]
-    named = [p.name for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
-    return named, any(p.kind is p.VAR_KEYWORD for p in parameters)
+def profile_name(config: Config, digest: str) -> str:
+    """PopART files a profile under its session's name, so no two points may share one."""
+    settings = {**changed_fields(config), "counters": sorted(config.counters)}
+    unique = hashlib.sha256(f"{digest}{settings}".encode()).hexdigest()[:8]
+    return f"bps{config.batches_per_step}-{unique}"
 
 
 def _title(workload: Any) -> str:
     if isinstance(workload, partial):
         return _title(workload.func)
+    if isinstance(workload, Training):
+        return _title(workload.workload)
+    if isinstance(workload, TorchModel):
+        return type(workload.module).__name__
     if isinstance(workload, Model):
         return _title(workload.proto) if isinstance(workload.proto, (str, os.PathLike)) else "model"
     if isinstance(workload, (str, os.PathLike)):
@@ -108,7 +109,7 @@ def _title(workload: Any) -> str:
     return str(getattr(workload, "__name__", type(workload).__name__))
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """Small JSON that is the same in every process: scalars stay, and bulk becomes a digest."""
     if isinstance(value, np.generic):
         value = value.item()
@@ -119,11 +120,11 @@ def _plain(value: Any) -> Any:
     if value is None or isinstance(value, (bool, int, float)):
         return value
     if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, (set, frozenset)):
         value = sorted(value, key=repr)
     if isinstance(value, (list, tuple, range)):
-        value = [_plain(item) for item in value]
+        value = [plain(item) for item in value]
     elif not isinstance(value, (str, bytes)):
         return _title(value)  # a repr may hold an address
     text = repr(value)

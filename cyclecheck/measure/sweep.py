@@ -10,8 +10,8 @@ import numpy as np
 
 from cyclecheck.config import Config
 from cyclecheck.errors import InputError
+from cyclecheck.measure.choice import source_for
 from cyclecheck.measure.device import Device, choose_device
-from cyclecheck.measure.driver import PopartSource
 from cyclecheck.measure.subject import Setup, per_unit
 from cyclecheck.measure.trial import Judge, Series, Trial, prepare_all
 from cyclecheck.scaling import (
@@ -24,7 +24,7 @@ from cyclecheck.scaling import (
     judge_cost,
     judge_scaling,
 )
-from cyclecheck.workloads.model import Workload
+from cyclecheck.workloads.forms import AnyWorkload
 
 _OPPOSITE: dict[Outcome, Outcome] = {"pass": "fail", "fail": "pass", "inconclusive": "inconclusive"}
 
@@ -38,7 +38,7 @@ class Sweep:
 
     def __init__(
         self,
-        workload: Workload,
+        workload: AnyWorkload,
         config: Config = Config(),
         *,
         name: str | None = None,
@@ -48,15 +48,14 @@ class Sweep:
         parameter, points = _swept(keywords)
         base = Setup(workload, config)
         setups = {x: base.given({**keywords, parameter: x}) for x in points}
-        self._subject = setups[points[0]].subject(name, parameter)
+        subject = setups[points[0]].subject(name, parameter)
         self._per = per_unit(parameter)
         device = choose_device(device) if isinstance(device, str) else device
         sources = {
-            x: PopartSource(
-                setup.workload, setup.config, device, f"{self._subject.label} at {parameter}={x}"
-            )
+            x: source_for(setup, device, f"{subject.label} at {parameter}={x}")
             for x, setup in setups.items()
         }
+        self._subject = replace(subject, framework=sources[points[0]].framework)
         self._held = prepare_all(sources.values())
         self._trial = Trial(self._subject, "sweep", sources, device.reference)
 

@@ -11,6 +11,7 @@ import fcntl
 import json
 import os
 import time
+import weakref
 from itertools import count
 from pathlib import Path
 
@@ -22,6 +23,7 @@ SLOWDOWN = float(os.environ.get("DOUBLE_SLOWDOWN", "1"))
 _FAULTS = int(os.environ.get("DOUBLE_FAULTS", "0"))
 _RUN_SECONDS = float(os.environ.get("DOUBLE_RUN_SECONDS", "0"))
 _runs = count()
+_locks = weakref.WeakValueDictionary()
 
 
 def run_faults():
@@ -44,7 +46,12 @@ def lock(ipus):
     except BlockingIOError:
         unlock(files)
         return None
+    _locks.update(zip(ipus, files))
     return files
+
+
+def is_ours(ipu):
+    return ipu in _locks and not _locks[ipu].closed
 
 
 def unlock(files):

@@ -122,7 +122,15 @@ class PyStepIO:
         self.inputs = inputs
 
 
-class InferenceSession:
+class ConstSGD(host.ConstSGD):
+    def __init__(self, learning_rate, weight_decay=0.0, loss_scaling=1.0, clip_norm_settings=()):
+        pass
+
+
+class _Session:
+    _passes = 1  # over the graph, for each batch
+    _accumulation = 1
+
     def __init__(
         self,
         fnModel,
@@ -138,7 +146,7 @@ class InferenceSession:
             deviceInfo.numIpus, deviceInfo.tilesPerIPU
         )
         self._checked = host.InferenceSession(
-            fnModel, dataFlow, stand_in, inputShapeInfo, patterns, options
+            fnModel, dataFlow, stand_in, inputShapeInfo, patterns, self._forward_options()
         )
         self._model, self._flow = onnx.load_from_string(fnModel), dataFlow
         self._device, self._name = deviceInfo, name
@@ -172,6 +180,12 @@ class InferenceSession:
         self._take_device()
         self._has_weights = True
 
+    def setRandomSeed(self, seedValue):
+        if type(seedValue) is not int or not 0 <= seedValue < 2**64:
+            raise TypeError("setRandomSeed(): incompatible function arguments")
+        self._take_device()
+        machine.log("seed", seed=seedValue)
+
     def run(self, stepio, debugName=""):
         if isinstance(self._device, _OfflineDevice):
             raise host.popart_runtime_error("Offline IPU device is not configured for execution")
@@ -204,6 +218,9 @@ class InferenceSession:
             raise AssertionError("A counter was read after its engine had left the device.")
         return self._counts[id]
 
+    def _forward_options(self):
+        return self._options
+
     def _take_device(self):
         if self._device._most_recently_loaded is not self:
             self.loadEngineAndConnectStreams()
@@ -213,7 +230,7 @@ class InferenceSession:
     def _check_input(self, name, array):
         info = self._checked.getInfo(name)
         expected = self._flow.batchesPerStep() * self._checked.replicationFactor * info.nelms()
-        if array.size != expected or array.dtype != info.data_type_lcase():
+        if array.size != expected * self._accumulation or array.dtype != info.data_type_lcase():
             raise host.popart_runtime_error(f"Unexpected input elements for Tensor {name}.")
 
     def _compile(self):
@@ -257,6 +274,7 @@ class InferenceSession:
         tensors = [*self._inputs, *self._flow.anchors()] if self._streamed else []
         io = sum(self._checked.getInfo(name).nbytes() for name in tensors) // 8
         batch = round(machine.SLOWDOWN * (max(compute, io) if self._overlaps() else compute + io))
+        batch *= self._passes * self._accumulation
         outer = 500 + extra + batch * self._flow.batchesPerStep()
         return {id: batch if id else outer for id in self._ids}
 
@@ -273,6 +291,42 @@ class InferenceSession:
             for art in map(self._flow.art, self._flow.anchors())
         ]
         return self._options.numIOTiles and all(inputs + anchors)
+
+
+class InferenceSession(_Session): ...
+
+
+class TrainingSession(_Session):
+    _passes = 3
+
+    def __init__(
+        self,
+        fnModel,
+        dataFlow,
+        loss,
+        optimizer,
+        deviceInfo,
+        inputShapeInfo=None,
+        patterns=None,
+        userOptions=None,
+        name="training",
+    ):
+        if not (isinstance(loss, str) and isinstance(optimizer, host.Optimizer)):
+            raise TypeError("__init__(): incompatible constructor arguments")
+        super().__init__(fnModel, dataFlow, deviceInfo, inputShapeInfo, patterns, userOptions, name)
+        if self._checked.getInfo(loss).nelms() > 1:
+            raise host.popart_exception(f"Loss tensor, '{loss}', must be a scalar tensor")
+        self._accumulation = self._options.accumulationFactor
+        self._needs_weights = bool(self._model.graph.initializer)
+
+    def _forward_options(self):
+        """The host checks the forward pass, and refuses whatever belongs to training."""
+        options = copy.deepcopy(self._options)
+        if options.enableGradientAccumulation:
+            if options.enablePipelining:  # then the accumulation fills the pipeline
+                options.enablePipelining = False
+            options.enableGradientAccumulation, options.accumulationFactor = False, 1
+        return options
 
 
 def _write(path, text):

@@ -1,1 +1,226 @@
-"""The double's executors: wrapping a model, compiling it, and running it on the shared IPUs."""
+"""The double's executors: wrapping a module, compiling it, and running it on the shared IPUs.
+
+The counts are made up from the tensors that a traced batch produces, and test nothing but the code
+around them. A layer's `ipu_id` stands for a `poptorch.BeginBlock` on that IPU.
+"""
+
+import copy
+import weakref
+from pathlib import Path
+
+import ipu_machine as machine
+import torch
+from torch.overrides import TorchFunctionMode
+from torch.utils._pytree import tree_flatten, tree_map
+
+__all__ = [
+    "Error",
+    "PoplarExecutor",
+    "RecoverableError",
+    "UnrecoverableError",
+    "__version__",
+    "for_loop",
+    "inferenceModel",
+    "trainingModel",
+]
+
+__version__ = "3.4.0+double"
+
+_NEVER = 2  # ConnectionType
+_OPTIMIZERS = (torch.optim.SGD, torch.optim.Adam, torch.optim.AdamW, torch.optim.RMSprop)
+_in_training = weakref.WeakSet()
+_traces = []
+
+
+class Error(Exception):
+    type = message = location = ""
+
+
+class RecoverableError(Error): ...
+
+
+class UnrecoverableError(Error): ...
+
+
+class _Trace(TorchFunctionMode):
+    def __init__(self, training):
+        super().__init__()
+        self.training, self.cycles, self.times = training, 0, 1
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        result = function(*args, **(kwargs or {}))
+        if isinstance(result, torch.Tensor):
+            self.cycles += self.times * (100 + 40 * result.numel() // machine.TILES)
+        return result
+
+
+def for_loop(count, body, inputs):
+    """Traced, it costs `count` bodies. Either way the body runs once, as PopTorch's does."""
+    if not isinstance(inputs, list) or not all(isinstance(x, torch.Tensor) for x in inputs):
+        raise ValueError(
+            "poptorch.for_loop expects input tensors (inputs) to be a list of tensors."
+        )
+    trace = _traces[-1] if _traces else _Trace(training=False)
+    if trace.training:
+        raise Error("poptorch.for_loop() is only supported in inference.")
+    inputs = [tensor.clone() for tensor in inputs]
+    trace.times *= count
+    outputs = body(*inputs)
+    trace.times //= count
+    outputs = list(outputs) if isinstance(outputs, (list, tuple)) else [outputs]
+    if len(outputs) != len(inputs):
+        raise Error("The body of a for_loop must return as many tensors as it takes.")
+    return outputs
+
+
+def inferenceModel(model, options=None):
+    return PoplarExecutor(copy.copy(model), options, False, __version__)
+
+
+def trainingModel(model, options=None, optimizer=None):
+    if model in _in_training:
+        raise RuntimeError("Model has already been wrapped in 'poptorch.trainingModel'.")
+    assert isinstance(optimizer, (type(None), *_OPTIMIZERS)), "Unsupported optimizer type."
+    _in_training.add(model)
+    return PoplarExecutor(copy.copy(model), options, True, __version__, optimizer, model)
+
+
+class PoplarExecutor:
+    def __init__(self, model, options, training, poptorch_version, optimizer=None, user_model=None):
+        from poptorch import Options
+
+        options = options or Options()
+        if not isinstance(options, Options):
+            raise Error(f"Invalid type: 'options' is of type {type(options)}")
+        if not training and options.Training.gradient_accumulation != 1:
+            raise Error("You must set poptorch.Options().Training.gradientAccumulation to 1")
+        options._freeze()
+        self._model, self._user_model, self._options = model, user_model, options.clone()
+        self._training, self._optimizer = training, optimizer
+        self._batch_cycles = self._locks = self._count = None
+
+    def compile(self, *args, **kwargs):
+        options, backend = self._options, self._options._Popart.options
+        cycles = self._trace(*tree_map(self._one_batch, (args, kwargs)))
+        offline = options.connection_type == _NEVER
+        modelled = options.exists("use_model") and options.use_model
+        if self._counts_cycles() and (offline or modelled):
+            raise Error("Cycle count logging is only supported on actual IPU hardware.")
+        if not offline:
+            self._acquire()
+        machine.log("compile", batches=options.device_iterations, training=self._training)
+        engine = backend.get("engineOptions", {})
+        if "autoReport.all" in engine:
+            name = options.model_name if options.exists("model_name") else "inference"
+            Path(engine["autoReport.directory"], name).mkdir(parents=True, exist_ok=True)
+            Path(engine["autoReport.directory"], name, "profile.pop").touch()
+        self._batch_cycles, self._shapes = cycles, _shapes(args, kwargs)
+
+    def __call__(self, *args, **kwargs):
+        assert self._options.connection_type != _NEVER, "Trying to run a model on an offline device"
+        if not self.isCompiled():
+            self.compile(*args, **kwargs)
+        if not self._locks:
+            self.attachToDevice()
+        if _shapes(args, kwargs) != self._shapes:
+            raise Error("The inputs don't match the inputs used to compile the model.")
+        self._faulted = self._faulted or machine.run_faults()
+        self._raise_if_faulted()
+        options = self._options
+        batches = options.device_iterations * options.Training.gradient_accumulation
+        # A first run costs more here, so that counting one spoils the verdict.
+        self._count = 500 + batches * self._batch_cycles + (0 if self._warm else 10**9)
+        self._warm = True
+
+    def cycleCount(self):
+        if not self._counts_cycles():
+            raise Error("Cycle count logging is disabled.")
+        if self._count is None:
+            raise Error("Please run the model at least once before obtaining cycle count.")
+        return self._count
+
+    def isCompiled(self):
+        return self._batch_cycles is not None
+
+    def isAttachedToDevice(self):
+        if self.isCompiled() and self._device_is_null:
+            raise Error("Cannot find a valid device")
+        return self.isCompiled() and bool(self._locks)
+
+    def attachToDevice(self):
+        self._require_compiled()
+        if self._locks:
+            raise Error("Device is already attached")
+        assert not self._device_is_null, "PopTorch would follow a null pointer here."
+        self._acquire()
+
+    def detachFromDevice(self):
+        self._require_compiled()
+        if not self._locks:
+            raise Error("Device is not attached")
+        if self._warm:  # it reads back the state that a run left
+            self._raise_if_faulted()
+        self._let_go()
+
+    def destroy(self):
+        if self.isCompiled():
+            self._let_go()
+            self._batch_cycles = self._count = None
+            _in_training.discard(self._user_model or self._model)
+
+    def _trace(self, args, kwargs):
+        own = set(map(id, self._model.parameters()))
+        groups = self._optimizer.param_groups if self._optimizer else []
+        assert all(id(p) in own for group in groups for p in group["params"]), "A foreign optimizer"
+        _traces.append(_Trace(self._training))
+        try:
+            with _traces[-1] as trace:
+                self._model(*args, **kwargs)
+        finally:
+            _traces.pop()
+        return round(machine.SLOWDOWN * trace.cycles * (3 if self._training else 1))
+
+    def _one_batch(self, value):
+        if not isinstance(value, torch.Tensor):
+            return value
+        options = self._options
+        batches = options.device_iterations * options.replication_factor
+        batches *= options.Training.gradient_accumulation
+        rows = len(value) if value.dim() else 1
+        assert rows % batches == 0, "Invalid batch dimension"
+        return value[: rows // batches] if value.dim() else value
+
+    def _acquire(self):
+        blocks = 1 + max(getattr(layer, "ipu_id", 0) for layer in self._model.modules())
+        count = blocks * self._options.replication_factor
+        self._device_is_null = True
+        for first in range(0, machine.IPUS - count + 1, count):
+            self._ipus = list(range(first, first + count))
+            self._locks = machine.lock(self._ipus)
+            if self._locks:
+                machine.log("attach", ipus=self._ipus)
+                self._device_is_null = self._warm = self._faulted = False
+                return
+        raise Error(f"In poptorch/CompilerImpl.cpp: Failed to acquire {count} IPU(s)")
+
+    def _let_go(self):
+        if self._locks:
+            machine.log("detach", ipus=self._ipus)
+            machine.unlock(self._locks)
+        self._locks = None
+
+    def _counts_cycles(self):
+        return self._options._Popart.options.get("instrumentWithHardwareCycleCounter", False)
+
+    def _raise_if_faulted(self):
+        if self._faulted:
+            RecoverableError.recovery_action = "IPU_RESET"
+            raise RecoverableError("A tile took a parity error.")
+
+    def _require_compiled(self):
+        if not self.isCompiled():
+            raise Error("Model has not been compiled or has been destroyed.")
+
+
+def _shapes(args, kwargs):
+    return [getattr(leaf, "shape", leaf) for leaf in tree_flatten((args, kwargs))[0]]

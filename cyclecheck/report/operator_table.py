@@ -1,0 +1,81 @@
+"""The table of `cyclecheck bench`: in the terminal, and as bench.csv in the run folder."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import Iterator, Sequence
+
+from cyclecheck.errors import InputError
+from cyclecheck.report import wording
+from cyclecheck.runs.operator_costs import has_cost
+from cyclecheck.runs.result import Estimate, Result
+from cyclecheck.runs.tables import write_csv
+from cyclecheck.scaling import format_count
+
+_FIGURES = ("cost", "microseconds", "gib_per_second")
+_COLUMNS = (
+    *("series", "name", "operator", "outcome"),
+    *(name + end for name in _FIGURES for end in ("", "_low", "_high")),
+    *("unit", "clock_mhz", "device"),
+)
+
+
+def write_table(results: Sequence[Result], folder: Path) -> None:
+    try:
+        write_csv(folder / "bench.csv", _COLUMNS, map(_csv_row, results))
+    except OSError as error:
+        raise InputError(f"Cannot write bench.csv in {folder}: {error.strerror}.") from None
+
+
+def print_table(results: Sequence[Result], page: Path) -> None:
+    header = ("case", "outcome", f"{results[0].origin.unit} per repeat", "microseconds", "GiB/s")
+    rows = [header, *map(_row, results)]
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    # Names are the user's, and may hold what the terminal cannot show or would act on.
+    encoding = sys.stdout.encoding or "utf-8"
+    for line in [*lines, "", *_remarks(results), f"report: {page}"]:
+        print(wording.printable(line).encode(encoding, "backslashreplace").decode(encoding))
+
+
+def _figures(result: Result) -> list[Estimate | None]:
+    cost = result.estimates["slope"] if has_cost(result) else None
+    return [cost, *map(result.estimates.get, _FIGURES[1:])]
+
+
+def _row(result: Result) -> tuple[str, ...]:
+    cost, *derived = _figures(result)
+    return (
+        wording.printable(result.subject.label),
+        result.outcome,
+        wording.with_interval(cost) if cost else "",
+        *(format_count(each.value) if each else "" for each in derived),
+    )
+
+
+def _csv_row(result: Result) -> Sequence[object]:
+    figures: list[float | None] = []
+    for each in _figures(result):
+        figures += [each.value, *(each.interval or (None, None))] if each else [None] * 3
+    subject, origin = result.subject, result.origin
+    return (
+        *(result.slug, subject.label, subject.workload, result.outcome, *figures),
+        *(origin.unit, origin.machine.get("clock_mhz"), origin.device),
+    )
+
+
+def _remarks(results: Sequence[Result]) -> Iterator[str]:
+    for result in results:
+        if result.outcome != "pass":
+            (claim,) = result.claims
+            yield result.headline(claim)
+            yield from (f"  {line}" for line in claim.evidence)
+    notes = dict.fromkeys(note for result in results for note in result.origin.notes)
+    yield from (f"note: {note}" for note in notes)
+    on_host = results[0].origin.device == "host"
+    if any(has_cost(each) and "microseconds" not in each.estimates for each in results):
+        cure = "Give --clock-mhz" + ", or count time with --cycle-clock=cpu-time" * on_host
+        yield f"The clock rate is unknown, so the time is empty. {cure}."
+    if on_host:
+        yield wording.HOST_CAVEAT
