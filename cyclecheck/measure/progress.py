@@ -2,5 +2,6 @@
 
 import logging
 
-progress = logging.getLogger("cyclecheck.progress")
+# Outside logging's registry, so that pytest does not print every tick under a failure.
+progress = logging.Logger("cyclecheck.progress")
 """INFO comes before a wait that will be long; DEBUG is a tick, worth showing now and then."""

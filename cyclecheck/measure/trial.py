@@ -17,7 +17,7 @@ from cyclecheck.scaling import Round, Verdict, shuffled_rounds
 Kind = Literal["sweep", "count", "comparison"]
 Judge = Callable[[Iterable[Round]], Verdict]
 
-_VERBS = {"pass": "is", "fail": "is not", "inconclusive": "may or may not be"}
+_VERBS = {"pass": "is", "fail": "is not", "inconclusive": "was not shown to be"}
 
 
 @dataclass(frozen=True)
@@ -118,11 +118,14 @@ class Trial:
         return counts
 
 
+def counted(subject: Subject, counter: str) -> str:
+    return subject.label if counter == "outer" else f"{counter} of {subject.label}"
+
+
 def sentence(subject: Subject, counter: str, outcome: str, claim: str) -> str:
     """Such as "sin_chain is not linear in batches_per_step"."""
-    what = subject.label if counter == "outer" else f"{counter} of {subject.label}"
-    verb = _VERBS[outcome]
-    text = f"{what} {verb} {claim}".replace(" is not not ", " is ")
+    predicate = f"{_VERBS[outcome]} {claim}".replace("not not ", "", 1)
+    text = f"{counted(subject, counter)} {predicate}"
     return f"{text} in {subject.parameter}" if subject.parameter and " per " not in claim else text
 
 

@@ -10,7 +10,7 @@ from typing import Any, Iterable, Mapping
 
 from cyclecheck.measure.source import Origin
 from cyclecheck.measure.subject import Subject
-from cyclecheck.measure.trial import Kind, Series, sentence
+from cyclecheck.measure.trial import Kind, Series, counted, sentence
 from cyclecheck.scaling import Fit, Interval, Outcome, Round, Verdict, fit_rounds, typical
 
 OUTCOMES = ("fail", "inconclusive", "pass", "measured")
@@ -125,7 +125,7 @@ class Result:
         if claim:
             return sentence(self.subject, self.counter, claim.outcome, claim.claim)
         over = f" over {self.subject.parameter}" if self.subject.parameter else ""
-        return f"{self.counter} of {self.subject.label}{over}"
+        return counted(self.subject, self.counter) + over
 
 
 def outside_series(verdict: Verdict, name: str, parameter: str, origin: Origin) -> Series:
