@@ -17,7 +17,7 @@ from cyclecheck.scaling import Round, Verdict, shuffled_rounds
 Kind = Literal["sweep", "count", "comparison"]
 Judge = Callable[[Iterable[Round]], Verdict]
 
-_VERBS = {"pass": "is", "fail": "is not", "inconclusive": "was not shown to be"}
+_VERBS = {"pass": "is", "fail": "is not", "inconclusive": "may or may not be"}
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,7 @@ def counted(subject: Subject, counter: str) -> str:
 
 def sentence(subject: Subject, counter: str, outcome: str, claim: str) -> str:
     """Such as "sin_chain is not linear in batches_per_step"."""
-    predicate = f"{_VERBS[outcome]} {claim}".replace("not not ", "", 1)
+    predicate = f"{_VERBS[outcome]} {claim}".replace("is not not ", "is ").replace("be not ", "be ")
     text = f"{counted(subject, counter)} {predicate}"
     return f"{text} in {subject.parameter}" if subject.parameter and " per " not in claim else text
 
