@@ -78,7 +78,8 @@ def main(args: argparse.Namespace) -> int:
     page = publish(results, args.cycle_dir, ["cyclecheck", *sys.argv[1:]], labels)
     (judged,) = (result for result in results if result.claims)
     plot = page.parent / judged.plot_path
-    print_verdicts([judged], [plot], judged.origin.notes, page=page, as_json=args.json)
+    advice = ["--budget SECONDS samples for longer"] if judged.outcome == "inconclusive" else []
+    print_verdicts([judged], [plot], [*judged.origin.notes, *advice], page=page, as_json=args.json)
     return arguments.EXIT_CODES[judged.outcome]
 
 

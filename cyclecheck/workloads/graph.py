@@ -132,4 +132,10 @@ def _anchors(model: onnx.ModelProto, given: Any) -> tuple[str, ...]:
     for name in anchors:
         if name not in tensors:
             raise InputError(f"The graph has no tensor {name!r} to bring back. Check the anchors.")
+    for output in model.graph.output:
+        if output.name in anchors and output.type.WhichOneof("value") not in (None, "tensor_type"):
+            raise InputError(
+                f"Output {output.name!r} is not a tensor, so it cannot be streamed. Export the "
+                "model without it, or name others with Model(proto, anchors=[...])."
+            )
     return tuple(anchors)

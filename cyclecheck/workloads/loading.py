@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -77,11 +78,12 @@ def _parsed(data: bytes, where: str) -> onnx.ModelProto:
     if not data:
         raise InputError(f"{where} is empty. Copy or export it again.")
     try:
-        model = onnx.load_from_string(data)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", RuntimeWarning)  # protobuf 3 warns before it fails
+            model = onnx.load_from_string(data)
     except (DecodeError, UnicodeDecodeError):
         model = onnx.ModelProto()
-    # The opsets follow the graph, so a file that is cut between the two still parses.
-    if model.HasField("graph") and (model.opset_import or not model.graph.node):
+    if _is_whole(model):
         return model
     if data.startswith(_ONNX_START):
         raise InputError(
@@ -94,6 +96,14 @@ def _parsed(data: bytes, where: str) -> onnx.ModelProto:
     raise InputError(f"{where} is not an ONNX model. Export the model to ONNX, in binary form.")
 
 
+def _is_whole(model: onnx.ModelProto) -> bool:
+    """Damage can parse: the opsets come after the graph, and a name that is not UTF-8 is bytes."""
+    nodes = model.graph.node
+    names = (name for node in nodes for name in (node.op_type, *node.input, *node.output))
+    complete = model.HasField("graph") and (model.opset_import or not nodes)
+    return bool(complete) and all(isinstance(name, str) for name in names)
+
+
 def _load_external_weights(model: onnx.ModelProto, folder: Path, where: str) -> None:
     try:
         weights = filter(external_data_helper.uses_external_data, model.graph.initializer)
@@ -102,8 +112,9 @@ def _load_external_weights(model: onnx.ModelProto, folder: Path, where: str) -> 
     except InputError:
         raise
     except (OSError, ValueError, RuntimeError, onnx.checker.ValidationError) as error:
+        reason = " ".join(str(error).split()).rstrip(".")
         raise InputError(
-            f"The external weights of {where} cannot be read: {' '.join(str(error).split())}. "
+            f"The external weights of {where} cannot be read: {reason}. "
             "They must be whole, in a plain file beside the model."
         ) from None
 

@@ -53,6 +53,18 @@ def test_a_file_cut_at_any_byte_is_called_cut_short():
             load_model(whole[:size])
 
 
+def test_a_name_that_is_not_text_is_damage():
+    with pytest.raises(InputError, match="damaged"):
+        load_model(sine().SerializeToString().replace(b"Sin", b"S\xffn"))
+
+
+def test_an_output_that_is_not_a_tensor_is_refused():
+    model = sine()
+    model.graph.output[0].type.sequence_type.SetInParent()
+    with pytest.raises(InputError, match="'y' is not a tensor"):
+        build_graph(Model(model), host)
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
