@@ -30,13 +30,16 @@ def write_table(results: Sequence[Result], folder: Path) -> None:
 
 def print_table(results: Sequence[Result], page: Path) -> None:
     header = ("case", "outcome", f"{results[0].origin.unit} per repeat", "microseconds", "GiB/s")
-    rows = [header, *map(_row, results)]
+    rows = [[_shown(cell) for cell in row] for row in (header, *map(_row, results))]
     widths = [max(map(len, column)) for column in zip(*rows)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    # Names are the user's, and may hold what the terminal cannot show or would act on.
+    print(*lines, "", *map(_shown, [*_remarks(results), f"report: {page}"]), sep="\n")
+
+
+def _shown(text: str) -> str:
+    """Names are the user's, and may hold what the terminal cannot show or would act on."""
     encoding = sys.stdout.encoding or "utf-8"
-    for line in [*lines, "", *_remarks(results), f"report: {page}"]:
-        print(wording.printable(line).encode(encoding, "backslashreplace").decode(encoding))
+    return wording.printable(text).encode(encoding, "backslashreplace").decode(encoding)
 
 
 def _figures(result: Result) -> list[Estimate | None]:
@@ -46,8 +49,10 @@ def _figures(result: Result) -> list[Estimate | None]:
 
 def _row(result: Result) -> tuple[str, ...]:
     cost, *derived = _figures(result)
+    if cost and len(set(map(format_count, cost.interval or ()))) == 1:
+        cost = Estimate(cost.value, None)  # as is usual on an IPU
     return (
-        wording.printable(result.subject.label),
+        result.subject.label,
         result.outcome,
         wording.with_interval(cost) if cost else "",
         *(format_count(each.value) if each else "" for each in derived),

@@ -103,7 +103,7 @@ def _case(table: Mapping[str, Any], defaults: Mapping[str, Any], folder: Path) -
     assert isinstance(operator, str)
     name, config = settings.get("name", operator), settings.get("config", {})
     if not isinstance(name, str) or not name.strip():
-        raise InputError(f"name must be text in quotes, not {name!r}.")
+        raise InputError(f"name must be some text in quotes, not {name!r}.")
     if not isinstance(config, dict):
         raise InputError(f"config must be a table of Config fields, not {config!r}.")
 

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from cyclecheck import load_history
 from cyclecheck.cli.main import main
 from cyclecheck.measure.clock_rate import attached_mhz
 from cyclecheck.runs.folder import list_runs, read_run
@@ -77,6 +78,15 @@ def test_the_cost_is_the_slope_and_a_hoisted_operator_has_none(bench, tmp_path):
     assert stored.estimates["microseconds"].value == pytest.approx(2)
 
 
+def test_the_history_holds_runs_with_and_without_a_time(bench, monkeypatch):
+    bench("[[case]]")
+    monkeypatch.setattr("cyclecheck.runs.operator_costs.has_cost", lambda result: False)
+    bench("[[case]]")
+    history = load_history("reports")
+    assert list(history["slope"]) == pytest.approx([2000, 2000])
+    assert list(history["microseconds"].fillna(0)) == pytest.approx([2, 0])
+
+
 def test_an_interruption_keeps_the_cases_before_it(bench):
     status, _, rows = bench('[[case]]\nname = "done"\n[[case]]\nfails_after = 5')
     assert (status, list(rows)) == (130, ["done"])
@@ -100,6 +110,7 @@ def test_on_an_ipu_the_rate_is_read_or_given_and_never_guessed(project):
     )
     script = """
 import os
+from cyclecheck import load_history
 from cyclecheck.cli.main import main
 assert main(["bench", "one.toml", "--cycle-dir=read/reports"]) == 0
 assert main(["bench", "one.toml", "--cycle-dir=given/reports", "--clock-mhz=1000"]) == 0

@@ -97,7 +97,7 @@ def test_an_operator_is_found_beside_the_file_and_gets_only_the_defaults_it_take
         (MATMUL + "dtyp = 'float16'", "Did you mean dtype"),
         ("[defaults]\nrepeat = 8\n" + MATMUL, "Did you mean repeats"),
         (MATMUL + "repeats = 4", "repeats must be a whole number of 8 or more"),
-        (MATMUL + "name = 3", "name must be text"),
+        (MATMUL + "name = 3", "name must be some text"),
         (MATMUL + "dtype = 'half'", "dtype must be float32 or float16"),
         (MATMUL + "config.replica = 2", "Did you mean replicas"),
         (MATMUL + "config.batches_per_step = 2", "leave out batches_per_step"),
