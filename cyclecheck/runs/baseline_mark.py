@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 from dataclasses import dataclass, replace
-from statistics import median
+from statistics import geometric_mean, median
 from typing import Any, Mapping, NamedTuple, Sequence
 
 from cyclecheck.runs.result import Estimate, Result
@@ -105,19 +105,22 @@ def _paced(result: Result, columns: Sequence[Sequence[float]]) -> dict[str, Any]
     that no change shows.
     """
     figures: dict[str, Any] = {}
+    slowness = [1.0] * len(result.rounds)
     if len(result.reference) == len(result.rounds) and min(result.reference) > 0:
         usual = median(result.reference)
-        columns = [[n * usual / r for n, r in zip(each, result.reference)] for each in columns]
+        slowness = [count / usual for count in result.reference]
         figures.update(reference=usual, runtime=result.origin.versions.get("onnxruntime"))
-    counts = figures["counts"] = tuple(map(median, columns))
-    if result.fit:
-        scaled = result.fit.scaled
-        value = _slope(scaled, counts)
-        strays = [abs(_slope(scaled, taken) - value) for taken in zip(*columns)]
-        slope = Figure(value, _MEDIAN_ERROR * median(strays) / math.sqrt(len(strays)))
-        if _rises(result, slope, counts[0] / 4):
-            figures["slope"] = slope
-    return figures
+    paced = [[count / slow for count, slow in zip(column, slowness)] for column in columns]
+    counts = tuple(map(median, paced))
+    if result.fit is None:
+        # A single count has few samples and short ones, so its lowest is heard as well.
+        lowest = (min(column) / min(slowness) for column in columns)
+        return {**figures, "counts": tuple(map(geometric_mean, zip(counts, lowest)))}
+    value = _slope(result.fit.scaled, counts)
+    strays = [abs(_slope(result.fit.scaled, taken) - value) for taken in zip(*paced)]
+    slope = Figure(value, _MEDIAN_ERROR * median(strays) / math.sqrt(len(strays)))
+    rises = _rises(result, slope, counts[0] / 4)
+    return {**figures, "counts": counts, "slope": slope if rises else None}
 
 
 def _rises(result: Result, slope: Figure, least_growth: float) -> bool:
