@@ -1,0 +1,65 @@
+"""The history as one table, with a row for each series in each run."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING, Iterator, Mapping, Sequence
+
+from cyclecheck.runs.history_reader import Timeline, read_history
+from cyclecheck.runs.history_trends import Trend, trends_of
+from cyclecheck.scaling.wording import format_point
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_ESTIMATES = ("slope", "overhead", "count", "against")
+_FIGURES = [name + end for name in _ESTIMATES for end in ("", "_low", "_high")]
+COLUMNS = (
+    *("run", "started", "finished", "commit", "timeline", "series", "test", "name", "labels"),
+    *("kind", "parameter", "counter", "points", "shape", "unit", "device"),
+    *(*_FIGURES, "outcome", "gate", "changed"),
+)
+_ABSENT = (None, None, None)
+
+
+def load_history(folder: str | os.PathLike[str] = "reports") -> pd.DataFrame:
+    """Every run in `folder`, oldest first. One that cannot be read is named in a warning."""
+    import pandas as pd  # slow to load, and the report does without it
+
+    history = read_history(Path(folder))
+    for reason in history.unreadable.values():
+        warnings.warn(f"passed over: {reason}", stacklevel=2)
+    rows = table_rows({timeline: trends_of(timeline) for timeline in history.timelines})
+    table = pd.DataFrame(list(rows), columns=COLUMNS).astype(dict.fromkeys(_FIGURES, float))
+    table["started"] = pd.to_datetime(table["started"], utc=True)
+    return table.sort_values("run", kind="stable", ignore_index=True)
+
+
+def table_rows(trends: Mapping[Timeline, Sequence[Trend]]) -> Iterator[Sequence[object]]:
+    for timeline, its_trends in trends.items():
+        fixed = _fixed_cells(timeline)
+        changed: dict[int, str] = {}
+        for change in (change for trend in its_trends for change in trend.changes):
+            changed[change.index] = f"{changed.get(change.index, '')} {change.metric}".strip()
+        for index, entry in enumerate(timeline.entries):
+            run = entry.run
+            when = run.name, run.started.isoformat(), run.info.finished, run.info.commit
+            figures = [cell for name in _ESTIMATES for cell in entry.estimates.get(name, _ABSENT)]
+            yield (*when, *fixed, *figures, entry.outcome, entry.gate, changed.get(index))
+
+
+def format_labels(labels: Mapping[str, object]) -> str:
+    return ", ".join(f"{key}={value}" for key, value in sorted(labels.items()))
+
+
+def _fixed_cells(timeline: Timeline) -> Sequence[object]:
+    result, fit = timeline.latest, timeline.latest.fit
+    return (
+        *(timeline.name, result.slug, result.test, result.subject.label),
+        format_labels(timeline.last_run.info.labels),
+        *(result.kind, result.subject.parameter, result.counter),
+        *(fit and " ".join(map(format_point, fit.points)), fit and fit.shape),
+        *(result.origin.unit, result.origin.device),
+    )

@@ -1,0 +1,68 @@
+"""Which runs make up "last night", and which series came and went with them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Sequence
+
+from cyclecheck.runs.folder import Run, TestReport
+from cyclecheck.runs.history_reader import History, PastRun, Timeline
+
+_NIGHT = timedelta(hours=18)  # long enough for jobs that queue, and short of the night before
+
+
+@dataclass(frozen=True)
+class Job:
+    """The latest run of one of the night's jobs, such as one of two SDKs."""
+
+    run: PastRun
+    tests: Sequence[TestReport]
+    missing: Sequence[Timeline]  # measured by the job's last finished run, and not since
+    new: Sequence[Timeline]
+
+
+def last_night(history: History) -> list[Job]:
+    """The newest run, and those of the hours before it that no later run repeats."""
+    runs, newest = history.runs, history.runs[-1]
+    latest: list[PastRun] = []
+    for run in reversed(runs):
+        if newest.started - run.started > _NIGHT:
+            break
+        # One that has only begun does not hide what the one before it found.
+        if not any(_same_job(run, later) for later in latest if not later.is_live):
+            latest.append(run)
+    measured = {_series(timeline) for run in latest for timeline in run.timelines}
+    return [_job(run, runs[: runs.index(run)], measured) for run in reversed(latest)]
+
+
+def _job(run: PastRun, earlier: Sequence[PastRun], measured: set[object]) -> Job:
+    before = next((r for r in reversed(earlier) if r.info.finished and _same_job(r, run)), None)
+    expected = before.timelines if before and not run.is_live else []
+    results = [timeline.latest for timeline in run.timelines if timeline.last_run is run]
+    return Job(
+        run,
+        list(Run(run.folder, run.info, results).tests.values()),
+        missing=[timeline for timeline in expected if _series(timeline) not in measured],
+        new=[timeline for timeline in run.timelines if earlier and timeline.entries[0].run is run],
+    )
+
+
+def _series(timeline: Timeline) -> object:
+    labels = sorted(timeline.last_run.info.labels.items())
+    return timeline.latest.key, timeline.latest.origin.device, repr(labels)
+
+
+def _same_job(one: PastRun, other: PastRun) -> bool:
+    """With the same labels and device, and the same command or some of the same tests."""
+    if one.info.labels != other.info.labels:
+        return False
+    devices = [{t.latest.origin.device for t in run.timelines} for run in (one, other)]
+    if all(devices) and devices[0].isdisjoint(devices[1]):
+        return False
+    tests = [
+        {t.latest.test for t in run.timelines}
+        | {report.test for report in run.info.tests if report.outcome != "skipped"}
+        for run in (one, other)
+    ]
+    return one.info.command == other.info.command or not tests[0].isdisjoint(tests[1])

@@ -1,0 +1,107 @@
+"""The figures of a timeline that are worth following, and the changes in them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from statistics import median
+from typing import Any, Iterator, Sequence
+
+from cyclecheck.runs.gate import CPU_DRIFT
+from cyclecheck.runs.history_reader import Entry, Timeline
+from cyclecheck.scaling.changes import find_changes
+from cyclecheck.scaling.samples import EXACT_SPREAD
+
+_NEAR = 10  # runs beside a change that give its size, and that a level on the host must last
+_PLACED_WITHIN = 3  # runs by which one more night may move a change
+# A sweep that grows by less is flat: its slope is noise about zero, so its count is followed.
+_LEAST_GROWTH, _LEAST_GROWTH_ON_HOST = 0.01, 0.25
+
+
+@dataclass(frozen=True)
+class Change:
+    metric: str
+    index: int  # of the first entry at the new level
+    before: float
+    after: float
+    size: float  # relative; for overhead, to the count at the smallest point
+    is_new: bool  # it could not be seen without the latest entry
+
+
+@dataclass(frozen=True)
+class Trend:
+    metric: str
+    values: Sequence[float]
+    changes: Sequence[Change]
+    overall: float | None  # from the first runs to the latest, so that small steps add up
+
+
+def trends_of(timeline: Timeline) -> list[Trend]:
+    """The first is the one to quote."""
+    return [_trend(timeline, metric) for metric in _metrics(timeline)]
+
+
+def differences(before: Entry, after: Entry) -> list[tuple[str, Any, Any]]:
+    """What was recorded differently for the two, as (name, old, new)."""
+    old, new = dict(_facts(before)), dict(_facts(after))
+    return [(n, old.get(n), new.get(n)) for n in {**old, **new} if old.get(n) != new.get(n)]
+
+
+def _facts(entry: Entry) -> Iterator[tuple[str, Any]]:
+    context = entry.context
+    yield "commit", entry.run.info.commit
+    yield from ((f"{name} version", value) for name, value in context.versions.items())
+    yield "graph digest", context.graph_digest
+    yield from ((f"engine option {name}", value) for name, value in context.engine_options.items())
+    yield from ((f"machine {name}", value) for name, value in context.machine.items())
+
+
+def _metrics(timeline: Timeline) -> list[str]:
+    result, fit = timeline.latest, timeline.latest.fit
+    if fit is None:
+        return list(result.estimates)
+    on_host, span = result.origin.device == "host", abs(fit.scaled[-1] - fit.scaled[0])
+    least = _LEAST_GROWTH_ON_HOST if on_host else _LEAST_GROWTH
+    growth = [abs(e.estimates["slope"][0]) * span - least * e.smallest for e in timeline.entries]
+    if fit.shape == "constant" or median(growth) <= 0:
+        return ["count"]
+    return ["slope"] if on_host else ["slope", "overhead"]
+
+
+def _trend(timeline: Timeline, metric: str) -> Trend:
+    entries, on_host = timeline.entries, timeline.latest.origin.device == "host"
+    values = [e.mean if metric == "count" else e.estimates[metric][0] for e in entries]
+    scales = [entry.smallest for entry in entries] if metric == "overhead" else values
+    steps = list(_steps(values, scales, on_host))
+    recent = bool(steps) and steps[-1][0] >= len(values) - 3 * _NEAR
+    known = [at for at, *_ in (_steps(values[:-1], scales, on_host) if recent else steps)]
+    unknown = [at for at, *_ in steps if all(abs(at - old) > _PLACED_WITHIN for old in known)]
+    # A step on the heels of another is news too, where the other has not merely moved.
+    if len(steps) > len(known):
+        unknown += [at for at, *_ in steps if at == len(values) - 1]
+    changes = [Change(metric, *step, is_new=step[0] in unknown) for step in steps]
+
+    starts = [change.index for change in changes]
+    first = slice(min([_NEAR, len(values) // 2, *starts[:1]]))
+    last = slice(max([len(values) - _NEAR, len(values) // 2, *starts[-1:]]), None)
+    overall = _size(values, scales, first, last) if len(values) > 1 else None
+    return Trend(metric, values, changes, overall)
+
+
+def _steps(
+    values: Sequence[float], scales: Sequence[float], on_host: bool
+) -> Iterator[tuple[int, float, float, float]]:
+    """The change points that are large enough to mean something, with their levels and size."""
+    found = find_changes(values)
+    for start, at, end in zip([0, *found], found, [*found[1:], len(values)]):
+        before, after = slice(max(start, at - _NEAR), at), slice(at, min(end, at + _NEAR))
+        size = _size(values, scales, before, after)
+        lasting = min(at - start, end - at) >= _NEAR
+        # A CPU has slow nights, even after weeks of steady ones.
+        excused = on_host and not lasting and 1 / CPU_DRIFT < 1 + size < CPU_DRIFT
+        if round(abs(size), 9) >= EXACT_SPREAD and not excused:
+            yield at, median(values[before]), median(values[after]), size
+
+
+def _size(values: Sequence[float], scales: Sequence[float], before: slice, after: slice) -> float:
+    old, new = median(values[before]), median(values[after])
+    return (new - old) / (abs(median(scales[before])) or abs(new) or 1)

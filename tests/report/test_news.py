@@ -1,0 +1,110 @@
+from dataclasses import replace
+
+from cyclecheck.report.news import news_of
+from cyclecheck.report.news_text import append_step_summary, markdown
+from cyclecheck.runs.folder import TestReport
+from cyclecheck.runs.history_reader import read_history
+from cyclecheck.runs.history_trends import trends_of
+from cyclecheck.runs.result import Gate
+from tests.runs.history_nights import HOST, IPU, count, night
+
+REGRESSED = {"gate": Gate("regressed", ("count: up",), "base", 0.02), "test_outcome": "failed"}
+
+
+def news(parent):
+    history = read_history(parent)
+    return news_of(history, {timeline: trends_of(timeline) for timeline in history.timelines})
+
+
+def kinds(parent):
+    return [(finding.kind, finding.title.split(" ")[0]) for finding in news(parent).findings]
+
+
+def test_the_most_pressing_comes_first_and_each_thing_once(tmp_path):
+    for _ in range(3):
+        night(tmp_path, *map(count, ["slower", "faster", "same", "old[1]"]))
+    last = [
+        count("slower", 1020, **REGRESSED),
+        count("faster", 900),
+        count("same"),
+        count("old[2]"),
+    ]
+    night(tmp_path, *last, finished=False, tests=[TestReport("broken", "failed", "why")])
+    assert kinds(tmp_path) == [
+        ("regressed", "slower"),
+        ("failed", "broken"),
+        ("changed", "faster"),
+        ("unfinished", "run"),
+        ("missing", "old[1]"),
+        ("new", "old[2]"),
+    ]
+
+
+def test_a_change_lists_what_differed(tmp_path):
+    for _ in range(3):
+        night(tmp_path, count())
+    moved = {"machine": {"host": "b"}, "versions": {"popart": "3.3"}, "graph_digest": "d2"}
+    origin = replace(IPU, **moved, engine_options={"opt": "true"})
+    night(tmp_path, count(value=1002, origin=origin), commit="c2")
+    (finding,) = news(tmp_path).findings
+    assert set(finding.lines) == {
+        "count: 1,000 to 1,002, +0.20%",
+        "commit: c1 → c2",
+        "popart version: 3.2 → 3.3",
+        "graph digest: d1 → d2",
+        "engine option opt: none → true",
+        "machine host: a → b",
+    }
+
+
+def test_a_standing_regression_names_the_commit_that_began_it(tmp_path):
+    night(tmp_path, count(), commit="good")
+    first = night(tmp_path, count(value=1020, **REGRESSED), commit="bad")
+    night(tmp_path, count(value=1020, **REGRESSED), commit="later")
+    (finding,) = news(tmp_path).findings
+    assert finding.lines[1:] == [f"regressed since run {first.name}", "commit: good → bad"]
+
+
+def test_last_night_is_every_job_of_the_night(tmp_path):
+    night(tmp_path, count(**REGRESSED), labels={"sdk": "retired"})
+    for fields in ({}, REGRESSED):
+        night(tmp_path, count("a", **fields), labels={"sdk": "old"}, hours_later=21)
+        night(tmp_path, count("a"), hours_later=1)
+        night(tmp_path, count("a", origin=HOST), hours_later=1)
+        night(tmp_path, count("b"), command=["pytest", "other"], hours_later=1)
+    assert len(news(tmp_path).jobs) == 4
+    assert [finding.title for finding in news(tmp_path).findings] == ["a · model · sdk=old"]
+
+
+def test_a_rerun_replaces_the_run_before_it(tmp_path):
+    night(tmp_path, count(**REGRESSED))
+    night(tmp_path, count(), command=["pytest", "-q"], hours_later=1)
+    assert news(tmp_path).headline == "No change found"
+
+
+def test_a_night_that_cannot_be_read_or_measured_nothing_is_not_a_quiet_one(tmp_path):
+    night(tmp_path)
+    assert news(tmp_path).headline == "Nothing was measured"
+    (night(tmp_path, count()) / "run.json").write_text("")
+    assert news(tmp_path).headline == "1 unreadable"
+
+
+def test_names_stay_text_in_markdown(tmp_path):
+    name = "# <b>&amp; *a* _b_ c_d `e` $f$ [g](http://h) @i |\n- j"
+    night(tmp_path, tests=[TestReport(name, "failed", "1. one\n+ two")])
+    assert markdown(news(tmp_path)).splitlines()[-3:] == [
+        r"- \# &lt;b&gt;&amp;amp; \*a\* \_b\_ c_d \`e\` \$f\$ \[g\](http\://h) \@i \|\\n- j",
+        r"  - 1\. one",
+        r"  - \+ two",
+    ]
+
+
+def test_the_step_summary_keeps_what_it_held_and_stays_within_its_limit(tmp_path):
+    path, held = tmp_path / "step.md", "x" * (2**20 - 500)
+    path.write_text(held)
+    for _ in range(2):
+        append_step_summary(path, "- é\n" * 1000)
+    text = path.read_text("utf-8")
+    assert path.stat().st_size <= 2**20
+    assert text.startswith(held + "\n- é\n")
+    assert text.endswith("- é\nCut short to fit. The rest is in index.html.\n")
