@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from cyclecheck.cli.compare import add_folder_argument
+from cyclecheck.cli.arguments import add_folder_argument
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

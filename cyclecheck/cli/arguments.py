@@ -12,9 +12,9 @@ EXIT_CODES = {"pass": 0, "measured": 0, "fail": 1, "inconclusive": 3}
 SHAPES = ("constant", "linear", "nlogn", "quadratic", "cubic")
 
 
-def add_measuring_arguments(parser: argparse.ArgumentParser) -> None:
-    """The plugin's options for where to measure and where to write, under the same names."""
-    add = parser.add_argument_group("device and run folder").add_argument
+def add_device_arguments(parser: argparse.ArgumentParser) -> None:
+    """The plugin's options, here and below, under the same names."""
+    add = parser.add_argument
     add(
         "--cycle-device",
         choices=("auto", "ipu", "host"),
@@ -27,19 +27,28 @@ def add_measuring_arguments(parser: argparse.ArgumentParser) -> None:
         default="auto",
         help="what counts on the host; auto takes the best that opens (default: auto)",
     )
+
+
+def add_folder_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--cycle-dir",
+        metavar="DIR",
+        type=lambda name: Path(name).expanduser(),
+        default="reports",
+        help="where run folders are kept (default: reports)",
+    )
+
+
+def add_measuring_arguments(parser: argparse.ArgumentParser) -> None:
+    add_device_arguments(parser)
+    add_folder_argument(parser)
+    add = parser.add_argument
     add(
         "--cycle-wait",
         metavar="SECONDS",
         type=seconds,
         default=600.0,
         help="how long to wait for a busy IPU (default: 600)",
-    )
-    add(
-        "--cycle-dir",
-        metavar="DIR",
-        type=lambda name: Path(name).expanduser(),
-        default="reports",
-        help="where the run folder is written (default: reports)",
     )
     add(
         "--cycle-label",

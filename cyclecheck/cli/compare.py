@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import argparse
-from pathlib import Path
+
+from cyclecheck.cli.arguments import add_folder_argument
 
 _EXIT_CODES = {"ok": 0, "regressed": 1, "inconclusive": 3}
 
@@ -13,16 +14,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("before", metavar="A", help="a run, a baseline file, or last: B's own history")
     add("after", metavar="B", help="a run, a baseline file, or last: the newest run")
     add_folder_argument(parser)
-
-
-def add_folder_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--cycle-dir",
-        metavar="DIR",
-        type=lambda name: Path(name).expanduser(),
-        default="reports",
-        help="where to find a run by its name (default: reports)",
-    )
 
 
 def main(args: argparse.Namespace) -> int:

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import argparse
 
-from cyclecheck.clocks import NAMES
+from cyclecheck.cli.arguments import add_device_arguments
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--cycle-device", choices=("auto", "ipu", "host"), default="auto")
-    parser.add_argument("--cycle-clock", choices=("auto", *NAMES), default="auto")
+    add_device_arguments(parser)
 
 
 def main(args: argparse.Namespace) -> int:

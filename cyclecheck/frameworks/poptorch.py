@@ -22,7 +22,7 @@ _MOST_IO_TILES = 192
 
 
 def options(config: Config) -> Any:
-    _refuse_what_it_lacks(config)
+    refuse_what_it_lacks(config)
     check_output_period(config)
     effective_options(config)  # refuses what would break PopART, which PopTorch runs on
     poptorch = sdk_module("poptorch", "Install the wheel from the Poplar SDK, and enable Poplar.")
@@ -42,7 +42,7 @@ def options(config: Config) -> Any:
     return chosen
 
 
-def _refuse_what_it_lacks(config: Config) -> None:
+def refuse_what_it_lacks(config: Config) -> None:
     refuse(
         "PopTorch",
         [

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Sequence
+from typing import Any, Sequence
 
 import numpy as np
 import onnx
@@ -120,7 +120,17 @@ def _upgrade(model: onnx.ModelProto) -> onnx.ModelProto:
 def _probe(model: onnx.ModelProto, streams: dict[str, TensorInfo]) -> dict[str, TensorInfo]:
     """Learn the shapes that ONNX cannot infer by running one batch."""
     infos = {value.name: streams[value.name] for value in model.graph.input}
-    zeros = {name: np.zeros(info.shape(), info.data_type_lcase()) for name, info in infos.items()}
-    with reporting_errors(popart_exception):
-        results = compile_model(model).run(None, zeros)
+    session = compile_model(model)
+
+    def run_on(value: int) -> Any:
+        feeds = {
+            n: np.full(info.shape(), value, info.data_type_lcase()) for n, info in infos.items()
+        }
+        with reporting_errors(popart_exception):
+            return session.run(None, feeds)
+
+    try:
+        results = run_on(1)  # safe as a divisor
+    except popart_exception:
+        results = run_on(0)  # safe as an index
     return {value.name: TensorInfo(array) for value, array in zip(model.graph.output, results)}

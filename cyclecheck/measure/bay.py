@@ -23,7 +23,7 @@ class Bay:
 
     def __init__(self, popart: ModuleType, wait_seconds: float) -> None:
         self._popart = popart
-        self._wait_seconds = wait_seconds
+        self.wait_seconds = wait_seconds
         self._handles: dict[Shape, Any] = {}
         self._borrowers: dict[object, Shape] = {}
         self._attached: Shape | None = None
@@ -34,7 +34,7 @@ class Bay:
         if shape != self._attached:
             self.detach()
             if shape in self._handles:
-                wait_for(self._handles[shape].attach, shape.ipus, self._wait_seconds)
+                wait_for(self._handles[shape].attach, shape.ipus, self.wait_seconds)
             else:
                 self._handles[shape] = self._acquire(shape)
             self._attached = shape
@@ -75,7 +75,7 @@ class Bay:
                 connectionType=self._popart.DeviceConnectionType.Always,
             )
 
-        return wait_for(attempt, shape.ipus, self._wait_seconds)
+        return wait_for(attempt, shape.ipus, self.wait_seconds)
 
 
 def count_ipus(popart: ModuleType) -> int:

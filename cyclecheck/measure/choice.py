@@ -7,7 +7,7 @@ from typing import Any
 from cyclecheck.clocks import open_clock
 from cyclecheck.config import Config
 from cyclecheck.errors import InputError, Unsuited
-from cyclecheck.frameworks.poptorch import _refuse_what_it_lacks
+from cyclecheck.frameworks.poptorch import refuse_what_it_lacks
 from cyclecheck.measure.device import Device
 from cyclecheck.measure.driver import PopartSource
 from cyclecheck.measure.own_session import OwnSessionSource
@@ -56,7 +56,7 @@ def _made(factory: Any, device: Device, label: str) -> Any:
 
 
 def _torch_source(model: TorchModel, config: Config, device: Device, label: str) -> WorkloadSource:
-    _refuse_what_it_lacks(config)  # on the host too, so that a mistake shows there first
+    refuse_what_it_lacks(config)  # on the host too, so that a mistake shows there first
     if device.offline:
         raise Unsuited("not compiled: PopTorch counts cycles only when it compiles for a real IPU")
     source = TorchHostSource if device.kind == "host" else PoptorchSource

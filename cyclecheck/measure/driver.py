@@ -43,7 +43,7 @@ class PopartSource:
                 "PopART ignores the Model's inputs under synthetic data. Leave one of them out."
             )
         self._device, self._label, self._asked = device, label, config
-        self._graph = build_graph(workload, device.popart)
+        self._graph = build_graph(workload, device.popart, training=self._training is not None)
         self._config = lowering.placed(config, self._graph)
         self._engine_options = effective_options(config)
         self._shape = Shape(self._config.ipus or 1, config.tiles_per_ipu or 0)

@@ -17,7 +17,8 @@ from cyclecheck.measure.trial import Series, Trial, prepare_all
 from cyclecheck.scaling import Budget, Verdict, judge_ratio, judge_repeatable
 from cyclecheck.workloads.forms import AnyWorkload
 
-_SAMPLES_A_RUN = 3
+# One sample says nothing of its noise, and the gate needs to know it.
+_SAMPLES_A_RUN = {"ipu": 3, "host": 9}
 
 
 class Session:
@@ -53,8 +54,8 @@ class Session:
 
     def run(self) -> dict[str, float]:
         """Warm up, run a step, and return every counter."""
-        # One sample says nothing of its noise, so the stored series gets a few.
-        return [dict(self._runs.sample_round()[0]) for _ in range(_SAMPLES_A_RUN)][-1]
+        rounds = [self._runs.sample_round() for _ in range(_SAMPLES_A_RUN[self._device.kind])]
+        return dict(rounds[-1][0])
 
     def read(self, counter: str = "outer") -> float:
         """One counter of the last step. This never runs; misuse raises PopART's own error."""

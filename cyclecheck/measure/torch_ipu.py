@@ -100,7 +100,7 @@ class PoptorchSource:
     @contextmanager
     def _turn(self) -> Iterator[None]:
         try:
-            wait_for(self._take_device, self._ipus, self._device.bay._wait_seconds)
+            wait_for(self._take_device, self._ipus, self._device.bay.wait_seconds)
             yield
         finally:
             self._release()

@@ -44,6 +44,8 @@ class Ledger:
     def open(self) -> RunWriter:
         if self._writer is None:
             self._writer = RunWriter.create(self._settings.folder, self._command, self._labels)
+            if self._baseline:
+                self._baseline.note_in(self._writer.folder)
         return self._writer
 
     def gated(self, result: Result) -> Result:

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-import sys
 from collections import Counter
 from pathlib import Path
-from typing import Iterable, Iterator
+from typing import Iterator
 
 from cyclecheck.measure.source import describe_device
-from cyclecheck.report.wording import HOST_CAVEAT, printable
+from cyclecheck.report.terminal import print_lines
+from cyclecheck.report.wording import HOST_CAVEAT
 from cyclecheck.runs.baseline import Comparison
 from cyclecheck.runs.baseline_accept import Acceptance
 from cyclecheck.runs.gate import GATE_OUTCOMES
 
 
 def print_comparison(comparison: Comparison) -> None:
-    _print(_comparison_lines(comparison))
+    print_lines(_comparison_lines(comparison))
 
 
 def print_acceptance(acceptance: Acceptance, file: Path | None) -> None:
-    _print(_acceptance_lines(acceptance, file))
+    print_lines(_acceptance_lines(acceptance, file))
 
 
 def _comparison_lines(comparison: Comparison) -> Iterator[str]:
@@ -46,9 +46,3 @@ def _acceptance_lines(acceptance: Acceptance, file: Path | None) -> Iterator[str
         f"run {accepted[0].run} is now the baseline of {len(accepted)} series, "
         f"under --cycle-baseline={file or 'last'}"
     )
-
-
-def _print(lines: Iterable[str]) -> None:
-    encoding = sys.stdout.encoding or "utf-8"
-    for line in map(printable, lines):
-        print(line.encode(encoding, "backslashreplace").decode(encoding))

@@ -1,4 +1,4 @@
-"""Progress on stderr, for work that takes long enough to need them."""
+"""Progress on stderr, for work that takes long enough to need it."""
 
 from __future__ import annotations
 
@@ -24,9 +24,6 @@ class ProgressLines(logging.Handler):
         super().__init__()
         # A copy of the descriptor stays on the terminal while pytest captures the original.
         self._stderr = os.fdopen(os.dup(2), "w", errors="backslashreplace")
-        self._before = progress.level, progress.propagate
-        progress.setLevel(logging.DEBUG)
-        progress.propagate = False
         progress.addHandler(self)
         self.restart()
 
@@ -44,8 +41,6 @@ class ProgressLines(logging.Handler):
 
     def close(self) -> None:
         progress.removeHandler(self)
-        level, progress.propagate = self._before
-        progress.setLevel(level)
         self._stderr.close()
         super().close()
 

@@ -7,10 +7,9 @@ import tempfile
 from pathlib import Path
 from typing import Mapping, Sequence
 
-from cyclecheck.errors import InputError
 from cyclecheck.report.page import write_report
 from cyclecheck.runs.result import Result
-from cyclecheck.runs.writer import RunWriter
+from cyclecheck.runs.writer import RunWriter, unwritable
 
 
 def check_writable(parent: Path) -> None:
@@ -19,7 +18,7 @@ def check_writable(parent: Path) -> None:
     try:
         tempfile.TemporaryFile(dir=nearest).close()
     except OSError as error:
-        raise _refusal(parent, error) from None
+        raise unwritable(parent, error) from None
 
 
 def publish(
@@ -34,11 +33,4 @@ def publish(
         writer.append(results)
         return write_report(writer.close())
     except OSError as error:
-        raise _refusal(parent, error) from None
-
-
-def _refusal(parent: Path, error: OSError) -> InputError:
-    return InputError(
-        f"Cannot write a run folder in {parent}: {error.strerror}. "
-        "Choose another place with --cycle-dir."
-    )
+        raise unwritable(parent, error) from None

@@ -1,13 +1,21 @@
-"""The closing table."""
+"""Text for a terminal."""
 
 from __future__ import annotations
 
-from typing import Sequence
+import sys
+from typing import Iterable, Sequence
 
 from cyclecheck.report import wording
 from cyclecheck.runs.result import OUTCOMES, Result
 
 _HEADER = ("outcome", "test", "claim", "measured", "bend", "samples", "gate")
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    """Labels are the user's, and may hold what the terminal cannot show or would act on."""
+    encoding = sys.stdout.encoding or "utf-8"
+    for line in map(wording.printable, lines):
+        print(line.encode(encoding, "backslashreplace").decode(encoding))
 
 
 def closing_table(results: Sequence[Result]) -> list[tuple[str, str]]:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import json
-import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Iterable, Iterator, Sequence
 
 from cyclecheck.errors import InputError
 from cyclecheck.report import wording
+from cyclecheck.report.terminal import print_lines
 from cyclecheck.runs.result import OUTCOMES, Result
 
 
@@ -42,10 +42,7 @@ def print_verdicts(
     if page:
         on_host = any(result.origin.device == "host" for result in results)
         lines += [*[wording.HOST_CAVEAT] * on_host, f"report: {page}"]
-    # Labels are the user's, and may hold what the terminal cannot show or would act on.
-    encoding = sys.stdout.encoding or "utf-8"
-    for line in lines:
-        print(wording.printable(line).encode(encoding, "backslashreplace").decode(encoding))
+    print_lines(lines)
 
 
 def save_plots(results: Sequence[Result], path: Path, *, numbered: bool) -> list[Path]:

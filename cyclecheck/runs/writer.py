@@ -47,10 +47,7 @@ class RunWriter:
                 folder, RunInfo(started, list(command), current_commit(), dict(labels or {}))
             )
         except OSError as error:
-            raise InputError(
-                f"Cannot write a run folder in {parent}: {error.strerror}. "
-                "Choose another place with --cycle-dir."
-            ) from error
+            raise unwritable(parent, error) from None
 
     @property
     def run(self) -> Run:
@@ -89,6 +86,13 @@ class RunWriter:
         info = replace(self._info, **changes)
         write_whole(self.folder / INFO, json.dumps({"format": FORMAT, **asdict(info)}, indent=1))
         self._info = info
+
+
+def unwritable(parent: Path, error: OSError) -> InputError:
+    return InputError(
+        f"Cannot write a run folder in {parent}: {error.strerror}. "
+        "Choose another place with --cycle-dir."
+    )
 
 
 def write_whole(path: Path, text: str) -> None:

@@ -102,7 +102,7 @@ def import_torch() -> ModuleType:
     except ImportError as error:
         raise InputError(
             f"This needs PyTorch, which did not load: {error}. Install the torch extra with "
-            "`pip install 'cyclecheck[torch]'`, or for an IPU the SDK's poptorch wheel."
+            "`pip install '.[torch]'` in cyclecheck's checkout, or for an IPU the SDK's poptorch."
         ) from error
 
 

@@ -162,3 +162,13 @@ def test_importing_prints_nothing_even_with_no_home_folder():
     root = Path(popart.__file__).parents[2]
     done = subprocess.run(command, cwd=root, env=environment, capture_output=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+
+
+def test_a_shape_that_onnx_cannot_infer_is_found_without_dividing_by_zero():
+    builder = popart.Builder()
+    x, divisor = (builder.addInputTensor("INT32", [4]) for _ in range(2))
+    shape = builder.aiOnnx.abs([builder.aiOnnx.constant(np.array([2, 2], np.int64))])
+    y = builder.aiOnnx.reshape([builder.aiOnnx.div([x, divisor]), shape])
+    device = popart.DeviceManager().acquireAvailableDevice()
+    session = popart.InferenceSession(builder.getModelProto(), popart.DataFlow(1, [y]), device)
+    assert session.getInfo(y).shape() == [2, 2]

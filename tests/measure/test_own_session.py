@@ -104,6 +104,15 @@ def test_training_and_own_sessions_on_an_ipu(project):
         def test_training_is_its_own_series(cycle_session):
             cycle_session(regression).assert_cheaper_than(cycle_session(trained), ratio=0.8)
 
+        def test_a_file_keeps_the_weights_that_inference_would_fold(cycle_session, tmp_path):
+            builder = popart.Builder()
+            weights = builder.aiOnnx.sin([builder.addInitializedInputTensor(np.ones(9999, "f"))])
+            scaled = builder.aiOnnx.mul([builder.addInputTensor("FLOAT", [9999]), weights])
+            builder.addOutputTensor(builder.aiOnnx.reducesum([scaled], keepdims=0))
+            builder.saveModelProto(str(tmp_path / "m.onnx"))
+            session = cycle_session(workloads.Training(tmp_path / "m.onnx", popart.ConstSGD(0.1)))
+            assert "Sin" in [node.op_type for node in session.popart._model.graph.node]
+
         def test_the_loss_is_the_one_named(cycle_session):
             with pytest.raises(popart.popart_exception, match="'input', must be a scalar"):
                 cycle_session(workloads.Training(regression, popart.ConstSGD(0.1), loss="input"))
@@ -134,7 +143,7 @@ def test_training_and_own_sessions_on_an_ipu(project):
             with pytest.raises(InputError, match="no session of this run's device"):
                 cycle_session(lambda: prepared(cpu, 1, host))
     """)
-    project.pytest("--cycle-device=ipu").assert_outcomes(passed=5)
+    project.pytest("--cycle-device=ipu").assert_outcomes(passed=6)
     # Loading an engine resets the seed, so it is set at each of the points' turns.
     seeds = [event["seed"] for event in project.events("seed")]
     assert set(seeds) == {7}
