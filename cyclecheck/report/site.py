@@ -8,13 +8,12 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Iterator, Mapping, Sequence
 
-import jinja2
-
 from cyclecheck.errors import InputError
 from cyclecheck.report import charts, news, wording
 from cyclecheck.report.news import KINDS, News, news_of
 from cyclecheck.report.news_text import append_step_summary, markdown, terminal_lines
 from cyclecheck.report.page import write_report
+from cyclecheck.report.templates import html_environment
 from cyclecheck.runs.folder import RESULTS, read_run
 from cyclecheck.runs.history import COLUMNS, format_labels, table_rows
 from cyclecheck.runs.history_reader import History, PastRun, Timeline, is_run, read_history
@@ -109,13 +108,7 @@ def _rows(trends: Mapping[Timeline, Sequence[Trend]], found: News) -> list[_Row]
 
 
 def _write_site(folder: Path, history: History, found: News, rows: Sequence[_Row]) -> None:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = html_environment()
     environment.globals.update(
         charts=charts,
         news=news,

@@ -17,6 +17,7 @@ from cyclecheck.errors import InputError
 from cyclecheck.runs.folder import INFO, RESULTS, RunInfo, list_runs, read_info, read_lines, reading
 from cyclecheck.runs.line import check_format, decode
 from cyclecheck.runs.result import OUTCOMES, Result
+from cyclecheck.scaling import SHAPES
 
 _NO_INTERVAL = (None, None)
 # Most of a long line, and slow to parse. Where this does not match, they are parsed in vain.
@@ -168,8 +169,11 @@ def _start(info: RunInfo) -> datetime:
 def _identity(line: Mapping[str, Any], labels: object) -> str:
     """All that must be equal for two results to lie on one trend."""
     fit = line["fit"]
-    sweep = fit and (fit["shape"], *map(float, fit["points"] + fit["scaled"]))
-    counted = line["device"], line["clock"], line["unit"], sorted(line["fingerprint"].items())
+    sweep = fit and [fit["shape"], *map(float, fit["points"])]
+    if fit and fit["shape"] not in SHAPES:  # a user's function is known by its values
+        sweep += [f"{scaled:.9g}" for scaled in fit["scaled"]]
+    facts = [(k, float(v) if isinstance(v, int) else v) for k, v in line["fingerprint"].items()]
+    counted = line["device"], line["clock"], line["unit"], sorted(facts)
     return repr((line["key"], line["kind"], counted, sweep, labels))
 
 

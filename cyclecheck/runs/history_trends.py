@@ -58,7 +58,7 @@ def _facts(entry: Entry) -> Iterator[tuple[str, Any]]:
 def _metrics(timeline: Timeline) -> list[str]:
     result, fit = timeline.latest, timeline.latest.fit
     if fit is None:
-        return list(result.estimates)
+        return [name for name in ("count", "against") if name in result.estimates]
     on_host, span = result.origin.device == "host", abs(fit.scaled[-1] - fit.scaled[0])
     least = _LEAST_GROWTH_ON_HOST if on_host else _LEAST_GROWTH
     growth = [abs(e.estimates["slope"][0]) * span - least * e.smallest for e in timeline.entries]

@@ -37,6 +37,7 @@ def test_the_table_has_a_row_for_each_series_of_each_run_in_the_order_of_the_run
     ("other", "labels", "timelines"),
     [
         ({"origin": replace(IPU, machine={"host": "b"}, versions={"popart": "9"})}, {}, 1),
+        ({"origin": replace(IPU, fingerprint={"tiles": 1472.0})}, {}, 1),
         ({"points": (10.0, 20.0, 30.0)}, {}, 1),
         ({"origin": replace(IPU, fingerprint={"tiles": 1216})}, {}, 2),
         ({"origin": replace(HOST, fingerprint=IPU.fingerprint)}, {}, 2),
@@ -64,6 +65,12 @@ def test_only_comparable_results_share_a_timeline(tmp_path, other, labels, timel
 )
 def test_each_kind_of_series_follows_its_own_figures(tmp_path, result, metrics):
     assert list(trends(tmp_path, [result])) == metrics
+
+
+def test_two_shapes_of_a_users_own_do_not_share_a_timeline(tmp_path):
+    for shape in (lambda x: x**1.5, lambda x: x**1.5, lambda x: x**2.5):
+        night(tmp_path, sweep(shape=shape))
+    assert sorted(load_history(tmp_path).timeline.value_counts()) == [1, 2]
 
 
 def test_overhead_is_measured_against_the_count_at_the_smallest_point(tmp_path):
