@@ -13,7 +13,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from cyclecheck import check_scaling
-from cyclecheck.runs.baseline import open_baseline
+from cyclecheck.runs.baseline.choice import open_baseline
 from cyclecheck.runs.folder import INFO, RESULTS
 from cyclecheck.runs.result import Result
 from cyclecheck.runs.writer import RunWriter

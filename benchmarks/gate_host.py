@@ -18,8 +18,8 @@ from typing import Any, Sequence
 
 from cyclecheck import Budget, Config, Session, Sweep, workloads
 from cyclecheck.measure.device import choose_device
-from cyclecheck.runs.baseline_mark import Mark, mark_of
-from cyclecheck.runs.gate import judge
+from cyclecheck.runs.baseline.gate import judge
+from cyclecheck.runs.baseline.mark import Mark, mark_of
 from cyclecheck.runs.result import Result
 
 CONFIGS = [Config(counters={"outer", "inner"}, synthetic_data=data) for data in ("zeros", None)]

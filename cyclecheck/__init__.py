@@ -19,10 +19,12 @@ _HOMES = {
     "Model": "workloads",
     "Session": "measure.session",
     "Sweep": "measure.sweep",
+    "TorchModel": "workloads",
+    "Training": "workloads",
     "Verdict": "scaling",
     "check_scaling": "scaling",
     "find_changes": "scaling.changes",
-    "load_history": "runs.history",
+    "load_history": "runs.history.table",
 }
 __all__ = list(_HOMES)
 
@@ -33,10 +35,14 @@ if TYPE_CHECKING:
     from cyclecheck.errors import InputError as InputError
     from cyclecheck.measure.session import Session as Session
     from cyclecheck.measure.sweep import Sweep as Sweep
+    from cyclecheck.runs.history.table import load_history as load_history
     from cyclecheck.scaling import Budget as Budget
     from cyclecheck.scaling import Verdict as Verdict
     from cyclecheck.scaling import check_scaling as check_scaling
+    from cyclecheck.scaling.changes import find_changes as find_changes
     from cyclecheck.workloads import Model as Model
+    from cyclecheck.workloads import TorchModel as TorchModel
+    from cyclecheck.workloads import Training as Training
 
 
 def __getattr__(name: str) -> object:

@@ -40,7 +40,7 @@ def imported_parts(path):
 
 @pytest.mark.parametrize("part", RANK)
 def test_imports_go_down(part):
-    files = [*PACKAGE.glob(f"{part}.py"), *PACKAGE.glob(f"{part}/*.py")]
+    files = [*PACKAGE.glob(f"{part}.py"), *PACKAGE.glob(f"{part}/**/*.py")]
     used = {each for path in files for each in imported_parts(path)} - {part, "__version__"}
     assert files
     assert {each for each in used if RANK[each] >= RANK[part]} == set()
@@ -50,3 +50,9 @@ def test_every_part_has_a_place():
     assert {path.relative_to(PACKAGE).parts[0] for path in PACKAGE.rglob("*.py")} <= {
         name for part in RANK for name in (part, f"{part}.py")
     }
+
+
+def test_the_wheel_lists_every_package():
+    listed = (ROOT / "pyproject.toml").read_text()
+    packages = {".".join(path.parent.relative_to(ROOT).parts) for path in PACKAGE.rglob("*.py")}
+    assert {package for package in packages if f'"{package}",' not in listed} == set()

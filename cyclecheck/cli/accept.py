@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     from cyclecheck.report.gate import print_acceptance
-    from cyclecheck.runs.baseline_accept import accept
+    from cyclecheck.runs.baseline.accept import accept
 
     file = args.to and args.to.expanduser()
     print_acceptance(accept(args.run, args.cycle_dir, args.k, file), file)

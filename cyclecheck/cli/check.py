@@ -24,8 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     from cyclecheck.report.verdicts import print_verdicts, save_plots, worst_outcome
-    from cyclecheck.runs.outside import read_series
-    from cyclecheck.runs.outside_verdicts import judge_reading
+    from cyclecheck.runs.outside.reader import read_series
+    from cyclecheck.runs.outside.verdicts import judge_reading
 
     decimal = _MARKS.get(args.decimal)
     reading = read_series(args.file, x=args.x, y=args.y, by=args.by, decimal=decimal)

@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     from cyclecheck.report.gate import print_comparison
-    from cyclecheck.runs.baseline import compare
+    from cyclecheck.runs.baseline.choice import compare
 
     comparison = compare(args.before, args.after, args.cycle_dir)
     print_comparison(comparison)

@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import argparse
 import os
-import pkgutil
 import signal
 import sys
-from importlib import import_module
 from typing import Sequence
 
-from cyclecheck import __version__, cli
-from cyclecheck.cli import run
+from cyclecheck import __version__
+from cyclecheck.cli import accept, bench, check, compare, doctor, report, run, sweep
 from cyclecheck.errors import DeviceError, InputError
 
-_ORDER = ("run", "sweep", "bench", "check", "compare", "accept", "report", "doctor")
-_PRESENT = {module.name for module in pkgutil.iter_modules(cli.__path__)}
-_COMMANDS = {name: import_module(f"cyclecheck.cli.{name}") for name in _ORDER if name in _PRESENT}
+_COMMANDS = {
+    module.__name__.rpartition(".")[2]: module
+    for module in (run, sweep, bench, check, compare, accept, report, doctor)
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import os
-import sys
 from pathlib import Path
 
 
@@ -15,10 +14,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     from cyclecheck.report.site import report_on
-    from cyclecheck.report.wording import printable
+    from cyclecheck.report.terminal import print_lines
 
     step_summary = os.environ.get("GITHUB_STEP_SUMMARY")
-    encoding = sys.stdout.encoding or "utf-8"
-    for line in report_on(args.dir, Path(step_summary) if step_summary else None):
-        print(printable(line).encode(encoding, "backslashreplace").decode(encoding))
+    print_lines(report_on(args.dir, Path(step_summary) if step_summary else None))
     return 0

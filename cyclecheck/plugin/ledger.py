@@ -14,7 +14,7 @@ from cyclecheck.runs.resume import measured_tests, reopen
 from cyclecheck.runs.writer import RunWriter
 
 if TYPE_CHECKING:
-    from cyclecheck.runs.baseline import Baseline
+    from cyclecheck.runs.baseline.choice import Baseline
 
 _SEVERITY = ("passed", "skipped", "inconclusive", "failed")
 
@@ -100,7 +100,7 @@ class Ledger:
             self._writer.list_tests({**self._earlier, **self._tests}.values())
 
     def _open_baseline(self, name: str) -> Baseline | None:
-        from cyclecheck.runs.baseline import MissingBaseline, open_baseline
+        from cyclecheck.runs.baseline.choice import MissingBaseline, open_baseline
 
         own = self._writer.folder if self._writer else None
         try:

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Sequence
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from cyclecheck.runs.history_reader import Timeline
-from cyclecheck.runs.history_trends import Trend
+from cyclecheck.runs.history.reader import Timeline
+from cyclecheck.runs.history.trends import Trend
 from cyclecheck.runs.result import Result
 from cyclecheck.scaling import Fit
 from cyclecheck.scaling.wording import format_point

@@ -9,9 +9,9 @@ from typing import Iterator
 from cyclecheck.measure.source import describe_device
 from cyclecheck.report.terminal import print_lines
 from cyclecheck.report.wording import HOST_CAVEAT
-from cyclecheck.runs.baseline import Comparison
-from cyclecheck.runs.baseline_accept import Acceptance
-from cyclecheck.runs.gate import GATE_OUTCOMES
+from cyclecheck.runs.baseline.accept import Acceptance
+from cyclecheck.runs.baseline.choice import Comparison
+from cyclecheck.runs.baseline.gate import GATE_OUTCOMES
 
 
 def print_comparison(comparison: Comparison) -> None:

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Iterator, Mapping, Sequence
 
 from cyclecheck.report import wording
-from cyclecheck.runs.history import format_labels
-from cyclecheck.runs.history_night import Job, last_night
-from cyclecheck.runs.history_reader import Entry, History, PastRun, Timeline
-from cyclecheck.runs.history_trends import Change, Trend, differences
+from cyclecheck.runs.history.night import Job, last_night
+from cyclecheck.runs.history.reader import Entry, History, PastRun, Timeline
+from cyclecheck.runs.history.table import format_labels
+from cyclecheck.runs.history.trends import Change, Trend, differences
 from cyclecheck.scaling import format_count
 
 KINDS = {

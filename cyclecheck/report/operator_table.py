@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import sys
 from pathlib import Path
 from typing import Iterator, Sequence
 
 from cyclecheck.errors import InputError
 from cyclecheck.report import wording
+from cyclecheck.report.terminal import aligned, print_lines
 from cyclecheck.runs.operator_costs import has_cost
 from cyclecheck.runs.result import Estimate, Result
 from cyclecheck.runs.tables import write_csv
@@ -30,16 +30,8 @@ def write_table(results: Sequence[Result], folder: Path) -> None:
 
 def print_table(results: Sequence[Result], page: Path) -> None:
     header = ("case", "outcome", f"{results[0].origin.unit} per repeat", "microseconds", "GiB/s")
-    rows = [[_shown(cell) for cell in row] for row in (header, *map(_row, results))]
-    widths = [max(map(len, column)) for column in zip(*rows)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    print(*lines, "", *map(_shown, [*_remarks(results), f"report: {page}"]), sep="\n")
-
-
-def _shown(text: str) -> str:
-    """Names are the user's, and may hold what the terminal cannot show or would act on."""
-    encoding = sys.stdout.encoding or "utf-8"
-    return wording.printable(text).encode(encoding, "backslashreplace").decode(encoding)
+    table = aligned([header, *map(_row, results)])
+    print_lines([*table, "", *_remarks(results), f"report: {page}"])
 
 
 def _figures(result: Result) -> list[Estimate | None]:

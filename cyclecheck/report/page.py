@@ -9,10 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Sequence
 
-import jinja2
-
 from cyclecheck.report import wording
 from cyclecheck.report.plots import save_plot
+from cyclecheck.report.templates import html_environment
 from cyclecheck.runs.folder import Run, TestReport
 from cyclecheck.runs.result import Result
 from cyclecheck.runs.tables import write_tables
@@ -52,15 +51,19 @@ def write_report(run: Run) -> Path:
             save_plot(result, path)
             pictures[result.key] = base64.b64encode(path.read_bytes()).decode()
     sections = _sections(run)
-    html = _template().render(
-        run=run,
-        command=shlex.join(run.info.command),
-        sections=sections,
-        tally=Counter(section.report.outcome for section in sections),
-        on_host=any(result.origin.device == "host" for result in run.results),
-        gated=any(result.gate for result in run.results),
-        pictures=pictures,
-        wording=wording,
+    html = (
+        html_environment()
+        .get_template("run.html")
+        .render(
+            run=run,
+            command=shlex.join(run.info.command),
+            sections=sections,
+            tally=Counter(section.report.outcome for section in sections),
+            on_host=any(result.origin.device == "host" for result in run.results),
+            gated=any(result.gate for result in run.results),
+            pictures=pictures,
+            wording=wording,
+        )
     )
     page = run.folder / "index.html"
     page.write_text(html, "utf-8", errors="backslashreplace")
@@ -76,14 +79,3 @@ def _sections(run: Run) -> list[_Section]:
         (_Section(report, results[test]) for test, report in reports.items()),
         key=lambda s: (_WORST_FIRST.index(s.report.outcome), not s.claimed, s.report.test),
     )
-
-
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    return environment.get_template("run.html")

@@ -15,9 +15,9 @@ from cyclecheck.report.news_text import append_step_summary, markdown, terminal_
 from cyclecheck.report.page import write_report
 from cyclecheck.report.templates import html_environment
 from cyclecheck.runs.folder import RESULTS, read_run
-from cyclecheck.runs.history import COLUMNS, format_labels, table_rows
-from cyclecheck.runs.history_reader import History, PastRun, Timeline, is_run, read_history
-from cyclecheck.runs.history_trends import Change, Trend, trends_of
+from cyclecheck.runs.history.reader import History, PastRun, Timeline, is_run, read_history
+from cyclecheck.runs.history.table import COLUMNS, format_labels, table_rows
+from cyclecheck.runs.history.trends import Change, Trend, trends_of
 from cyclecheck.runs.tables import write_csv
 from cyclecheck.runs.writer import write_whole
 

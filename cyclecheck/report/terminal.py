@@ -12,10 +12,14 @@ _HEADER = ("outcome", "test", "claim", "measured", "bend", "samples", "gate")
 
 
 def print_lines(lines: Iterable[str]) -> None:
-    """Labels are the user's, and may hold what the terminal cannot show or would act on."""
-    encoding = sys.stdout.encoding or "utf-8"
-    for line in map(wording.printable, lines):
-        print(line.encode(encoding, "backslashreplace").decode(encoding))
+    for line in lines:
+        print(_shown(line))
+
+
+def aligned(rows: Iterable[Sequence[str]]) -> list[str]:
+    cells = [list(map(_shown, row)) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
 
 
 def closing_table(results: Sequence[Result]) -> list[tuple[str, str]]:
@@ -30,8 +34,13 @@ def closing_table(results: Sequence[Result]) -> list[tuple[str, str]]:
     shown.sort(key=lambda result: -OUTCOMES.index(_outcome(result)))
     columns = len(_HEADER) if any(result.gate for result in shown) else -1
     rows = [row[:columns] for row in (_HEADER, *map(_row, shown)) if shown]
-    widths = [max(map(len, column)) for column in zip(*rows)]
-    return [(row[0], "  ".join(map(str.ljust, row, widths)).rstrip()) for row in rows]
+    return [(row[0], line) for row, line in zip(rows, aligned(rows))]
+
+
+def _shown(text: str) -> str:
+    """Labels are the user's, and may hold what the terminal cannot show or would act on."""
+    encoding = sys.stdout.encoding or "utf-8"
+    return wording.printable(text).encode(encoding, "backslashreplace").decode(encoding)
 
 
 def _outcome(result: Result) -> str:
@@ -39,7 +48,7 @@ def _outcome(result: Result) -> str:
 
 
 def _row(result: Result) -> tuple[str, ...]:
-    cells = (
+    return (
         _outcome(result),
         result.test.split("::", 1)[-1],
         wording.claims(result),
@@ -48,4 +57,3 @@ def _row(result: Result) -> tuple[str, ...]:
         str(result.samples),
         wording.gate(result),
     )
-    return tuple(map(wording.printable, cells))

@@ -3,8 +3,8 @@ from dataclasses import replace
 from cyclecheck.report.news import news_of
 from cyclecheck.report.news_text import append_step_summary, markdown
 from cyclecheck.runs.folder import TestReport
-from cyclecheck.runs.history_reader import read_history
-from cyclecheck.runs.history_trends import trends_of
+from cyclecheck.runs.history.reader import read_history
+from cyclecheck.runs.history.trends import trends_of
 from cyclecheck.runs.result import Gate
 from tests.runs.history_nights import HOST, IPU, count, night
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from cyclecheck.measure.source import Origin
 from cyclecheck.measure.subject import Subject
 from cyclecheck.measure.trial import Series
-from cyclecheck.runs.baseline import open_baseline
+from cyclecheck.runs.baseline.choice import open_baseline
 from cyclecheck.runs.folder import TestReport
 from cyclecheck.runs.result import Result
 from cyclecheck.runs.writer import RunWriter

@@ -6,10 +6,10 @@ from dataclasses import replace
 import pytest
 
 from cyclecheck import InputError
-from cyclecheck.runs import baseline_last
-from cyclecheck.runs.baseline import MissingBaseline
-from cyclecheck.runs.baseline_accept import accept
-from cyclecheck.runs.baseline_last import MEMO, RECENT_RUNS
+from cyclecheck.runs.baseline import last as baseline_last
+from cyclecheck.runs.baseline.accept import accept
+from cyclecheck.runs.baseline.choice import MissingBaseline
+from cyclecheck.runs.baseline.last import MEMO, RECENT_RUNS
 from cyclecheck.runs.folder import list_runs, read_run
 from cyclecheck.runs.result import Gate
 from cyclecheck.runs.writer import RunWriter

@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from cyclecheck import InputError
-from cyclecheck.runs.baseline_accept import accept
-from cyclecheck.runs.baseline_file import dump_mark, read_marks
+from cyclecheck.runs.baseline.accept import accept
+from cyclecheck.runs.baseline.file import dump_mark, read_marks
 from tests.conftest import ROOT
 from tests.runs.nights import HOST, History, single, sweep
 

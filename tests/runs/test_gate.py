@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from cyclecheck.runs.baseline import Baseline
-from cyclecheck.runs.baseline_mark import mark_of
+from cyclecheck.runs.baseline.choice import Baseline
+from cyclecheck.runs.baseline.mark import mark_of
 from tests.runs.nights import EXTERNAL, HOST, IPU, measured, single, sweep
 
 

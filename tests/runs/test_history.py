@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from cyclecheck import InputError, load_history
-from cyclecheck.runs.history_reader import read_history
-from cyclecheck.runs.history_trends import trends_of
+from cyclecheck.runs.history.reader import read_history
+from cyclecheck.runs.history.trends import trends_of
 from tests.runs.history_nights import HOST, IPU, count, night, sweep
 
 

@@ -5,8 +5,8 @@ import gzip
 import pytest
 
 from cyclecheck.errors import InputError
-from cyclecheck.runs import outside_text
-from cyclecheck.runs.outside import read_series
+from cyclecheck.runs.outside import text as outside_text
+from cyclecheck.runs.outside.reader import read_series
 
 PLAIN = "size,cycles\n100,1250.5\n200,2450\n3000,2100000000\n"
 POINTS = [(100, 1250.5), (200, 2450), (3000, 2.1e9)]

@@ -19,6 +19,9 @@ from cyclecheck.runs.line import check_format, decode
 from cyclecheck.runs.result import OUTCOMES, Result
 from cyclecheck.scaling import SHAPES
 
+TIMED = ("microseconds", "gib_per_second")
+"""The estimates that `cyclecheck bench` adds whenever it knows the clock rate."""
+
 _NO_INTERVAL = (None, None)
 # Most of a long line, and slow to parse. Where this does not match, they are parsed in vain.
 _SAMPLES = re.compile(r'"rounds": [][0-9, .e+-]*(?="estimates": )')
@@ -193,7 +196,8 @@ def _entry(line: Mapping[str, Any], run: PastRun, timeline: Timeline) -> Entry:
     for value, _, _ in estimates.values():
         if not (math.isfinite(value) and math.isfinite(mean)):
             raise ValueError(f"{line['test']} has a count that is not a number")
-    if timeline.entries and estimates.keys() != timeline.entries[0].estimates.keys():
+    later = timeline.entries[0].estimates if timeline.entries else estimates
+    if (estimates.keys() ^ later.keys()).difference(TIMED):
         raise ValueError(f"{line['test']} has other estimates than in later runs")
     context = Context(
         {**line["versions"]}, line["graph_digest"], {**line["engine_options"]}, {**line["machine"]}

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from cyclecheck.errors import InputError
-from cyclecheck.runs.outside_numbers import is_number
+from cyclecheck.runs.outside.numbers import is_number
 
 _DELIMITERS = "\t;|,"  # a tie goes to the first, since commas also turn up inside numbers
 _HEAD_LINES = 1000

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Iterable, Mapping, NamedTuple, Sequence
 
 from cyclecheck.errors import InputError
-from cyclecheck.runs.baseline_file import read_marks
-from cyclecheck.runs.baseline_last import Replay, Track, marks_of
-from cyclecheck.runs.baseline_mark import Mark, mark_of
+from cyclecheck.runs.baseline.file import read_marks
+from cyclecheck.runs.baseline.gate import GATE_OUTCOMES, no_baseline
+from cyclecheck.runs.baseline.last import Replay, Track, marks_of
+from cyclecheck.runs.baseline.mark import Mark, mark_of
 from cyclecheck.runs.folder import find_run, list_runs, read_run
-from cyclecheck.runs.gate import GATE_OUTCOMES, no_baseline
 from cyclecheck.runs.result import Gate, Result
 
 

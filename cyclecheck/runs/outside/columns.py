@@ -9,7 +9,7 @@ from typing import Iterable, Sequence
 import pandas as pd
 
 from cyclecheck.errors import InputError
-from cyclecheck.runs.outside_numbers import holds_a_value, is_number
+from cyclecheck.runs.outside.numbers import holds_a_value, is_number
 
 _FEWEST_POINTS = 3
 _SAMPLED_ROWS = 1000

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Iterable, Mapping
 
 from cyclecheck.errors import InputError
-from cyclecheck.runs.baseline_mark import Figure, Mark
+from cyclecheck.runs.baseline.mark import Figure, Mark
 from cyclecheck.runs.folder import reading
 from cyclecheck.runs.line import FORMAT, check_format
 from cyclecheck.runs.writer import write_whole

@@ -9,7 +9,7 @@ import pandas as pd
 
 from cyclecheck.errors import InputError
 from cyclecheck.measure.subject import per_unit
-from cyclecheck.runs.outside import Reading, Series
+from cyclecheck.runs.outside.reader import Reading, Series
 from cyclecheck.runs.result import Result
 from cyclecheck.scaling import Budget, Round, judge_samples, judge_scaling
 from cyclecheck.scaling.decision import check_tolerance

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Any, Iterator, Sequence
 
-from cyclecheck.runs.gate import CPU_DRIFT
-from cyclecheck.runs.history_reader import Entry, Timeline
+from cyclecheck.runs.baseline.gate import CPU_DRIFT
+from cyclecheck.runs.history.reader import Entry, Timeline
 from cyclecheck.scaling.changes import find_changes
 from cyclecheck.scaling.samples import EXACT_SPREAD
 

@@ -7,14 +7,14 @@ import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Iterator, Mapping, Sequence
 
-from cyclecheck.runs.history_reader import Timeline, read_history
-from cyclecheck.runs.history_trends import Trend, trends_of
+from cyclecheck.runs.history.reader import TIMED, Timeline, read_history
+from cyclecheck.runs.history.trends import Trend, trends_of
 from cyclecheck.scaling.wording import format_point
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_ESTIMATES = ("slope", "overhead", "count", "against")
+_ESTIMATES = ("slope", "overhead", "count", "against", *TIMED)
 _FIGURES = [name + end for name in _ESTIMATES for end in ("", "_low", "_high")]
 COLUMNS = (
     *("run", "started", "finished", "commit", "timeline", "series", "test", "name", "labels"),

@@ -11,10 +11,10 @@ from typing import Sequence
 import pandas as pd
 
 from cyclecheck.errors import InputError
-from cyclecheck.runs.outside_columns import Columns, choose_columns
-from cyclecheck.runs.outside_numbers import holds_a_value, read_numbers
-from cyclecheck.runs.outside_table import Table, find_table
-from cyclecheck.runs.outside_text import read_text
+from cyclecheck.runs.outside.columns import Columns, choose_columns
+from cyclecheck.runs.outside.numbers import holds_a_value, read_numbers
+from cyclecheck.runs.outside.table import Table, find_table
+from cyclecheck.runs.outside.text import read_text
 
 _OUR_COLUMNS = {"series", "parameter", "x", "counter", "round", "value", "unit", "device"}
 _OUR_LABELS = ("series", "counter", "parameter", "unit", "device")

@@ -7,7 +7,7 @@ from datetime import timedelta
 from typing import Sequence
 
 from cyclecheck.runs.folder import Run, TestReport
-from cyclecheck.runs.history_reader import History, PastRun, Timeline
+from cyclecheck.runs.history.reader import History, PastRun, Timeline
 
 _NIGHT = timedelta(hours=18)  # long enough for jobs that queue, and short of the night before
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Iterable, Iterator
 
-from cyclecheck.runs.baseline_mark import Figure, Mark
+from cyclecheck.runs.baseline.mark import Figure, Mark
 from cyclecheck.runs.result import Gate
 from cyclecheck.scaling.samples import EXACT_SPREAD
 from cyclecheck.scaling.wording import (

@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import Iterable, Mapping, NamedTuple, Sequence
 
 from cyclecheck.errors import InputError
-from cyclecheck.runs.baseline_file import dump_mark, load_mark, merge_marks, read_marks
-from cyclecheck.runs.baseline_mark import Mark, mark_of
+from cyclecheck.runs.baseline.file import dump_mark, load_mark, merge_marks, read_marks
+from cyclecheck.runs.baseline.gate import judge
+from cyclecheck.runs.baseline.mark import Mark, mark_of
 from cyclecheck.runs.folder import RESULTS, Run, list_runs, read_info, read_run, reading
-from cyclecheck.runs.gate import judge
 from cyclecheck.runs.line import FORMAT, check_format
 from cyclecheck.runs.result import Gate
 from cyclecheck.runs.writer import write_whole

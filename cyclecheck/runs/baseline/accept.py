@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import NamedTuple, Sequence
 
 from cyclecheck.errors import InputError
-from cyclecheck.runs.baseline import newest_run
-from cyclecheck.runs.baseline_file import merge_marks
-from cyclecheck.runs.baseline_last import accept_as_last, broken_tests, marks_of
-from cyclecheck.runs.baseline_mark import Mark
+from cyclecheck.runs.baseline.choice import newest_run
+from cyclecheck.runs.baseline.file import merge_marks
+from cyclecheck.runs.baseline.last import accept_as_last, broken_tests, marks_of
+from cyclecheck.runs.baseline.mark import Mark
 from cyclecheck.runs.folder import find_run, read_run
 
 _OPERATORS = ("(", ")", "and", "or", "not")

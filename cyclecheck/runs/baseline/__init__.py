@@ -1,0 +1,1 @@
+"""Baselines, and the gate that holds a result to one."""

@@ -1,0 +1,1 @@
+"""Every run in a folder, as a timeline for each series."""

@@ -1,0 +1,1 @@
+"""Measurements made elsewhere, read from files as people save them."""
