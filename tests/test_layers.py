@@ -38,7 +38,7 @@ def imported_parts(path):
         yield from (name.split(".")[1] for name in names if name.startswith("cyclecheck."))
 
 
-@pytest.mark.parametrize("part", RANK)
+@pytest.mark.parametrize("part", sorted(RANK))
 def test_imports_go_down(part):
     files = [*PACKAGE.glob(f"{part}.py"), *PACKAGE.glob(f"{part}/**/*.py")]
     used = {each for path in files for each in imported_parts(path)} - {part, "__version__"}
