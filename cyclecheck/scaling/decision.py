@@ -92,6 +92,10 @@ def settle(
     rounds: Iterable[Round], rule: Rule, budget: Budget, shortcut: Shortcut | None = None
 ) -> Finding:
     """Take rounds until there is an answer, the budget is spent or the rounds end."""
+    if not isinstance(budget, Budget):
+        raise InputError(
+            f"The budget must be a Budget, such as Budget(samples=300, seconds=5), not {budget!r}."
+        )
     taken: list[Round] = []
     deadline, ending = math.inf, Finding.ending
     for counts in rounds:

@@ -39,7 +39,13 @@ class Samples:
     def by_point(cls, counts: Mapping[float, Sequence[float]]) -> Samples:
         points = sorted(counts)
         groups = [counts[point] for point in points]
-        sizes = np.fromiter(map(len, groups), np.intp)
+        try:
+            sizes = np.fromiter(map(len, groups), np.intp)
+        except TypeError:
+            point = next(point for point in points if np.ndim(counts[point]) == 0)
+            raise InputError(
+                f"The counts at {point} must be a list, even of one, not {counts[point]!r}."
+            ) from None
         if not sizes.all():
             raise InputError(f"The point {points[sizes.argmin()]} has no count.")
         values = list(chain.from_iterable(groups))

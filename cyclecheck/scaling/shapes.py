@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from numbers import Real
 from typing import Callable, Iterable, Union
 
@@ -60,19 +61,30 @@ def shape_of(expect: Expect) -> Shape:
     if callable(expect):
         name = getattr(expect, "__name__", "")
         formula = f"{name if name.isidentifier() else 'f'}(x)"
-        return Shape(f"linear in {formula}", formula, lambda points: _apply(expect, points))
+        return Shape(f"linear in {formula}", formula, partial(_apply, expect, formula))
     if not isinstance(expect, str) or expect not in SHAPES:
         raise InputError(f"Expect {', '.join(SHAPES)} or a function of the point, not {expect!r}.")
     return SHAPES[expect]
 
 
-def _apply(function: Callable[[float], float], points: Floats) -> Floats:
-    # Whole points go in as ints, which `math.comb` and `range` insist on.
-    return np.array([function(int(x) if x.is_integer() else x) for x in points.tolist()], float)
+def _apply(function: Callable[[float], float], formula: str, points: Floats) -> Floats:
+    scaled = []
+    for x in points.tolist():
+        try:
+            # Whole points go in as ints, which `math.comb` and `range` insist on.
+            scaled.append(float(function(int(x) if x.is_integer() else x)))
+        except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+            raise InputError(
+                f"{formula} must give a number at every point, but at {format_point(x)} "
+                f"it does not ({type(error).__name__}: {error})."
+            ) from error
+    return np.array(scaled)
 
 
 def checked_points(points: Iterable[Point], expect: Expect = "linear") -> tuple[Point, ...]:
     """The distinct points in rising order, if they can show the expected shape."""
+    if not np.iterable(points):
+        raise InputError(f"The points must be a list, such as [100, 200, 300], not {points!r}.")
     given = list(points)
     for point in given:
         # The concrete types come first because they are many times quicker to check.

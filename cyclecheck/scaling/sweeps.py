@@ -8,6 +8,7 @@ from typing import Callable, Iterable, Iterator, Mapping, Sequence, cast
 
 import numpy as np
 
+from cyclecheck.errors import InputError
 from cyclecheck.scaling.contrasts import Contrasts
 from cyclecheck.scaling.decision import (
     FALSE_ALARM_RISK,
@@ -58,6 +59,11 @@ def check_scaling(
     `tolerance` is the bend allowed: how far the cost per unit below a point may differ from the
     cost per unit above it. `seed` fixes the order of the samples.
     """
+    if not callable(measure):
+        raise InputError(
+            f"`measure` must be a function of the point, not a {type(measure).__name__}. "
+            "For counts already taken, use cyclecheck.scaling.judge_samples."
+        )
     sampled = shuffled_rounds(measure, checked_points(points, expect), seed)
     rounds = cast(Iterator[Round], sampled)  # a mapping's keys are invariant, though we only read
     return judge_scaling(rounds, expect=expect, tolerance=tolerance, budget=budget)

@@ -72,3 +72,8 @@ def test_the_samples_of_a_sweep_get_the_sweeps_verdict(bend, seed):
 def test_a_point_with_no_count_is_named():
     with pytest.raises(InputError, match="point 2 has no count"):
         judge_samples({1: [1], 2: [], 3: [3]})
+
+
+def test_a_bare_count_is_named():
+    with pytest.raises(InputError, match="counts at 2 must be a list"):
+        judge_samples({1: [1], 2: 2, 3: [3]})

@@ -162,6 +162,11 @@ def test_an_unusable_count_names_its_point(count):
         ([1, 2, "3"], "linear", "not '3'"),
         ([-1, 2, 3], "nlogn", "at -1"),
         ([-2, 1, 3], "quadratic", "at 3"),
+        (300, "linear", "must be a list"),
+        ([0, 1, 2], math.log, r"log\(x\) must give a number .* at 0"),
+        ([1, 2, 3], lambda x: 1 / (x - 2), "at 2 .*ZeroDivisionError"),
+        ([1, 2, 2000], lambda x: 2**x, "at 2000 .*OverflowError"),
+        ([1, 2, 3], lambda x: None, "at 1"),
     ],
 )
 def test_unusable_points_are_refused_before_measuring(points, expect, message):
@@ -170,11 +175,24 @@ def test_unusable_points_are_refused_before_measuring(points, expect, message):
 
 
 @pytest.mark.parametrize(
-    "setting", [{"expect": "sublinear"}, *({"tolerance": t} for t in (0, 15, math.nan, "5%"))]
+    "setting",
+    [{"expect": "sublinear"}, {"budget": 50}, *({"tolerance": t} for t in (0, 15, math.nan, "5%"))],
 )
 def test_unusable_settings_are_refused_before_measuring(setting):
     with pytest.raises(InputError):
         judge_scaling(untouchable(), **setting)
+
+
+def test_counts_in_place_of_a_function_are_sent_to_judge_samples():
+    with pytest.raises(InputError, match="judge_samples"):
+        check_scaling([10, 20, 30], POINTS)
+
+
+def test_points_counts_and_shapes_can_come_from_numpy():
+    points = np.array([1, 4, 16, 64], np.uint8)
+    verdict = check_scaling(lambda x: np.float32(3) * np.sqrt(x), points, expect=np.sqrt)
+    assert (verdict.outcome, verdict.claim) == ("pass", "linear in sqrt(x)")
+    assert verdict.slope == pytest.approx(3)
 
 
 def test_rounds_must_exist_and_share_their_points():
