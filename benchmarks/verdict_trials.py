@@ -1,6 +1,6 @@
 """Score check_scaling, and three other rules, on curves of known shape under known noise.
 
-Usage: python -m benchmarks.verdict_trials [rules|others|coverage] [--trials N]
+Usage: python -m benchmarks.verdict_trials [rules|others|coverage] [--trials N] [--only TEXT]
 """
 
 from __future__ import annotations
@@ -142,7 +142,7 @@ def coverage(sources: Sequence[noise.Noise], trials: int) -> dict[str, float]:
 
 
 def knee(size: float) -> Measure:
-    """A curve whose cost per unit bends by this much at two thirds of the sweep."""
+    """A curve whose cost per unit bends by this much at two thirds; concave if negative."""
     return lambda u: u + size / (1 - size) * max(0.0, u - 2 / 3)
 
 
@@ -157,6 +157,9 @@ def other_settings() -> dict[str, Setting]:
         "recorded, bends of 10% and 20%": Setting(traces, SWEEPS[:1], [knee(0.1), knee(0.2)]),
         "Gaussian 2%": Setting([noise.gaussian(0.02)]),
         "Gaussian 5%": Setting([noise.gaussian(0.05)]),
+        "Gaussian 5%, a concave bend of 24%": Setting(
+            [noise.gaussian(0.05)], SWEEPS[:1], [knee(0), knee(-0.24)]
+        ),
         "Gaussian 15%": Setting([noise.gaussian(0.15)]),
         "Gaussian 0.3%, tolerance 2%": Setting(
             [noise.gaussian(0.003)], curves=[knee(0), knee(0.04)], tolerance=0.02
@@ -178,10 +181,12 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("part", nargs="?", default="rules", choices=["rules", "others", "coverage"])
     parser.add_argument("--trials", type=int, default=2800, help="for each line printed")
+    parser.add_argument("--only", default="", help="of the others, those with this in their name")
     args = parser.parse_args()
     if args.part == "others":
         for name, setting in other_settings().items():
-            show(name, score(cyclecheck_rule, setting, args.trials))
+            if args.only in name:
+                show(name, score(cyclecheck_rule, setting, args.trials))
         return 0
     if args.part == "coverage":
         for name, sources in (

@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks import verdict_noise as noise
 from benchmarks.verdict_trials import Setting, cyclecheck_rule, knee, one_sample_rule, score
-from cyclecheck.scaling import check_scaling
+from cyclecheck.scaling import check_scaling, judge_scaling
 from tests.scaling.counters import POINTS, bent, noisy
 
 
@@ -39,3 +39,22 @@ def test_an_early_answer_gives_its_reason_when_the_interval_does_not():
     verdict = check_scaling(lambda x: x * next(paces), POINTS)
     assert verdict.outcome == "pass"
     assert verdict.evidence[2] == "the lowest samples bend 0%, and 4 of 4 rounds agree"
+
+
+def rounds_taken(rows):
+    verdict = judge_scaling(dict(zip(POINTS, row)) for row in rows * 5)
+    return verdict.outcome, len(verdict.rounds)
+
+
+def test_the_lowest_samples_end_a_sweep_early_only_if_they_are_a_floor():
+    def paced(*paces):
+        return [[x * pace for x in POINTS] for pace in paces]
+
+    assert rounds_taken(paced(1, 1.002, 1.004, 1.3)) == ("pass", 4)
+    assert rounds_taken(paced(1, 1.1, 1.2, 1.3)) == ("pass", 7)  # as the sign test needs
+
+
+def test_a_short_run_of_stalls_at_one_point_raises_no_alarm():
+    stalled = [[100 + i / 10, 200 + i / 10, 450 + i / 10] for i in range(4)]
+    clean = [[100 + i / 10, 200 + i / 10, 300 + i / 10] for i in range(8)]
+    assert rounds_taken(stalled + clean)[0] == "pass"
