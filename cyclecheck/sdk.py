@@ -83,7 +83,7 @@ def _cure() -> str:
     if "onnx" in sys.modules:
         return (
             "Something imported onnx first. Put `import popart` above it, or pass "
-            "--cycle-device=ipu, which loads popart before pytest collects any test."
+            "--cycle-device=ipu to an installed cyclecheck, which then loads popart first."
         )
     if sys.version_info[:2] != (3, 8):
         return f"This is Python {sys.version.split()[0]}, and the SDK is built for 3.8. {_ENABLE}"

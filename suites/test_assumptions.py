@@ -37,10 +37,11 @@ def test_inner_is_one_batch_and_not_their_sum(cycle_session):
     assert counts["inner_ipu_0"] == pytest.approx(counts["outer"] / 20, rel=0.25)
 
 
-def test_outer_sees_trailing_work_on_another_ipu(cycle_session):
-    here = cycle_session(heavy_tail, SYNTHETIC, batches_per_step=1, ipu=0)
-    elsewhere = cycle_session(heavy_tail, SYNTHETIC, batches_per_step=1, ipu=1)
-    here.assert_cheaper_than(elsewhere, ratio=1.25)
+def test_outer_sees_the_work_of_other_ipus(cycle_session):
+    """It is read on the first IPU, so it may miss the last batch's, and should miss no more."""
+    here = cycle_session(heavy_tail, SYNTHETIC, ipu=0)
+    elsewhere = cycle_session(heavy_tail, SYNTHETIC, ipu=1)
+    here.assert_cheaper_than(elsewhere, ratio=1.1)
 
 
 def test_a_busy_ipu_is_still_listed(cycle_device):

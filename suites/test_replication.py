@@ -1,5 +1,7 @@
 """Replicas and IO tiles."""
 
+from functools import partial
+
 import pytest
 
 from cyclecheck import Config, workloads
@@ -36,6 +38,7 @@ def test_a_second_replica_costs_little_more(cycle_session, sin_chain, batches_pe
 @pytest.mark.parametrize("batches_per_step", [32, 128], ids="bps={}".format)
 def test_overlap_makes_an_io_bound_batch_cheaper(cycle_session, batches_per_step):
     config = Config(batches_per_step=batches_per_step, io_tiles=128)
-    overlapped = cycle_session(workloads.matmul, config, size=512, overlap_io=True, name="overlap")
-    in_turn = cycle_session(workloads.matmul, config, size=512, name="no overlap")
-    overlapped.assert_cheaper_than(in_turn)
+    # 2 MiB of IO a batch, and a smaller share of compute, which is all that overlap can hide.
+    io_bound = partial(workloads.sin_chain, size=512, depth=8)
+    overlapped = cycle_session(io_bound, config, overlap_io=True, name="overlap")
+    overlapped.assert_cheaper_than(cycle_session(io_bound, config, name="no overlap"))

@@ -29,6 +29,7 @@ Mode = enum.IntEnum("Mode", "Slow Fast")
         ({"overlap_io": True, "io_tiles": 32, "counters": {"inner"}}, "no inner counters"),
         ({"overlap_io": True}, "Set io_tiles"),
         ({"overlap_io": True, "io_tiles": 32, "synthetic_data": "zeros"}, "unconnected"),
+        ({"pipelining": True, "output_mode": "every_n", "output_every": 2}, "of a pipeline"),
         ({"batches_per_step": 0}, "1 or more, not 0"),
         ({"batches_per_step": 2.5}, "whole number"),
         ({"batches_per_step": None}, "whole number"),

@@ -15,13 +15,20 @@ _PACKAGE = Path(__file__).resolve().parent.parent
 
 def run_pytest(arguments: Sequence[str]) -> NoReturn:
     """Become pytest, so that signals and the exit code are pytest's own."""
-    ours = ["-p", "cyclecheck.plugin", "-m", "requires_ipu"]
+    ours = ["-p", "cyclecheck.plugin"]
     if not _names_tests([*ours, *arguments]):
         # A wheel has the suites inside the package, and a checkout beside it. Either way their
         # ids start at suites/, so that both give the same series.
         root = _PACKAGE if (_PACKAGE / "suites").is_dir() else _PACKAGE.parent
         ours += [str(root / "suites"), f"--rootdir={root}", f"--confcutdir={root}"]
-        ours += ["-c", os.devnull, "-o", f"cache_dir={Path('.pytest_cache').absolute()}"]
+        ours += [
+            "-m",
+            "requires_ipu",
+            "-c",
+            os.devnull,
+            "-o",
+            f"cache_dir={Path('.pytest_cache').absolute()}",
+        ]
     os.execv(sys.executable, [sys.executable, "-m", "pytest", *ours, *arguments])
 
 

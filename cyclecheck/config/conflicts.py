@@ -71,6 +71,10 @@ def _conflicts(config: Config) -> list[tuple[object, str]]:
             'output_mode="every_n" and output_every go together. Set both, or neither.',
         ),
         (
+            config.output_mode == "every_n" and config.pipelining,
+            'PopART cannot return every nth batch of a pipeline. Use output_mode="all" or "final".',
+        ),
+        (
             config.popdist and config.replicas > 1,
             "Under popdist, poprun's --num-replicas sets the replicas. Leave replicas out.",
         ),

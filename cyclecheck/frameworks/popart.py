@@ -47,6 +47,12 @@ def placed(config: Config, graph: Graph) -> Config:
             "cyclecheck measures a graph in one process, on a device of its own choice. Leave "
             "popdist out, or measure your poprun command with `cyclecheck sweep --command`."
         )
+    for name, batch in graph.batch.items():
+        if config.synthetic_data and batch.dtype.itemsize == 8:
+            raise InputError(
+                f"PopART cannot make synthetic {batch.dtype} data for input {name!r}. Export it "
+                "with 32 bits, or leave synthetic_data out."
+            )
     mode = config.virtual_graphs or ("manual" if graph.virtual_graphs else _unannotated(config))
     if mode == "manual" and not graph.virtual_graphs:
         raise InputError(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
@@ -120,9 +121,13 @@ def _set_backend(backend: Any, config: Config) -> None:
 
 
 def _set_cache(options: Any, config: Config) -> None:
-    # POPTORCH_CACHE_DIR leaves its folder here.
-    root = config.cache_dir or options._Popart.options.get("cachePath")
-    if root is not None:
+    root = (
+        config.cache_dir
+        or options._Popart.options.get("cachePath")  # where POPTORCH_CACHE_DIR leaves its folder
+        or os.environ.get("POPXL_CACHE_DIR")  # the PopART beneath caches on these by itself
+        or os.environ.get("POPART_CACHE_DIR")
+    )
+    if root:
         options.enableExecutableCaching(cache_folder(str(root), config, config.poptorch))
     elif config.profile_dir is not None:
         # Profiles are copied under cachePath even with caching off; keep them out of the cwd.

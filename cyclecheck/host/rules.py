@@ -3,16 +3,24 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Iterable
 
 import onnx
 
 from cyclecheck.host import protos
 from cyclecheck.host.dataflow import DataFlow
 from cyclecheck.host.devices import DeviceInfo
-from cyclecheck.host.enums import ExchangeStrategy, Instrumentation, VirtualGraphMode
+from cyclecheck.host.enums import (
+    AnchorReturnTypeId,
+    ExchangeStrategy,
+    Instrumentation,
+    SyntheticDataMode,
+    VirtualGraphMode,
+)
 from cyclecheck.host.exceptions import popart_exception
 from cyclecheck.host.options import SessionOptions
 from cyclecheck.host.sdk_only import needs_sdk
+from cyclecheck.host.tensorinfo import TensorInfo
 
 _MIN_IO_TILES = 32
 
@@ -100,6 +108,16 @@ def check_overlap(model: onnx.ModelProto, flow: DataFlow, options: SessionOption
             "SessionOptions::useHostCopyOps, SessionOptions::enableExplicitMainLoops, "
             "VirtualGraphMode::(Manual, Auto, ExecutionPhases) to be enabled."
         )
+
+
+def check_data(streams: Iterable[TensorInfo], flow: DataFlow, options: SessionOptions) -> None:
+    if options.syntheticDataMode is not SyntheticDataMode.Off:
+        if wide := {info.data_type() for info in streams} & {"INT64", "UINT64", "DOUBLE"}:
+            raise popart_exception(f"Can't convert float to DataType {min(wide)}")
+    elif options.enablePipelining and not options.useHostCopyOps:
+        kinds = {flow.art(name).id() for name in flow.anchors()}
+        if AnchorReturnTypeId.EveryN in kinds:
+            raise popart_exception("AnchorReturnType::EVERYN is not valid for pipelined models")
 
 
 def check_virtual_graphs(placements: list[Placement], options: SessionOptions, ipus: int) -> None:

@@ -76,6 +76,7 @@ class InferenceSession:
         check_patterns(patterns or Patterns())
 
         batch = extract_batch(model, flow.anchors(), inputShapeInfo or InputShapeInfo())
+        rules.check_data(batch.streams.values(), flow, options)
         modes = rules.input_settings(model, protos.STREAM_MODE)
         broadcast = {name for name, mode in modes.items() if mode == ReplicatedStreamMode.Broadcast}
         self._step = plan_step(batch, flow, rules.replica_count(options), broadcast)

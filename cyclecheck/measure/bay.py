@@ -5,7 +5,7 @@ from __future__ import annotations
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from cyclecheck.errors import DeviceError, TooFewIpus
+from cyclecheck.errors import DeviceError, InputError, TooFewIpus
 from cyclecheck.measure.waiting import wait_for
 
 
@@ -28,11 +28,13 @@ class Bay:
         self._borrowers: dict[object, Shape] = {}
         self._attached: Shape | None = None
         self.loaded: object = None
+        self.lent: list[Shape] = []  # to the user, who will not attach again
 
     def attach(self, borrower: object, shape: Shape) -> Any:
         """An attached DeviceInfo, and the same one for as long as anyone has borrowed the shape."""
         if shape != self._attached:
-            self.detach()
+            if shape not in self.lent:
+                self.vacate()
             if shape in self._handles:
                 wait_for(self._handles[shape].attach, shape.ipus, self.wait_seconds)
             else:
@@ -51,6 +53,15 @@ class Bay:
                     self.detach()
             finally:
                 del self._handles[shape]
+
+    def vacate(self) -> None:
+        """Make room for a device of another shape, or for PopTorch."""
+        if self.lent:
+            raise InputError(
+                "This needs another device than the one that `attached()` is holding. Give it the "
+                "same IPUs and tiles, or measure it outside that block."
+            )
+        self.detach()
 
     def detach(self) -> None:
         """Let go of the IPUs. Whoever has borrowed them attaches afresh at its next turn."""

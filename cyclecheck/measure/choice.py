@@ -57,6 +57,9 @@ def _made(factory: Any, device: Device, label: str) -> Any:
 
 def _torch_source(model: TorchModel, config: Config, device: Device, label: str) -> WorkloadSource:
     refuse_what_it_lacks(config)  # on the host too, so that a mistake shows there first
+    in_table = "setPatterns" in config.poptorch.get("_Popart", {})
+    if model.optimizer is None and (in_table or config.patterns not in (None, "default")):
+        raise InputError("PopTorch applies patterns to training only. Leave them out.")
     if device.offline:
         raise Unsuited("not compiled: PopTorch counts cycles only when it compiles for a real IPU")
     source = TorchHostSource if device.kind == "host" else PoptorchSource

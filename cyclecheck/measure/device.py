@@ -49,10 +49,13 @@ class Device:
     @contextmanager
     def attached(self, ipus: int = 1) -> Iterator[Any]:
         """A `popart.DeviceInfo` for a test that builds its own sessions, waited for if busy."""
-        borrower = object()
+        borrower, shape = object(), Shape(ipus, 0)
+        handle = self.handle_for(borrower, shape, cached=None)
+        self.bay.lent.append(shape)
         try:
-            yield self.handle_for(borrower, Shape(ipus, 0), cached=None)
+            yield handle
         finally:
+            self.bay.lent.pop()
             self.bay.loaded = None
             self.bay.release(borrower)
 
@@ -97,10 +100,10 @@ class OfflineIpu(Ipu):
 
     offline = True
 
-    def __init__(self, architecture: str) -> None:
+    def __init__(self, architecture: str, gateway_mode: bool) -> None:
         reason = f"compiling only, for an offline {architecture}"
         Device.__init__(self, sdk.import_popart(), reason, wait_seconds=0)
-        self._architecture = architecture
+        self._target = {"ipuVersion": architecture, "gatewayMode": str(gateway_mode).lower()}
 
     def handle_for(self, borrower: object, shape: Shape, *, cached: bool | None) -> Any:
         if cached is None:
@@ -112,7 +115,7 @@ class OfflineIpu(Ipu):
                 "--cycle-compile-only has no cache to fill. Set POPART_CACHE_DIR, or cache_dir."
             )
         # Never attached, and so never detached: that raises on an offline device.
-        settings = {"numIPUs": shape.ipus, "ipuVersion": self._architecture}
+        settings = {"numIPUs": shape.ipus, **self._target}
         return self.popart.DeviceManager().createOfflineIPUDevice(settings)
 
 

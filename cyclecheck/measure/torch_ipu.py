@@ -128,7 +128,7 @@ class PoptorchSource:
     def _borrowed(self) -> Iterator[Any]:
         """A device of the right size, which is free for PopTorch to take afterwards."""
         bay = self._device.bay
-        bay.detach()
+        bay.vacate()
         try:
             yield bay.attach(self, Shape(self._ipus, 0))
         finally:

@@ -1,7 +1,11 @@
 """The pytest plugin. It is loaded in every project, so it imports the machinery only when used."""
 
 from cyclecheck.plugin.fixtures import cycle_device, cycle_record, cycle_session, cycle_sweep
-from cyclecheck.plugin.hooks import pytest_configure, pytest_load_initial_conftests
+from cyclecheck.plugin.hooks import (
+    pytest_cmdline_main,
+    pytest_configure,
+    pytest_load_initial_conftests,
+)
 from cyclecheck.plugin.options import pytest_addoption
 
 __all__ = [
@@ -10,6 +14,7 @@ __all__ = [
     "cycle_session",
     "cycle_sweep",
     "pytest_addoption",
+    "pytest_cmdline_main",
     "pytest_configure",
     "pytest_load_initial_conftests",
 ]

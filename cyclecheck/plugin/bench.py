@@ -6,6 +6,8 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any, Callable, TypeVar
 
+import pytest
+
 from cyclecheck.errors import InputError
 from cyclecheck.measure.device import Device
 from cyclecheck.measure.session import Session
@@ -62,9 +64,10 @@ class Bench:
         self._open.close()
         for sweep in self._measurements:
             if passed and isinstance(sweep, Sweep) and not sweep._series():
-                raise InputError(
+                pytest.fail(
                     f"The sweep of {sweep._subject.label} was never sampled. Make a claim about "
-                    "it, such as sweep.assert_linear()."
+                    "it, such as sweep.assert_linear().",
+                    pytrace=False,
                 )
 
     def _series(self) -> list[Series]:

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from cyclecheck.plugin.options import read_settings
+from cyclecheck.plugin.options import read_settings, selects_ours, with_outside_paths_joined
 from cyclecheck.plugin.recorder import Recorder
 from cyclecheck.plugin.runner import Runner
 from cyclecheck.plugin.selection import MARKERS
@@ -14,8 +14,29 @@ from cyclecheck.plugin.selection import MARKERS
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    if getattr(early_config.known_args_namespace, "cycle_as_popart", False):
+    given = early_config.known_args_namespace
+    device = given.cycle_device or early_config.getini("cycle_device")
+    if given.cycle_as_popart:
         _stand_in_for_popart()
+    elif device == "ipu" or selects_ours(given.markexpr):
+        from cyclecheck.sdk import import_popart_first
+
+        import_popart_first()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> int | None:
+    """Start again if pytest took the value of one of our options for a test.
+
+    It looks for its ini file and root beside the tests before it knows our options, so
+    `--cycle-dir /elsewhere` would cost the run its settings and every series its key.
+    """
+    invocation = config.invocation_params
+    arguments = list(map(str, invocation.args))
+    joined = with_outside_paths_joined(arguments, invocation.dir)
+    if joined == arguments or hasattr(config, "workerinput"):
+        return None
+    return pytest.main(joined, list(invocation.plugins or ()))
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -34,3 +55,12 @@ def _stand_in_for_popart() -> None:
     from cyclecheck import host
 
     sys.modules["popart"] = host
+    sys.meta_path.insert(0, _SdkModules())
+
+
+class _SdkModules:
+    """Says why the SDK's other modules are not to be had."""
+
+    def find_spec(self, name: str, *where: object) -> None:
+        if name.startswith("popart.") or name == "popart_core":
+            raise ModuleNotFoundError(f"{name} needs the Poplar SDK.", name=name)

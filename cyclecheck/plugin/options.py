@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -31,6 +32,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "label": {"action": "append", "metavar": "KEY=VALUE", "help": "keep a history of its own"},
     "resume": {"metavar": "last|RUN", "help": "measure only what that run is missing"},
     "compile_only": {"action": "store_true", "help": "fill the executable cache, with no IPU"},
+    "gateway_mode": {"action": "store_true", "help": "compile for IPUs behind a gateway"},
     "as_popart": {"action": "store_true", "help": "make `import popart` give the host runtime"},
 }
 
@@ -57,6 +59,7 @@ class Settings(NamedTuple):  # not a dataclass, which would take a millisecond t
     labels: list[str]
     resume: str | None
     compile_only: bool
+    gateway_mode: bool
     as_popart: bool
     requested: bool  # the command line shows that this run is for us, before any test is collected
 
@@ -67,6 +70,8 @@ def read_settings(config: pytest.Config) -> Settings:
         name: given[name] or config.getini(f"cycle_{name}") or default
         for name, (default, _, _) in _SETTINGS.items()
     }
+    if given["as_popart"]:
+        values["device"] = given["device"] if given["device"] == "ipu" else "host"
     _check({**given, **values})
 
     def path(name: str) -> Path:
@@ -77,7 +82,7 @@ def read_settings(config: pytest.Config) -> Settings:
 
     baseline_is_path = values["baseline"] not in ("", "last") and path("baseline").exists()
     return Settings(
-        device="host" if given["as_popart"] else values["device"],
+        device=values["device"],
         clock=values["clock"],
         folder=path("dir"),
         baseline=str(path("baseline")) if baseline_is_path else values["baseline"],
@@ -87,10 +92,26 @@ def read_settings(config: pytest.Config) -> Settings:
         labels=given["label"] or [],
         resume=given["resume"],
         compile_only=given["compile_only"],
+        gateway_mode=given["gateway_mode"],
         as_popart=given["as_popart"],
-        requested=any(given.values())
-        or config.getoption("markexpr").split()[:1] == ["requires_ipu"],
+        requested=any(given.values()) or selects_ours(config.getoption("markexpr")),
     )
+
+
+def selects_ours(markexpr: str) -> bool:
+    return markexpr.split()[:1] == ["requires_ipu"]
+
+
+def with_outside_paths_joined(arguments: list[str], cwd: Path) -> list[str]:
+    """`--cycle-dir /elsewhere` as `--cycle-dir=/elsewhere`, if that exists."""
+    joined: list[str] = []
+    for argument in arguments:
+        if joined and joined[-1] in map(_flag, ("dir", "baseline", "resume")):
+            path = Path(os.path.normpath(cwd / argument))
+            if path.exists() and cwd not in (path, *path.parents):
+                argument = f"{joined.pop()}={argument}"
+        joined.append(argument)
+    return joined
 
 
 def _check(values: dict[str, Any]) -> None:
@@ -103,8 +124,7 @@ def _check(values: dict[str, Any]) -> None:
         raise pytest.UsageError(f"--cycle-wait is a number of seconds, not {values['wait']!r}.")
     if values["as_popart"] and values["device"] == "ipu":
         raise pytest.UsageError("--cycle-as-popart runs on the host. Drop --cycle-device=ipu.")
-    on_host = values["as_popart"] or values["device"] == "host"
-    if values["compile_only"] and (on_host or values["resume"]):
+    if values["compile_only"] and (values["device"] == "host" or values["resume"]):
         raise pytest.UsageError(
             "--cycle-compile-only compiles for an IPU and measures nothing, so it goes with "
             "neither the host nor --cycle-resume."

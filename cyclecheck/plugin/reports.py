@@ -31,15 +31,15 @@ def message(report: Any) -> str:
     """Why the test did not pass, without the traceback."""
     if isinstance(report.longrepr, tuple):
         return str(report.longrepr[2])
+    if hasattr(report, "wasxfail"):
+        return f"expected to fail: {report.wasxfail}"
     crash = getattr(report.longrepr, "reprcrash", None)
     return str(crash.message if crash else report.longrepr or "")
 
 
 def hide_our_frames(excinfo: pytest.ExceptionInfo[BaseException]) -> None:
     """For an error that says all there is to say: the user's own line is what they need to see."""
-
-    def is_users(entry: Any) -> bool:
+    for entry in excinfo.traceback:
         module = entry.frame.f_globals.get("__name__", "")
-        return not module.startswith("cyclecheck.") or module.startswith("cyclecheck.suites")
-
-    excinfo.traceback = excinfo.traceback.filter(is_users)
+        if module.startswith("cyclecheck.") and not module.startswith("cyclecheck.suites"):
+            entry.frame.f_locals["__tracebackhide__"] = True

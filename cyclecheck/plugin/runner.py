@@ -39,7 +39,7 @@ class Runner:
 
         settings = self._settings
         if settings.compile_only:
-            return OfflineIpu(settings.ipu_version)
+            return OfflineIpu(settings.ipu_version, settings.gateway_mode)
         device = choose_device(settings.device, settings.clock, settings.wait_seconds)
         if settings.strict and settings.device == "auto" and device.kind == "host":
             raise DeviceError(
@@ -94,14 +94,20 @@ class Runner:
         if device.kind == "host":
             self._set_up_on_host(item)
 
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_call(self) -> Generator[None, Any, None]:
+        self._test.running = True
+        yield
+        self._test.running = False
+
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, Any, None]:
-        error = call.excinfo.value if call.excinfo else None
-        if call.excinfo and isinstance(error, (InputError, DeviceError)):
+        if call.excinfo and call.excinfo.errisinstance((InputError, DeviceError)):
             reports.hide_our_frames(call.excinfo)
         report = (yield).get_result()
+        error = call.excinfo.value if call.excinfo else None  # only now, for a unittest.TestCase
         if call.when == "call":
             self._test.passed = report.passed
         if selection.name_of(item) in self.measured:
@@ -144,7 +150,8 @@ class Runner:
     def _attach_results(self, item: pytest.Item, report: Any, *, inconclusive: bool) -> None:
         bench, name = self._test.bench, selection.name_of(item)
         lines = []
-        if bench and not (report.when == "setup" and report.passed):
+        more_to_come = self._test.running or (report.when == "setup" and report.passed)
+        if bench and not more_to_come:
             judged = report.when == "call" and report.passed
             if judged and self._settings.strict and bench.has_inconclusive():
                 reports.fail(report, "--cycle-strict: the test passed over an inconclusive verdict")
@@ -165,5 +172,6 @@ class _Test:
     def __init__(self) -> None:
         self.device: Device | None = None
         self.bench: Bench | None = None
+        self.running = False  # and yet reporting, as subtests do
         self.passed = False
         self.held = ExitStack()

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter
 
 from cyclecheck.report import wording
 from cyclecheck.runs.result import Result
-from cyclecheck.scaling import Fit, format_count
+from cyclecheck.scaling import SHAPES, Fit, format_count
 
 _INK, _GREY, _BLUE, _BAND = "#1f2430", "#6b7280", "#2563b0", "#dcefe2"
 _COLOURS = {"pass": "#187a41", "fail": "#c2321f", "inconclusive": "#a86400", "measured": _GREY}
@@ -56,7 +56,7 @@ def save_plot(result: Result, path: Path) -> None:
         draw(right, result, fit, claim.tolerance if claim else None)
         for axes in (left, right):
             axes.set_xlabel(_label(result.subject.parameter or "x", 50))
-            axes.yaxis.set_major_formatter(EngFormatter(sep=""))
+            axes.yaxis.set_major_formatter(lambda value, _: format_count(value))
             if len(fit.points) <= _MOST_TICKS and _well_spaced(fit.points):
                 axes.set_xticks(fit.points)
         right.set_xlim(left.get_xlim())
@@ -64,10 +64,11 @@ def save_plot(result: Result, path: Path) -> None:
 
 
 def _draw_heading(figure: Figure, result: Result) -> None:
-    headline = _label(result.headline(result.worst_claim), 72)
+    brief = replace(result.subject, name=_label(result.subject.label, 24))
+    headline = _label(replace(result, subject=brief).headline(result.worst_claim), 80)
     where = str(result.origin) + (" (not IPU cycles)" if result.origin.device == "host" else "")
     details = [_label(where, 50), _label(result.test.split("::", 1)[-1], 75)]
-    figure.text(0.025, 0.925, headline, size=15, weight="bold")
+    figure.text(0.025, 0.925, headline, size=15 if len(headline) < 60 else 11.5, weight="bold")
     figure.text(0.025, 0.87, "  ·  ".join(filter(None, details)), color=_GREY)
     badge = {"boxstyle": "round,pad=0.4", "color": _COLOURS[result.outcome]}
     figure.text(
@@ -79,13 +80,21 @@ def _draw_samples(axes: Axes, result: Result, fit: Fit) -> None:
     samples = np.array([pair for taken in result.rounds for pair in taken.items()], float)
     if len(samples) > _MOST_DOTS:
         samples = np.random.default_rng(0).choice(samples, _MOST_DOTS, replace=False)
-    line = fit.overhead + fit.slope * np.array(fit.scaled)
-    label = (
-        f"{format_count(fit.overhead)} + {format_count(fit.slope)} per {wording.per(result, fit)}"
-    )
-    axes.plot(fit.points, line, color=_INK, lw=1.4, label=f"fit: {_label(label, 44)}")
-    axes.plot(*samples.T, "o", color=_BLUE, alpha=0.45, mew=0, label=f"{result.samples} samples")
-    axes.set_ylim(0, max(samples[:, 1].max(), line.max()) * 1.22)
+    x, scaled = np.array(fit.points), np.array(fit.scaled)
+    if fit.shape in SHAPES:
+        x = np.linspace(x[0], x[-1])
+        scaled = SHAPES[fit.shape].function(x)
+    line = fit.overhead + fit.slope * scaled
+    cost = f"{format_count(fit.slope)} per {wording.per(result, fit)}"
+    label = _label(f"fit: {format_count(fit.overhead)} + {cost}", 48)
+    axes.plot(x, line, color=_INK, lw=1.4, label=label)
+    # A stall can count a hundred times the rest, and would flatten them.
+    top = max(min(samples[:, 1].max(), 2 * max(fit.counts)), line.max())
+    shown = samples[samples[:, 1] <= top]
+    above = len(samples) - len(shown)
+    label = f"{result.samples} samples" + (f", {above} off the scale" if above else "")
+    axes.plot(*shown.T, "o", color=_BLUE, alpha=0.45, mew=0, label=label)
+    axes.set_ylim(0, top * 1.25)
     axes.set(title="Counts", ylabel=_label(result.origin.unit, 40))
     axes.legend(loc="upper left")
 
@@ -104,9 +113,7 @@ def _draw_cost(axes: Axes, result: Result, fit: Fit, tolerance: float | None) ->
         for cost, start, end in ((bend.below, first, bend.at), (bend.above, bend.at, last)):
             axes.hlines(cost, start, end, colour, lw=3.5, zorder=4)
             _annotate(axes, format_count(cost), (start + end) / 2, cost)
-        interval = " ({:.0%} to {:.0%})".format(*bend.interval) if bend.interval else ""
-        label = f"bend {bend.size:.1%}{interval}"
-        axes.vlines(bend.at, bend.below, bend.above, colour, ":", label=label)
+        axes.vlines(bend.at, bend.below, bend.above, colour, ":", label=f"bend {bend.size:.1%}")
     if 3 < len(fit.points) <= 4 * _MOST_TICKS:
         steps = np.diff(fit.counts) / np.diff(fit.scaled)
         axes.stairs(steps, fit.points, baseline=None, color=_GREY, label="between neighbours")

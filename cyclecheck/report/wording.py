@@ -7,17 +7,16 @@ from typing import Iterable, Sequence
 from cyclecheck.measure.subject import per_unit
 from cyclecheck.runs.result import Estimate, Result
 from cyclecheck.scaling import SHAPES, Fit, format_count
+from cyclecheck.scaling.evidence import per_shape
 
 HOST_CAVEAT = "Measured on the host CPU. These counts are not IPU cycles."
 
 
 def per(result: Result, fit: Fit) -> str:
     """What the slope is a cost of."""
-    parameter = result.subject.parameter or "x"
-    if fit.scaled == fit.points:
-        return per_unit(parameter)
-    formula = SHAPES[fit.shape].formula if fit.shape in SHAPES else "f(x)"
-    return f"unit of {formula.replace('x', parameter)}"
+    # A user's own shape goes by "linear in f(x)".
+    formula = SHAPES[fit.shape].formula if fit.shape in SHAPES else fit.shape.rpartition(" ")[2]
+    return per_shape(per_unit(result.subject.parameter or "x"), formula)
 
 
 def claims(result: Result) -> str:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 import numpy as np
 
 from cyclecheck.scaling.samples import Floats
@@ -24,7 +26,7 @@ def shape_evidence(
     if fit.bend is None:
         lines = _extremes(points, counts)
     else:
-        lines = _costs(fit, fit.bend, per if shape.formula == "x" else f"unit of {shape.formula}")
+        lines = _costs(fit, fit.bend, per_shape(per, shape.formula))
     lines[-1] += f", tolerance {format_tolerance(tolerance)}"
 
     others = {o.name: misfit(o, points, counts) for o in SHAPES.values() if o is not shape}
@@ -38,6 +40,14 @@ def shape_evidence(
     elif outcome == "fail":
         lines.append(_cause(fit, shape))
     return lines
+
+
+def per_shape(per: str, formula: str) -> str:
+    """What a cost is per, when the count follows `formula` and a cost per x would be per `per`."""
+    if formula == "x":
+        return per
+    name = per[len("unit of ") :] if per.startswith("unit of ") else "x"
+    return "unit of " + re.sub(r"\bx\b", lambda _: name, formula)
 
 
 def _costs(fit: Fit, bend: Bend, per: str) -> list[str]:

@@ -1,6 +1,5 @@
 def test_run_takes_the_suites_unless_tests_are_named(ipu_project):
     ipu_project.write_tests("""
-        @pytest.mark.requires_ipu
         def test_mine(cycle_session):
             assert not cycle_session(workloads.sin_chain).run()
     """)

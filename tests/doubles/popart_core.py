@@ -113,6 +113,7 @@ class DeviceManager:
         version = opts.get("ipuVersion", "ipu2")
         if version not in ("ipu1", "ipu2", "ipu21"):
             raise host.poplar_exception(f"Unknown IPU architecture '{version}'")
+        machine.log("offline", **opts)
         return _OfflineDevice(count, version)
 
 

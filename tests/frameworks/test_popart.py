@@ -50,6 +50,12 @@ def test_what_cannot_run_is_refused_before_compiling(settings, reason):
         placed(**settings)
 
 
+def test_synthetic_data_is_refused_for_an_input_of_64_bits():
+    graph = build_graph(lambda b: b.aiOnnx.abs([b.addInputTensor("INT64", [2], "ids")]), host)
+    with pytest.raises(InputError, match="synthetic int64 data for input 'ids'"):
+        lowering.placed(Config(synthetic_data="zeros"), graph)
+
+
 def test_idle_ipus_have_inner_counters_too():
     config = placed(stages=3, replicas=2, counters={"inner"})
     assert lowering.counter_names(config) == [f"inner_ipu_{ipu}" for ipu in range(4)]

@@ -121,8 +121,9 @@ def test_the_ipu_model_runs_uncounted():
     assert backend(Config(counters=(), poptorch={"useIpuModel": True}))["use_model"]
 
 
-def test_a_cache_from_the_environment_is_split_too(monkeypatch):
-    monkeypatch.setenv("POPTORCH_CACHE_DIR", "shared")
+@pytest.mark.parametrize("variable", ["POPTORCH_CACHE_DIR", "POPART_CACHE_DIR", "POPXL_CACHE_DIR"])
+def test_a_cache_from_the_environment_is_split_too(monkeypatch, variable):
+    monkeypatch.setenv(variable, "shared")
     paths = [backend(Config(counters=counters))["cachePath"] for counters in ("outer", ())]
     assert paths == ["shared/outer", "shared/uncounted"]
 

@@ -178,3 +178,17 @@ def test_the_rest_of_popart_needs_the_sdk(use):
     with pytest.raises(popart.NeedsPoplarSdk, match="needs the Poplar SDK") as error:
         use()
     assert not isinstance(error.value, popart.popart_exception)
+
+
+def test_synthetic_data_has_no_64_bit_types():
+    builder = popart.Builder()
+    y = builder.aiOnnx.abs([builder.addInputTensor("INT64", [2])])
+    with refused("Can't convert float to DataType INT64"):
+        build(builder, [y], syntheticDataMode=popart.SyntheticDataMode.Zeros)
+
+
+def test_a_pipeline_cannot_return_every_nth_batch():
+    builder, y = exp_graph()
+    anchors = {builder.aiOnnx.sin([y]): popart.AnchorReturnType("EveryN", 2)}
+    with refused("EVERYN is not valid for pipelined models"):
+        build(builder, anchors, 4, ipus=2, enablePipelining=True, **AUTO)

@@ -28,6 +28,15 @@ def test_a_count_can_be_read_after_another_session_took_the_device():
         assert first.read() == counts["outer"]
 
 
+def test_a_device_that_the_user_holds_is_never_detached():
+    with choose_device("host").attached() as held:
+        on_host(workloads.sin_chain).close()
+        with pytest.raises(InputError, match="outside that block"):
+            on_host(workloads.sin_chain, replicas=2)
+        assert held.isAttached
+    assert not held.isAttached
+
+
 def test_a_closed_session_does_not_run():
     with on_host(workloads.sin_chain) as session:
         pass

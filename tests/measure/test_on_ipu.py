@@ -118,6 +118,8 @@ def test_popart_is_loaded_before_a_test_module_imports_onnx(ipu_project):
     ipu_project.write_tests(LINEAR + "\n    import onnx")
     ipu_project.pytest("--cycle-device=ipu").assert_outcomes(passed=1)
     ipu_project.pytest("--cycle-device=ipu", "-n1").assert_outcomes(passed=1)
+    ipu_project.write("early/conftest.py", "import onnx")
+    ipu_project.pytest("-o", "cycle_device=ipu", "early", ".").assert_outcomes(passed=1)
     unwarned = ipu_project.pytest()
     assert unwarned.ret == 4
     unwarned.stderr.fnmatch_lines(["*Something imported onnx first*"])

@@ -42,7 +42,7 @@ def test_each_batch_is_a_real_call_on_one_thread_and_nothing_of_the_users_change
         assert torch.get_num_threads() == 2
     finally:
         torch.set_num_threads(threads)
-    assert len(spy.calls) == 5 * 2 * 3  # batches, with a warm-up, for each sample
+    assert len(spy.calls) == 5 * 2 * 9  # batches, with a warm-up, for each sample
     assert {call[:-1] for call in spy.calls} == {(1, False, False, (2, 4), 3)}
     assert spy.calls[0][-1] == float(torch.rand((), generator=torch.Generator().manual_seed(1)))
     assert spy.norm.training
@@ -75,6 +75,14 @@ def test_batches_are_laid_end_to_end_through_any_nesting():
         TorchModel(Spy(), torch.tensor(1.0)).arguments(4)
 
 
+@pytest.mark.parametrize(
+    "settings", [{"patterns": "all"}, {"poptorch": {"_Popart.setPatterns": {"InPlace": False}}}]
+)
+def test_patterns_that_inference_would_ignore_are_refused(settings):
+    with pytest.raises(InputError, match="training only"):
+        on_host(TorchModel(Spy(), ()), Config(**settings))
+
+
 def test_training_skips_on_the_host():
     spy = Spy()
     with pytest.raises(Unsuited, match="training needs an IPU"):
@@ -102,7 +110,7 @@ def test_a_mistake_is_named(mistake, reason):
 
 def test_without_torch_the_error_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(InputError, match=r"cyclecheck\[torch\]"):
+    with pytest.raises(InputError, match="the torch extra"):
         TorchModel(object())
 
 

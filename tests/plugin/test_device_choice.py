@@ -94,6 +94,8 @@ def test_as_popart_stands_in_before_any_conftest_even_beside_the_sdk(ipu_project
     def test_raw():
         import popart
         assert popart.DeviceManager().acquireAvailableDevice().ipuVersion == "host"
+        with pytest.raises(ImportError, match="needs the Poplar SDK"):
+            import popart.torch
     """)
     result = ipu_project.pytest("--cycle-as-popart", workers)
     result.assert_outcomes(passed=2)

@@ -152,3 +152,47 @@ def test_a_folder_that_cannot_be_written_stops_the_run_with_the_cure(ipu_project
     assert result.ret == pytest.ExitCode.USAGE_ERROR
     assert "Choose another place with --cycle-dir" in result.stdout.str() + result.stderr.str()
     assert not ipu_project.events("compile")
+
+
+def test_a_folder_outside_the_project_costs_it_neither_its_ini_nor_its_keys(ipu_project):
+    ipu_project.write("pytest.ini", "[pytest]\ncycle_device = host")
+    ipu_project.write_tests(SWEEPS)
+    options = ["-p", "cyclecheck.plugin", "-k", "count", "--cycle-dir", ipu_project.state]
+    ipu_project.pytest(*options).assert_outcomes(passed=1)
+    (run,) = ipu_project.runs(ipu_project.state)
+    assert {(r.test, r.origin.device) for r in run.results} == {
+        ("test_mine.py::test_count", "host")
+    }
+
+
+def test_a_mistake_shows_the_users_line_and_none_of_ours(project):
+    project.write_tests("def test_typo(cycle_sweep): cycle_sweep(workloads.matmul, sise=[1, 2, 3])")
+    output = project.pytest().stdout.str()
+    assert "'sise' is neither a parameter of matmul" in output
+    assert "cyclecheck/measure" not in output
+
+
+def test_a_unittest_case_skips_when_inconclusive(project):
+    project.write_tests("""
+        import unittest, cyclecheck
+
+        class TestIt(unittest.TestCase):
+            def test_it(self):
+                raise cyclecheck.Inconclusive("too noisy")
+    """)
+    project.pytest().assert_outcomes(skipped=1)
+
+
+@pytest.mark.skipif(not hasattr(pytest, "Subtests"), reason="subtests came with pytest 9")
+def test_the_claims_of_every_subtest_are_stored(ipu_project):
+    ipu_project.write_tests("""
+        def test_shapes(cycle_sweep, subtests):
+            sweep = cycle_sweep(workloads.matmul, batches_per_step=[1, 2, 3])
+            for shape in ("linear", "cubic"):
+                with subtests.test(shape):
+                    sweep.assert_scaling(shape)
+    """)
+    assert ipu_project.pytest().ret == 1
+    (run,) = ipu_project.runs()
+    assert [claim.outcome for claim in run.results[0].claims] == ["pass", "fail"]
+    assert [report.outcome for report in run.info.tests] == ["failed"]

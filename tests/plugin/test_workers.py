@@ -63,7 +63,8 @@ def test_a_cpu_job_fills_the_cache_for_the_night(project):
     uncached.stdout.fnmatch_lines(["*has no cache to fill*"])
 
     project.env["POPART_CACHE_DIR"] = "cache"
-    assert project.pytest("--cycle-compile-only", "--cycle-strict").ret == 0
+    assert project.pytest("--cycle-compile-only", "--cycle-gateway-mode", "--cycle-strict").ret == 0
+    assert {event["gatewayMode"] for event in project.events("offline")} == {"true"}
     assert (len(project.events("compile")), project.runs()) == (3, [])
 
     project.enable_sdk(ipus=1).pytest().assert_outcomes(passed=1)
