@@ -5,19 +5,23 @@
 : "${HISTORY:?set it to a folder that lasts between nights}"
 cd "$(dirname "$0")/.." || exit
 
-# shellcheck source=/dev/null
-[[ -n $POPLAR_SDK_ENABLED ]] || source "$POPLAR_SDK"/poplar-*/enable.sh || exit
+if [[ -z $POPLAR_SDK_ENABLED ]]; then
+  # shellcheck source=/dev/null
+  source "$POPLAR_SDK"/poplar-*/enable.sh || exit
+elif [[ $(realpath "$POPLAR_SDK_ENABLED") != "$(realpath "$POPLAR_SDK")"/* ]]; then
+  echo "Another SDK is enabled already: $POPLAR_SDK_ENABLED. Start from a shell without it." >&2
+  exit 2
+fi
 # shellcheck source=/dev/null
 source "$POPLAR_SDK"/popart-*/enable.sh || exit
 
-options=(--cycle-device=ipu --cycle-strict "--cycle-dir=$HISTORY")
-# A strict run fails without a baseline, and the first night has none.
-if compgen -G "$HISTORY/*/summary.csv" >/dev/null; then
-  options+=(--cycle-baseline=last)
-fi
+# Whoever has an environment of their own names its interpreter.
+python=${CYCLECHECK_PYTHON:-$(make --no-print-directory --silent python)} || exit
 
-python=$(make --no-print-directory --silent python) || exit
-"$python" -m pytest -m requires_ipu "${options[@]}" "$@"
+# A time limit ends pytest too, and what it measured should still be drawn.
+trap : INT TERM
+"$python" -m pytest -m requires_ipu --cycle-device=ipu --cycle-strict --cycle-baseline=last \
+  --cycle-dir="$HISTORY" "$@"
 status=$?
 "$python" -m cyclecheck report "$HISTORY"
 exit $status

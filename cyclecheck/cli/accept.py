@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from cyclecheck.cli.arguments import add_folder_argument
+from cyclecheck.cli.arguments import add_folder_argument, add_label_argument
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,12 +14,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-k", metavar="EXPR", default="", help="only the series whose names match, as in pytest")
     add("--to", metavar="FILE", type=Path, help="merge into this baseline file, and not into last")
     add_folder_argument(parser)
+    add_label_argument(parser, "the newest run means the newest with this label")
 
 
 def main(args: argparse.Namespace) -> int:
     from cyclecheck.report.gate import print_acceptance
     from cyclecheck.runs.baseline.accept import accept
+    from cyclecheck.runs.folder import parse_labels
 
     file = args.to and args.to.expanduser()
-    print_acceptance(accept(args.run, args.cycle_dir, args.k, file), file)
+    print_acceptance(
+        accept(args.run, args.cycle_dir, args.k, file, parse_labels(args.cycle_label)), file
+    )
     return 0

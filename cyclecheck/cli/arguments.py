@@ -50,12 +50,13 @@ def add_measuring_arguments(parser: argparse.ArgumentParser) -> None:
         default=600.0,
         help="how long to wait for a busy IPU (default: 600)",
     )
-    add(
-        "--cycle-label",
-        metavar="KEY=VALUE",
-        action="append",
-        default=[],
-        help="a label to store with the run; may be repeated",
+    add_label_argument(parser, "a label to store with the run")
+
+
+def add_label_argument(parser: argparse.ArgumentParser, meaning: str) -> None:
+    text = f"{meaning}; may be repeated"
+    parser.add_argument(
+        "--cycle-label", metavar="KEY=VALUE", action="append", default=[], help=text
     )
 
 

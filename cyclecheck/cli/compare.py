@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from cyclecheck.cli.arguments import add_folder_argument
+from cyclecheck.cli.arguments import add_folder_argument, add_label_argument
 
 _EXIT_CODES = {"ok": 0, "regressed": 1, "inconclusive": 3}
 
@@ -14,12 +14,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("before", metavar="A", help="a run, a baseline file, or last: B's own history")
     add("after", metavar="B", help="a run, a baseline file, or last: the newest run")
     add_folder_argument(parser)
+    add_label_argument(parser, "the newest run means the newest with this label")
 
 
 def main(args: argparse.Namespace) -> int:
     from cyclecheck.report.gate import print_comparison
     from cyclecheck.runs.baseline.choice import compare
+    from cyclecheck.runs.folder import parse_labels
 
-    comparison = compare(args.before, args.after, args.cycle_dir)
+    comparison = compare(args.before, args.after, args.cycle_dir, parse_labels(args.cycle_label))
     print_comparison(comparison)
     return _EXIT_CODES[comparison.outcome]

@@ -21,14 +21,8 @@ def run_pytest(arguments: Sequence[str]) -> NoReturn:
         # ids start at suites/, so that both give the same series.
         root = _PACKAGE if (_PACKAGE / "suites").is_dir() else _PACKAGE.parent
         ours += [str(root / "suites"), f"--rootdir={root}", f"--confcutdir={root}"]
-        ours += [
-            "-m",
-            "requires_ipu",
-            "-c",
-            os.devnull,
-            "-o",
-            f"cache_dir={Path('.pytest_cache').absolute()}",
-        ]
+        ours += ["-m", "requires_ipu", "-c", os.devnull]
+        ours += ["-o", f"cache_dir={Path('.pytest_cache').absolute()}"]
     os.execv(sys.executable, [sys.executable, "-m", "pytest", *ours, *arguments])
 
 

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Sequence
+from typing import Iterator, Sequence
 
 from cyclecheck.errors import InputError
 from cyclecheck.plugin.options import Settings
+from cyclecheck.runs.baseline.choice import Baseline, MissingBaseline, open_baseline
 from cyclecheck.runs.folder import Run, TestReport, parse_labels
 from cyclecheck.runs.result import Result
-from cyclecheck.runs.resume import measured_tests, reopen
+from cyclecheck.runs.resume import run_to_resume
 from cyclecheck.runs.writer import RunWriter
-
-if TYPE_CHECKING:
-    from cyclecheck.runs.baseline.choice import Baseline
 
 _SEVERITY = ("passed", "skipped", "inconclusive", "failed")
 
@@ -22,28 +20,35 @@ _SEVERITY = ("passed", "skipped", "inconclusive", "failed")
 class Ledger:
     """Knows nothing of pytest's hooks. It makes no folder until there is something to measure."""
 
-    def __init__(self, settings: Settings, command: Sequence[str]) -> None:
+    def __init__(self, settings: Settings, command: Sequence[str], device: str | None) -> None:
         self._settings, self._command = settings, command
         self._labels = parse_labels(settings.labels)
-        self._writer: RunWriter | None = None
-        self._earlier: dict[str, TestReport] = {}
         self._tests: dict[str, TestReport] = {}
-        self.measured: dict[str, TestReport] = {}  # by the run that this one resumes
+        self._added = False
         self.notices: list[str] = []
         self.problems: list[str] = []  # each fails the run
         self.run: Run | None = None
         self.page: Path | None = None
-        if settings.resume:
-            self._writer = reopen(settings.resume, settings.folder, self._labels)
-        if self._writer:
-            self._earlier, self.measured = self._writer.run.tests, measured_tests(self._writer.run)
-            self.notices.append(f"resumed, with {len(self.measured)} test(s) already measured")
-        self._keys = {result.key for result in self._writer.run.results} if self._writer else set()
-        self._baseline = self._open_baseline(settings.baseline) if settings.baseline else None
 
-    def open(self) -> RunWriter:
+        name = settings.resume
+        self._resumed = run_to_resume(name, settings.folder, self._labels, device) if name else None
+        self._writer = RunWriter(self._resumed.folder) if self._resumed else None
+        self._baseline = self._open_baseline(settings.baseline) if settings.baseline else None
+        earlier = self._writer.run.results if self._writer else ()
+        self._keys = {result.key for result in earlier}
+        self._earlier = self._writer.run.tests if self._writer else {}
+        # A test that stored nothing is run again, whatever became of it.
+        self.measured = {r.test: self._earlier[r.test] for r in earlier}
+        for result in earlier:
+            self._hold_to_these_terms(result)
+        self._earlier.update(self.measured)
+        if self._resumed:
+            self.notices.append(f"resumed, with {len(self.measured)} test(s) already measured")
+
+    def open(self, collected: int = 0) -> RunWriter:
         if self._writer is None:
-            self._writer = RunWriter.create(self._settings.folder, self._command, self._labels)
+            folder = self._settings.folder
+            self._writer = RunWriter.create(folder, self._command, self._labels, collected)
             if self._baseline:
                 self._baseline.note_in(self._writer.folder)
         return self._writer
@@ -70,16 +75,17 @@ class Ledger:
             self._keys.add(result.key)
         if results:
             self.open().append([replace(each, test_outcome=report.outcome) for each in results])
+            self._added = True
         known = self._tests.get(report.test)
-        if known is None or _SEVERITY.index(report.outcome) > _SEVERITY.index(known.outcome):
+        if known is None or _badness(report) > _badness(known):
             self._tests[report.test] = report
             self._list_tests()
 
-    def close(self, *, finished: bool, failed: bool) -> None:
+    def close(self, *, ran_through: bool, collected: int, failed: bool) -> None:
         from cyclecheck.report.page import write_report  # loads matplotlib
 
-        if self._settings.strict and not (self._keys or self._settings.compile_only):
-            self.problems.append("--cycle-strict: this run measured nothing")
+        if self._settings.strict and not self._settings.compile_only:
+            self.problems += (f"--cycle-strict: {gap}" for gap in self._gaps())
         if self._writer is None:
             return
         left = [report for test, report in self._earlier.items() if test not in self._tests]
@@ -88,6 +94,9 @@ class Ledger:
         self.run = self._writer.run
         if self._baseline:
             self.notices += self._baseline.warnings + self._baseline.unmatched(self.run.results)
+        # Resuming a few of a run's tests, with -k say, does not finish it.
+        was_finished = self._resumed is not None and self._resumed.info.finished
+        finished = ran_through and (was_finished or collected >= self.run.info.collected)
         try:
             self._list_tests()
             self.run = self._writer.close(finished=finished, problems=self.problems)
@@ -95,13 +104,36 @@ class Ledger:
         except OSError as error:
             self.problems.append(cannot_write(error))
 
+    def _gaps(self) -> Iterator[str]:
+        """The ways left for a run to be green by accident."""
+        if not self._keys:
+            yield "this run measured nothing"
+        elif self._resumed and self._resumed.info.finished and not self._added:
+            yield f"this run measured nothing, as {self._resumed.folder.name} had finished"
+        if self._baseline is None:
+            return
+        if self._baseline.warnings:
+            yield "a run was passed over, so the baseline may not be the right one"
+        for test, report in self._tests.items():
+            if report.outcome == "skipped" and not report.excused and self._baseline.expects(test):
+                yield f"{test} has a baseline, and skipped"
+
+    def _hold_to_these_terms(self, result: Result) -> None:
+        """The run that is resumed may have had no gate, or not have been strict."""
+        report = self.measured[result.test]
+        objection = self.objection(self.gated(result))
+        if self._settings.strict and (
+            report.outcome != "passed" or result.outcome == "inconclusive"
+        ):
+            objection = objection or f"--cycle-strict: {report.message or 'it was inconclusive'}"
+        if objection and report.outcome != "failed":
+            self.measured[result.test] = TestReport(result.test, "failed", objection, excused=True)
+
     def _list_tests(self) -> None:
         if self._writer:
             self._writer.list_tests({**self._earlier, **self._tests}.values())
 
     def _open_baseline(self, name: str) -> Baseline | None:
-        from cyclecheck.runs.baseline.choice import MissingBaseline, open_baseline
-
         own = self._writer.folder if self._writer else None
         try:
             return open_baseline(name, self._settings.folder, self._labels, exclude=own)
@@ -112,8 +144,18 @@ class Ledger:
             return None
 
 
+def note_failed_start(settings: Settings, command: Sequence[str], reason: str) -> None:
+    """Or the history would show the night before as the latest news."""
+    writer = RunWriter.create(settings.folder, command, parse_labels(settings.labels))
+    writer.close(finished=False, problems=[reason])
+
+
 def cannot_write(error: OSError) -> str:
     return (
         f"The run folder cannot be written: {error.strerror}. Every result reported so far is "
         "stored. Mend that, then carry on with --cycle-resume=last."
     )
+
+
+def _badness(report: TestReport) -> tuple[int, bool]:
+    return _SEVERITY.index(report.outcome), not report.excused

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from contextlib import contextmanager
+import re
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generator, Iterator
 
@@ -33,10 +34,12 @@ class Recorder:
         self._cut_short = False
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_sessionstart(self) -> None:
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        self._session = session
         if self._settings.requested and not self._idle:
             # A controller of remote workers need have no device of its own.
-            local = all("popen" in worker for worker in self._config.getoption("tx", None) or [])
+            workers = self._config.getoption("tx", None) or []
+            local = all(re.match(r"(\d+\*)?popen", worker) for worker in workers)
             # Before collection, where a test's `import onnx` would lock popart out.
             self._begin(check_device=local)
 
@@ -71,7 +74,9 @@ class Recorder:
         if self._ledger:
             stopped = self._cut_short or session.shouldfail or session.shouldstop
             self._ledger.close(
-                finished=exitstatus in (0, 1) and not stopped, failed=exitstatus != 0
+                ran_through=exitstatus in (0, 1) and not stopped,
+                collected=session.testscollected,
+                failed=exitstatus != 0,
             )
             if self._ledger.problems and exitstatus == 0:
                 session.exitstatus = pytest.ExitCode.TESTS_FAILED
@@ -96,15 +101,21 @@ class Recorder:
 
     def _begin(self, *, check_device: bool) -> Ledger:
         """Whatever can be wrong with the device or the options shows here, before any test."""
-        from cyclecheck.plugin.ledger import Ledger
+        from cyclecheck.plugin.ledger import Ledger, note_failed_start
 
+        settings = self._settings
+        command = ["pytest", *map(str, self._config.invocation_params.args)]
+        kind = None if settings.device == "auto" else settings.device
         try:
             if check_device:
-                self._devices.append(str(self._runner.device()))
-            if self._ledger is None:
-                command = ["pytest", *map(str, self._config.invocation_params.args)]
-                self._ledger = Ledger(self._settings, command)
+                device = self._runner.device()
+                kind = device.kind
+                self._devices.append(str(device))
+            self._ledger = self._ledger or Ledger(settings, command, kind)
         except (DeviceError, InputError, OSError) as error:
+            if settings.strict and not (settings.compile_only or settings.resume):
+                with suppress(InputError, OSError):
+                    note_failed_start(settings, command, str(error))
             raise pytest.UsageError(str(error)) from None
         measured = self._ledger.measured.values()
         self._runner.measured = {each.test: (each.outcome, each.message) for each in measured}
@@ -120,14 +131,16 @@ class Recorder:
             self._devices.append(sent["device"])
             self._say(self._header(sent["device"]))
         if sent.get("measures"):  # from set-up on, so that a bad folder shows before any compile
-            ledger.open()
+            ledger.open(self._session.testscollected)
         results = [ledger.gated(decode(line)) for line in sent.get("results", ())]
         if report.when == "setup" and report.passed:
             return
+        excused = sent.get("excused", False)
         if objections := list(filter(None, map(ledger.objection, results))):
+            excused = excused or not report.failed
             reports.fail(report, "\n".join(objections))
         outcome = "failed" if report.failed else sent["outcome"]
-        ledger.enter(TestReport(sent["test"], outcome, reports.message(report)), results)
+        ledger.enter(TestReport(sent["test"], outcome, reports.message(report), excused), results)
         for result in results:
             if report.failed and result.fit and result.outcome in ("fail", "inconclusive"):
                 plot = ledger.open().folder / result.plot_path

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from cyclecheck.plugin.options import Settings
     from cyclecheck.report.progress import ProgressLines
 
+_SET_ASIDE = (Inconclusive, TooFewIpus, Unsuited)
+
 
 class AlreadyMeasured(Exception):
     """The run that this one resumes has the test's results."""
@@ -114,10 +116,10 @@ class Runner:
             if error:
                 self._replay(item, report)
             return
-        if isinstance(error, (Inconclusive, TooFewIpus, Unsuited)):
+        if isinstance(error, _SET_ASIDE):
             self._set_aside(item, report, error)
         if selection.is_ours(item) or self._test.bench:
-            self._attach_results(item, report, inconclusive=isinstance(error, Inconclusive))
+            self._attach_results(item, report, error)
 
     def _set_up_on_host(self, item: pytest.Item) -> None:
         from cyclecheck.measure.cores import own_core
@@ -147,19 +149,21 @@ class Runner:
         else:
             reports.skip(report, item, reason)
 
-    def _attach_results(self, item: pytest.Item, report: Any, *, inconclusive: bool) -> None:
+    def _attach_results(self, item: pytest.Item, report: Any, error: BaseException | None) -> None:
         bench, name = self._test.bench, selection.name_of(item)
-        lines = []
+        lines, excused = [], isinstance(error, _SET_ASIDE)
         more_to_come = self._test.running or (report.when == "setup" and report.passed)
         if bench and not more_to_come:
             judged = report.when == "call" and report.passed
             if judged and self._settings.strict and bench.has_inconclusive():
                 reports.fail(report, "--cycle-strict: the test passed over an inconclusive verdict")
+                excused = True
             lines = bench.new_lines(name)
         # Plain data, which xdist carries to the controller with the rest of the report.
         report.cyclecheck = {
             "test": name,
-            "outcome": "inconclusive" if inconclusive else report.outcome,
+            "outcome": "inconclusive" if isinstance(error, Inconclusive) else report.outcome,
+            "excused": excused,
             "device": self._test.device and str(self._test.device),
             "measures": bench is not None and not self._settings.compile_only,
             "results": lines,

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Iterator, Mapping, Sequence
 
 from cyclecheck.report import wording
+from cyclecheck.runs.folder import NIGHT
 from cyclecheck.runs.history.night import Job, last_night
 from cyclecheck.runs.history.reader import Entry, History, PastRun, Timeline
 from cyclecheck.runs.history.table import format_labels
@@ -151,7 +152,7 @@ def _of_job(job: Job, trends: Mapping[Timeline, Sequence[Trend]]) -> Iterator[Fi
 def _of_tests(job: Job, current: Sequence[Timeline]) -> Iterator[Finding]:
     """A test that failed for a regression alone has been counted once already."""
     results = [timeline.latest for timeline in current]
-    explained = {r.test for r in results if r.regressed}
+    explained = {r.test for r in results if r.regressed} & {r.test for r in job.tests if r.excused}
     explained -= {r.test for r in results if r.outcome == "fail"}
     labels = format_labels(job.run.info.labels)
     for report in job.tests:
@@ -170,6 +171,9 @@ def _of_timeline(timeline: Timeline, trends: Sequence[Trend], is_new: bool) -> I
     if gate and (gate.outcome == "regressed" or (gate.outcome == "inconclusive" and not changes)):
         lines = [*gate.evidence, *_since_baseline(entries, gate.baseline)]
         yield Finding(gate.outcome, title(timeline), lines, gate.change, timeline)
+    elif (gated := _last_gated_tonight(entries)) and gated.gate == "regressed":
+        reason = f"it regressed in run {gated.run.name}, and has not been gated since"
+        yield Finding("regressed", title(timeline), [reason], about=timeline)
     elif changes:
         largest = max(changes, key=lambda change: abs(change.size))
         lines = [f"{describe_levels(c)}, {describe_size(c.metric, c.size)}" for c in changes]
@@ -183,6 +187,11 @@ def _of_timeline(timeline: Timeline, trends: Sequence[Trend], is_new: bool) -> I
     elif is_new:
         reason = "no earlier run has this series with the same labels, fingerprint and points"
         yield Finding("new", title(timeline), [reason], about=timeline)
+
+
+def _last_gated_tonight(entries: Sequence[Entry]) -> Entry | None:
+    since = entries[-1].run.started - NIGHT
+    return next((e for e in reversed(entries) if e.gate and e.run.started >= since), None)
 
 
 def _since_baseline(entries: Sequence[Entry], baseline: str | None) -> list[str]:

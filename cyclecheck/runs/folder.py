@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import re
-from contextlib import contextmanager
-from dataclasses import dataclass, field, fields
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, fields, replace
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from typing import Iterator, Mapping, Sequence
 
@@ -14,6 +15,7 @@ from cyclecheck.runs.line import check_format, decode
 from cyclecheck.runs.result import Result, in_order
 
 INFO, RESULTS = "run.json", "results.jsonl"
+NIGHT = timedelta(hours=18)  # long enough for jobs that queue, and short of the night before
 _RUN_NAME = re.compile(r"\d{8}T\d{6}Z-\w+")
 
 
@@ -26,6 +28,7 @@ class TestReport:
     test: str
     outcome: str  # passed, failed, inconclusive or skipped
     message: str = ""
+    excused: bool = False  # the gate, --cycle-strict or the device did this, and not the test
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,16 @@ class RunInfo:
     finished: bool = False
     tests: Sequence[TestReport] = ()
     problems: Sequence[str] = ()  # why the run failed, where no one test is to blame
+    collected: int = 0  # how many tests it set out to run
+
+    @property
+    def start(self) -> datetime:
+        started = datetime.fromisoformat(self.started.replace("Z", "+00:00"))
+        return started.replace(tzinfo=started.tzinfo or timezone.utc).astimezone(timezone.utc)
+
+    @property
+    def by_pytest(self) -> bool:
+        return list(self.command[:1]) == ["pytest"]
 
 
 @dataclass(frozen=True)
@@ -51,7 +64,11 @@ class Run:
     @property
     def tests(self) -> dict[str, TestReport]:
         """A run may die between storing a test's results and listing it: they speak for it."""
-        unlisted = {r.test: TestReport(r.test, _test_outcome(r)) for r in self.results}
+        gated = {r.test for r in self.results if r.gate and r.gate.outcome != "ok"}
+        unlisted = {
+            r.test: TestReport(r.test, _test_outcome(r), excused=r.test in gated)
+            for r in self.results
+        }
         return {**unlisted, **{report.test: report for report in self.info.tests}}
 
 
@@ -87,18 +104,22 @@ def read_info(folder: Path) -> RunInfo:
         stored = json.loads((folder / INFO).read_bytes())
         check_format(stored)
         known = {each.name: stored[each.name] for each in fields(RunInfo) if each.name in stored}
-        tests = [TestReport(t["test"], t["outcome"], t["message"]) for t in stored["tests"]]
-        return RunInfo(**{**known, "tests": tests})
+        tests = [
+            TestReport(t["test"], t["outcome"], t["message"], t.get("excused", False))
+            for t in stored["tests"]
+        ]
+        info = RunInfo(**{**known, "tests": tests})
+        return replace(info, started=info.start.isoformat())
 
 
 def read_lines(folder: Path) -> list[str]:
     """The whole lines of results.jsonl. A last one that was cut short was never reported."""
-    *lines, last = (folder / RESULTS).read_text("utf-8").split("\n")
-    try:
-        json.loads(last)  # whole, but an editor dropped its newline
-    except ValueError:
-        last = ""
-    return [line for line in (*lines, last) if line.strip()]
+    whole, _, last = (folder / RESULTS).read_bytes().rpartition(b"\n")
+    lines = [line for line in whole.decode().split("\n") if line.strip()]
+    with suppress(ValueError):
+        json.loads(last.decode())  # whole after all, but an editor dropped its newline
+        lines.append(last.decode())
+    return lines
 
 
 @contextmanager

@@ -1,44 +1,53 @@
-"""Finding a run to carry on with, and the tests that it has no need to measure again."""
+"""Finding a run to carry on with."""
 
 from __future__ import annotations
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Mapping
 
 from cyclecheck.errors import InputError
-from cyclecheck.runs.folder import Run, TestReport, find_run, list_runs, read_info
-from cyclecheck.runs.writer import RunWriter, current_commit
+from cyclecheck.runs.folder import Run, find_run, list_runs, read_info, read_run
+from cyclecheck.runs.writer import current_commit
 
 
-def reopen(name: str, parent: Path, labels: Mapping[str, str]) -> RunWriter | None:
-    """None if `name` is "last" and no run got as far as its folder: then everything is missing."""
-    folder = _last(parent, labels) if name == "last" else find_run(name, parent)
-    if folder is None:
-        if name == "last":
-            return None
+def run_to_resume(
+    name: str, parent: Path, labels: Mapping[str, str], device: str | None = None
+) -> Run | None:
+    """None if `name` is "last" and there is nothing to go on: then everything is missing."""
+    if name == "last":
+        run = _last(parent, labels, device)
+    elif folder := find_run(name, parent):
+        run = read_run(folder)
+    else:
         raise InputError(f"--cycle-resume: there is no run {name!r}, here or in {parent}.")
-    info = read_info(folder)
-    if info.labels != labels:
-        raise InputError(f"{folder} has the labels {info.labels}. Give the same to resume it.")
-    if info.commit != current_commit():
+    if run is None:
+        return None
+    if run.info.labels != labels:
+        raise InputError(f"{run.folder} has the labels {run.info.labels}. Give it the same.")
+    if not _ran_on(run, device):
+        raise InputError(f"{run.folder} did not run on the {device}. Give it the same device.")
+    if run.info.commit != current_commit():
         raise InputError(
-            f"{folder} measured commit {info.commit}, and one run must not mix two. Check that "
-            "commit out, or start a new run without --cycle-resume."
+            f"{run.folder} measured commit {run.info.commit}, and one run must not mix two. Check "
+            "that commit out, or start a new run without --cycle-resume."
         )
-    return RunWriter(folder)
+    return run
 
 
-def measured_tests(run: Run) -> dict[str, TestReport]:
-    """A test that stored nothing is run again, whatever became of it."""
-    tests = run.tests
-    return {result.test: tests[result.test] for result in run.results}
-
-
-def _last(parent: Path, labels: Mapping[str, str]) -> Path | None:
-    for folder in reversed(list_runs(parent)):
-        with suppress(InputError):  # killed before it had begun, or damaged: nothing to carry on
+def _last(parent: Path, labels: Mapping[str, str], device: str | None) -> Run | None:
+    try:
+        for folder in reversed(list_runs(parent)):
             info = read_info(folder)
-            if info.labels == labels and info.command[:1] == ["pytest"]:
-                return folder
+            if (
+                info.labels == labels
+                and info.by_pytest
+                and _ran_on(run := read_run(folder), device)
+            ):
+                return run
+    except InputError:
+        pass  # it may be the run that was meant, and an older one must not stand in for it
     return None
+
+
+def _ran_on(run: Run, device: str | None) -> bool:
+    return device is None or all(r.origin.device in (device, "external") for r in run.results)

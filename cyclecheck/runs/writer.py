@@ -5,6 +5,7 @@ from __future__ import annotations
 import fcntl
 import json
 import os
+import shutil
 import subprocess
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -39,14 +40,20 @@ class RunWriter:
 
     @classmethod
     def create(
-        cls, parent: Path, command: Sequence[str], labels: Mapping[str, str] | None = None
+        cls,
+        parent: Path,
+        command: Sequence[str],
+        labels: Mapping[str, str] | None = None,
+        collected: int = 0,
     ) -> RunWriter:
+        commit, folder = current_commit(), None
         try:
             folder, started = _new_folder(parent)
-            return cls(
-                folder, RunInfo(started, list(command), current_commit(), dict(labels or {}))
-            )
+            info = RunInfo(started, list(command), commit, dict(labels or {}), collected=collected)
+            return cls(folder, info)
         except OSError as error:
+            if folder:  # or it would be taken for a damaged run
+                shutil.rmtree(folder, ignore_errors=True)
             raise unwritable(parent, error) from None
 
     @property
@@ -79,8 +86,10 @@ class RunWriter:
         stored = (self.folder / RESULTS).read_bytes()
         end = stored.rfind(b"\n") + 1
         if stored[end:]:
-            whole = stored[end:].decode() in read_lines(self.folder)[-1:]
-            self._file.write(b"\n") if whole else self._file.truncate(end)
+            if stored[end:].decode(errors="replace") in read_lines(self.folder)[-1:]:
+                self._file.write(b"\n")
+            else:
+                self._file.truncate(end)
 
     def _update(self, **changes: Any) -> None:
         info = replace(self._info, **changes)

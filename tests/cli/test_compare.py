@@ -95,3 +95,14 @@ def test_bad_input_is_one_line_and_exit_2(history, run, arguments, cause):
     status, (line,) = run(*arguments)
     assert status == 2
     assert cause in line
+
+
+def test_last_must_say_which_of_the_nights_labels_it_means(tmp_path, capsys):
+    history = History(tmp_path)
+    for count in (1000, 1100):
+        history.store(single(count), labels={"sdk": "a"})
+        history.store(single(1000), labels={"sdk": "b"})
+    command = ["compare", "last", "last", f"--cycle-dir={tmp_path}"]
+    assert main(command) == 2
+    assert "choose with --cycle-label" in capsys.readouterr().err
+    assert [main([*command, f"--cycle-label=sdk={sdk}"]) for sdk in "ab"] == [1, 0]

@@ -1,12 +1,13 @@
 """Session and Sweep without pytest's fixtures, on real counts. Only wide margins are judged."""
 
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from cyclecheck import Budget, Config, InputError, Model, Session, Sweep, host, workloads
-from cyclecheck.measure.device import choose_device
+from cyclecheck.measure.device import _cpu_model, choose_device
 from cyclecheck.measure.subject import Setup
 
 on_host = partial(Session, device="host")
@@ -127,3 +128,12 @@ def test_bulky_arguments_are_stored_as_digests_and_paths_not_at_all():
     assert subject.arguments["size"].startswith("float64[500, 500] sha256:")
     assert len(subject.arguments["depth"]) < 30
     assert subject.config == {"profiled": True}
+
+
+def test_the_hosts_fingerprint_leaves_out_its_live_frequency(monkeypatch):
+    def model_at(megahertz):
+        info = f"cpu family\t: 25\nmodel name\t: Some CPU\ncpu MHz\t\t: {megahertz}\n"
+        monkeypatch.setattr(Path, "read_text", lambda path: info)
+        return _cpu_model.__wrapped__()
+
+    assert model_at(1500) == model_at(3700) == "Some CPU, cpu family 25"

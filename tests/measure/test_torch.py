@@ -193,7 +193,7 @@ ON_TWO_IPUS = """
     def test_offline():
         for workload in (linear(), linear):
             with pytest.raises(Unsuited, match="not compiled"):
-                Session(workload, device=OfflineIpu("ipu2"))
+                Session(workload, device=OfflineIpu("ipu2", gateway_mode=False))
 """
 
 

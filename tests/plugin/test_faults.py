@@ -91,3 +91,18 @@ def test_a_recoverable_error_is_retried_once_on_a_fresh_attachment(ipu_project, 
     assert len(ipu_project.events("attach")) == len(ipu_project.events("detach")) == 2
     notes = [note for each in ipu_project.runs()[0].results for note in each.origin.notes]
     assert ["IPU_RESET" in note for note in notes] == [True] * (outcome == "passed")
+
+
+def test_resuming_some_tests_does_not_finish_a_run(ipu_project):
+    ipu_project.write_tests(THREE)
+    ipu_project.pytest("-x")
+    ipu_project.pytest("--cycle-resume=last", "-k", "passes")
+    assert not ipu_project.runs()[0].info.finished
+
+
+def test_strict_does_not_pass_on_a_run_that_had_finished(ipu_project):
+    ipu_project.write_tests(THREE)
+    ipu_project.pytest("-k", "passes")
+    result = ipu_project.pytest("--cycle-resume=last", "--cycle-strict", "-k", "passes")
+    assert result.ret == pytest.ExitCode.TESTS_FAILED
+    result.stdout.fnmatch_lines(["*measured nothing, as * had finished"])

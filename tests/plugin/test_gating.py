@@ -56,3 +56,34 @@ def test_a_missing_baseline_is_said_and_stops_a_strict_run(ipu_project):
     lenient.stdout.fnmatch_lines(["nothing was gated: *typo.json*"])
     strict = ipu_project.pytest("--cycle-baseline=typo.json", "--cycle-strict")
     assert strict.ret == pytest.ExitCode.USAGE_ERROR
+
+
+def test_a_resumed_run_is_held_to_a_gate_that_it_began_without(ipu_project):
+    ipu_project.write_tests(GATED)
+    ipu_project.pytest()
+    ipu_project.env["DOUBLE_SLOWDOWN"] = "1.03"
+    ipu_project.pytest("-k", "default")
+    resumed = ipu_project.pytest("--cycle-resume=last", "--cycle-baseline=last")
+    resumed.assert_outcomes(passed=1, failed=1)
+
+
+def test_strict_fails_a_test_that_has_a_baseline_and_skips(ipu_project):
+    ipu_project.write_tests(GATED)
+    ipu_project.pytest()
+    ipu_project.write_tests(GATED.replace("cycle_threshold(0.05)", "skip"))
+    result = ipu_project.pytest("--cycle-baseline=last", "--cycle-strict")
+    assert result.ret == pytest.ExitCode.TESTS_FAILED
+    result.stdout.fnmatch_lines(["*test_lenient has a baseline, and skipped"])
+
+
+def test_a_test_that_fails_by_itself_sets_no_baseline_even_as_it_regresses(ipu_project):
+    def night(first, second):
+        ipu_project.write_tests(f"""
+            def test_two(cycle_session):
+                for name, depth in (("first", {first}), ("second", {second})):
+                    cycle_session(lambda b: workloads.sin_chain(b, 64, depth), name=name).run()
+                assert {first} == {second}
+        """)
+        return ipu_project.pytest("--cycle-baseline=last").ret
+
+    assert [night(20, 20), night(2, 200), night(20, 20)] == [0, 1, 0]

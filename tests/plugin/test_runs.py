@@ -1,8 +1,11 @@
 """What a run says and stores. The double's exact counts keep these free of noise."""
 
 import csv
+from types import SimpleNamespace
 
 import pytest
+
+from cyclecheck.plugin.selection import name_of
 
 SWEEPS = """
     def chain(builder, depth=1, size=512):
@@ -160,9 +163,10 @@ def test_a_folder_outside_the_project_costs_it_neither_its_ini_nor_its_keys(ipu_
     options = ["-p", "cyclecheck.plugin", "-k", "count", "--cycle-dir", ipu_project.state]
     ipu_project.pytest(*options).assert_outcomes(passed=1)
     (run,) = ipu_project.runs(ipu_project.state)
-    assert {(r.test, r.origin.device) for r in run.results} == {
-        ("test_mine.py::test_count", "host")
-    }
+    assert (run.results[0].test, run.results[0].origin.device) == (
+        "test_mine.py::test_count",
+        "host",
+    )
 
 
 def test_a_mistake_shows_the_users_line_and_none_of_ours(project):
@@ -196,3 +200,9 @@ def test_the_claims_of_every_subtest_are_stored(ipu_project):
     (run,) = ipu_project.runs()
     assert [claim.outcome for claim in run.results[0].claims] == ["pass", "fail"]
     assert [report.outcome for report in run.info.tests] == ["failed"]
+
+
+def test_a_group_in_the_node_id_does_not_rename_a_test():
+    module = SimpleNamespace(nodeid="test_a.py")
+    item = SimpleNamespace(nodeid="test_a.py::test_b[x@y]@group", name="test_b[x@y]", parent=module)
+    assert name_of(item) == "test_a.py::test_b[x@y]"

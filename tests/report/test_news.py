@@ -78,8 +78,15 @@ def test_last_night_is_every_job_of_the_night(tmp_path):
 
 def test_a_rerun_replaces_the_run_before_it(tmp_path):
     night(tmp_path, count(**REGRESSED))
-    night(tmp_path, count(), command=["pytest", "-q"], hours_later=1)
+    night(tmp_path, count(gate=Gate("ok", ())), command=["pytest", "-q"], hours_later=1)
     assert news(tmp_path).headline == "No change found"
+
+
+def test_looking_into_one_regression_clears_none(tmp_path):
+    night(tmp_path, count("a", **REGRESSED), count("b", **REGRESSED))
+    for _ in range(2):
+        night(tmp_path, count("a"), command=["pytest", "-k", "a"], hours_later=1)
+    assert news(tmp_path).headline == "2 regressed"
 
 
 def test_a_night_that_cannot_be_read_or_measured_nothing_is_not_a_quiet_one(tmp_path):

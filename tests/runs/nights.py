@@ -36,12 +36,12 @@ class History:
     def __init__(self, path):
         self.path = path
 
-    def store(self, *results, labels=None, failed=None):
+    def store(self, *results, labels=None, failed=None, excused=False):
         """A run with no gate. `failed` is the message of each of its tests."""
         writer = RunWriter.create(self.path, ["pytest"], labels)
         writer.append(results)
         if failed:
-            writer.list_tests({TestReport(r.test, "failed", failed) for r in results})
+            writer.list_tests({TestReport(r.test, "failed", failed, excused) for r in results})
         return writer.close().folder
 
     def night(self, *results, baseline="last", labels=None):

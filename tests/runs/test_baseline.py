@@ -70,7 +70,7 @@ def test_a_test_that_failed_for_its_own_reasons_sets_no_baseline(history):
 
 
 def test_a_first_night_that_strict_failed_sets_the_baseline(history):
-    history.store(single(gate=Gate("no-baseline", ())), failed="--cycle-strict: no-baseline")
+    history.store(single(gate=Gate("no-baseline", ())), failed="no baseline", excused=True)
     assert history.outcomes(1000) == ["ok"]
 
 

@@ -1,4 +1,8 @@
+import errno
+import os
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from datetime import datetime, timezone
 
 import pytest
 
@@ -6,6 +10,7 @@ from cyclecheck import InputError
 from cyclecheck.runs import resume
 from cyclecheck.runs.folder import list_runs, parse_labels, read_run
 from cyclecheck.runs.writer import RunWriter
+from tests.runs.nights import HOST, History, single
 from tests.runs.test_folder import swept
 
 
@@ -45,17 +50,65 @@ def test_runs_are_listed_in_the_order_they_began(tmp_path):
 def test_last_is_the_last_run_with_the_same_labels(tmp_path):
     ours = stored(tmp_path, labels={"sdk": "3.3"})
     theirs = stored(tmp_path, labels={"sdk": "3.4"})
-    assert resume.reopen("last", tmp_path, {"sdk": "3.3"}).close().folder == ours
-    assert resume.reopen("last", tmp_path, {}) is None
-    with pytest.raises(InputError, match="Give the same"):
-        resume.reopen(theirs.name, tmp_path, {})
+    assert resume.run_to_resume("last", tmp_path, {"sdk": "3.3"}).folder == ours
+    assert resume.run_to_resume("last", tmp_path, {}) is None
+    with pytest.raises(InputError, match="has the labels"):
+        resume.run_to_resume(theirs.name, tmp_path, {})
+
+
+def test_an_older_run_never_stands_in_for_a_damaged_one(tmp_path):
+    stored(tmp_path, "a")
+    (stored(tmp_path, "b") / "run.json").write_text("{")
+    assert resume.run_to_resume("last", tmp_path, {}) is None
+
+
+def test_a_run_is_not_resumed_on_another_device(tmp_path):
+    on_host = History(tmp_path).store(single(origin=HOST))
+    assert resume.run_to_resume("last", tmp_path, {}, "ipu") is None
+    with pytest.raises(InputError, match="did not run on the ipu"):
+        resume.run_to_resume(on_host.name, tmp_path, {}, "ipu")
+
+
+def test_rubbish_after_the_last_line_costs_no_result(tmp_path):
+    folder = stored(tmp_path, "a")
+    with (folder / "results.jsonl").open("ab") as file:
+        file.write(b"\0\0\xff\xfe")
+    assert labels_in(RunWriter(folder).close().folder) == ["a"]
+
+
+def test_a_run_that_cannot_begin_leaves_no_folder(tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(InputError, match="No space left"):
+        stored(tmp_path)
+    assert list_runs(tmp_path) == []
+
+
+def test_times_are_utc_wherever_the_machine_is(project):
+    project.env["TZ"] = "Pacific/Kiritimati"
+    before = datetime.now(timezone.utc).replace(microsecond=0)
+    create = "from cyclecheck.runs.writer import *; RunWriter.create(Path('reports'), []).close()"
+    project.python("-c", create)
+    (run,) = project.runs()
+    assert before <= run.info.start <= datetime.now(timezone.utc)
+    assert run.folder.name.startswith(f"{run.info.start:%Y%m%dT%H%M%SZ}")
+    assert run.info.ended.endswith("+00:00")
+
+
+def test_nan_never_reaches_the_file(tmp_path):
+    writer = RunWriter.create(tmp_path, ["pytest"])
+    with pytest.raises(ValueError, match="JSON compliant"):
+        writer.append([swept("a"), replace(swept("b"), threshold=float("nan"))])
+    assert labels_in(writer.close().folder) == []
 
 
 def test_a_run_is_not_resumed_on_another_commit(tmp_path, monkeypatch):
     stored(tmp_path)
     monkeypatch.setattr(resume, "current_commit", lambda: "another")
     with pytest.raises(InputError, match="must not mix two"):
-        resume.reopen("last", tmp_path, {})
+        resume.run_to_resume("last", tmp_path, {})
 
 
 @pytest.mark.parametrize("given", [["sdk"], ["=3.4"], ["sdk=3.3", "sdk=3.4"]])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from pathlib import Path
-from typing import NamedTuple, Sequence
+from typing import Mapping, NamedTuple, Sequence
 
 from cyclecheck.errors import InputError
 from cyclecheck.runs.baseline.choice import newest_run
@@ -22,9 +22,15 @@ class Acceptance(NamedTuple):
     left_out: Sequence[Mark]  # their tests failed for a reason other than the gate
 
 
-def accept(name: str, parent: Path, expression: str = "", file: Path | None = None) -> Acceptance:
+def accept(
+    name: str,
+    parent: Path,
+    expression: str = "",
+    file: Path | None = None,
+    labels: Mapping[str, str] | None = None,
+) -> Acceptance:
     """Into `file`, or else for `last`. A broken test's series go in only if `expression` asks."""
-    folder = newest_run(parent) if name == "last" else find_run(name, parent)
+    folder = newest_run(parent, labels) if name == "last" else find_run(name, parent)
     if folder is None:
         raise InputError(f"{name} is no run. Give its path, or its name and --cycle-dir.")
     run = read_run(folder)

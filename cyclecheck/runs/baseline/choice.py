@@ -11,7 +11,7 @@ from cyclecheck.runs.baseline.file import read_marks
 from cyclecheck.runs.baseline.gate import GATE_OUTCOMES, no_baseline
 from cyclecheck.runs.baseline.last import Replay, Track, marks_of
 from cyclecheck.runs.baseline.mark import Mark, mark_of
-from cyclecheck.runs.folder import find_run, list_runs, read_run
+from cyclecheck.runs.folder import NIGHT, RunInfo, find_run, list_runs, read_info, read_run
 from cyclecheck.runs.result import Gate, Result
 
 
@@ -77,6 +77,9 @@ class Baseline:
             return Gate("no-baseline", (reason,))
         return chosen[-1].gate(mark)
 
+    def expects(self, test: str) -> bool:
+        return any(mark.name.startswith(f"{test}: ") for mark in self._expected.values())
+
     def unmatched(self, results: Iterable[Result | Mark]) -> list[str]:
         """A line for each series that these lack. Of `last`, those that the run before had."""
         present = {result.key for result in results}
@@ -94,9 +97,11 @@ def open_baseline(
     return Baseline.replayed(Replay(runs, labels, memos=True), labels)
 
 
-def compare(before: str, after: str, parent: Path) -> Comparison:
+def compare(
+    before: str, after: str, parent: Path, labels: Mapping[str, str] | None = None
+) -> Comparison:
     """`last` is the newest run as `after`, and what the gate held when that began as `before`."""
-    marks = _named_marks(str(newest_run(parent)) if after == "last" else after, parent)
+    marks = _named_marks(str(newest_run(parent, labels)) if after == "last" else after, parent)
     if not marks:
         raise InputError(f"{after} holds no series, so there is nothing to compare.")
     labels = marks[0].labels
@@ -109,11 +114,30 @@ def compare(before: str, after: str, parent: Path) -> Comparison:
     return Comparison(gates, baseline.unmatched(marks), baseline.warnings)
 
 
-def newest_run(parent: Path) -> Path:
-    runs = list_runs(parent)
-    if not runs:
-        raise InputError(f"{parent} holds no run. Say where the runs are with --cycle-dir.")
-    return runs[-1]
+def newest_run(parent: Path, labels: Mapping[str, str] | None) -> Path:
+    """With these labels. With none given, last night must have had only one set of them."""
+    found: list[tuple[Path, RunInfo]] = []
+    for folder in reversed(list_runs(parent)):
+        try:
+            info = read_info(folder)
+        except InputError:
+            if not found:
+                raise  # it may be the one that is meant
+            continue
+        if found and (labels or found[0][1].start - info.start > NIGHT):
+            break
+        if not labels or info.labels == labels:
+            found.append((folder, info))
+    if not found:
+        which = " with those labels" if labels else ""
+        raise InputError(f"{parent} holds no run{which}. Say where the runs are with --cycle-dir.")
+    for folder, info in found:
+        if info.labels != found[0][1].labels:
+            raise InputError(
+                f"`last` could be {found[0][0].name} or {folder.name}, which has the labels "
+                f"{info.labels}. Name the run, or choose with --cycle-label."
+            )
+    return found[0][0]
 
 
 def _named_marks(name: str, parent: Path) -> list[Mark]:

@@ -53,7 +53,7 @@ class Replay:
 
     def __init__(self, runs: Sequence[Path], labels: Mapping[str, str], *, memos: bool) -> None:
         self.tracks: dict[str, Track] = {}
-        self.latest: list[Mark] = []  # of the newest run that measured anything
+        self.latest: list[Mark] = []  # of the newest pytest run that measured anything
         self.warnings: list[str] = []
         self.runs, self._labels = runs, dict(labels)
         self._cited: dict[str, dict[str, Mark]] = {}
@@ -120,7 +120,8 @@ class Replay:
             for result, mark in zip(run.results, marks):
                 if result.test not in broken:
                     self._advance(mark, result.gate)
-            self.latest = marks or self.latest
+            if marks and run.info.by_pytest:
+                self.latest = marks
         except InputError as error:
             self._pass_over(error)
         try:
@@ -179,11 +180,4 @@ def marks_of(run: Run) -> list[Mark]:
 
 def broken_tests(run: Run) -> set[str]:
     """Those that failed, and not by the gate. A broken workload is often a cheap one."""
-    regressed = {result.test for result in run.results if result.regressed}
-    return {
-        test
-        for test, report in run.tests.items()
-        if report.outcome == "failed" and test not in regressed
-        # Or else a new series, which fails for want of a baseline, would never get one.
-        if not report.message.startswith("--cycle-strict")
-    }
+    return {r.test for r in run.tests.values() if r.outcome == "failed" and not r.excused}

@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import Sequence
 
-from cyclecheck.runs.folder import Run, TestReport
+from cyclecheck.runs.folder import NIGHT, Run, TestReport
 from cyclecheck.runs.history.reader import History, PastRun, Timeline
-
-_NIGHT = timedelta(hours=18)  # long enough for jobs that queue, and short of the night before
 
 
 @dataclass(frozen=True)
@@ -25,24 +22,27 @@ class Job:
 def last_night(history: History) -> list[Job]:
     """The newest run, and those of the hours before it that no later run repeats."""
     runs, newest = history.runs, history.runs[-1]
-    latest: list[PastRun] = []
+    latest: dict[PastRun, set[str]] = {}  # each with its tests that have been run again since
     for run in reversed(runs):
-        if newest.started - run.started > _NIGHT:
+        if newest.started - run.started > NIGHT:
             break
         # One that has only begun does not hide what the one before it found.
-        if not any(_same_job(run, later) for later in latest if not later.is_live):
-            latest.append(run)
+        repeats = [later for later in latest if not later.is_live and _same_job(run, later)]
+        again = set().union(*map(_tests, repeats))
+        whole = _tests(run) <= again or any(r.info.command == run.info.command for r in repeats)
+        if not (repeats and whole):
+            latest[run] = again
     measured = {_series(timeline) for run in latest for timeline in run.timelines}
-    return [_job(run, runs[: runs.index(run)], measured) for run in reversed(latest)]
+    return [_job(run, runs[: runs.index(run)], measured, latest[run]) for run in reversed(latest)]
 
 
-def _job(run: PastRun, earlier: Sequence[PastRun], measured: set[object]) -> Job:
+def _job(run: PastRun, earlier: Sequence[PastRun], measured: set[object], again: set[str]) -> Job:
     before = next((r for r in reversed(earlier) if r.info.finished and _same_job(r, run)), None)
     expected = before.timelines if before and not run.is_live else []
     results = [timeline.latest for timeline in run.timelines if timeline.last_run is run]
     return Job(
         run,
-        list(Run(run.folder, run.info, results).tests.values()),
+        [r for r in Run(run.folder, run.info, results).tests.values() if r.test not in again],
         missing=[timeline for timeline in expected if _series(timeline) not in measured],
         new=[timeline for timeline in run.timelines if earlier and timeline.entries[0].run is run],
     )
@@ -60,9 +60,9 @@ def _same_job(one: PastRun, other: PastRun) -> bool:
     devices = [{t.latest.origin.device for t in run.timelines} for run in (one, other)]
     if all(devices) and devices[0].isdisjoint(devices[1]):
         return False
-    tests = [
-        {t.latest.test for t in run.timelines}
-        | {report.test for report in run.info.tests if report.outcome != "skipped"}
-        for run in (one, other)
-    ]
-    return one.info.command == other.info.command or not tests[0].isdisjoint(tests[1])
+    return one.info.command == other.info.command or not _tests(one).isdisjoint(_tests(other))
+
+
+def _tests(run: PastRun) -> set[str]:
+    ran = {report.test for report in run.info.tests if report.outcome != "skipped"}
+    return ran | {timeline.latest.test for timeline in run.timelines}

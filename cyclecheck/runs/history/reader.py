@@ -8,7 +8,7 @@ import json
 import math
 import re
 from dataclasses import dataclass, field
-from datetime import datetime, timezone
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Mapping, NamedTuple, Sequence
@@ -123,9 +123,9 @@ def _read_run(folder: Path, timelines: dict[str, Timeline]) -> PastRun:
     info = read_info(folder)
     found: dict[str, tuple[Timeline, Entry]] = {}
     with reading(folder):
-        reports = (text for report in info.tests for text in vars(report).values())
+        reports = (text for r in info.tests for text in (r.test, r.outcome, r.message))
         _check_text(info.commit or "", *info.problems, *reports)
-        run = PastRun(folder, info, _start(info))
+        run = PastRun(folder, info, info.start)
         labels = sorted(info.labels.items())
         for text in read_lines(folder):
             line = json.loads(_SAMPLES.sub("", text, count=1))
@@ -162,11 +162,6 @@ def _check_text(*fields: object) -> None:
     for each in fields:
         if not isinstance(each, str):
             raise TypeError(f"{each!r} stands where text should be")
-
-
-def _start(info: RunInfo) -> datetime:
-    started = datetime.fromisoformat(info.started.replace("Z", "+00:00"))
-    return started.replace(tzinfo=started.tzinfo or timezone.utc).astimezone(timezone.utc)
 
 
 def _identity(line: Mapping[str, Any], labels: object) -> str:
