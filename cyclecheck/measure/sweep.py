@@ -133,6 +133,7 @@ def _swept(keywords: Mapping[str, Any]) -> tuple[str, list[Any]]:
         name
         for name, value in keywords.items()
         if isinstance(value, Iterable) and not isinstance(value, (str, bytes, Mapping))
+        if name != "counters"  # a set, and never of points
     ]
     if len(lists) != 1:
         raise InputError(

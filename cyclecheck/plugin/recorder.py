@@ -88,7 +88,8 @@ class Recorder:
         from cyclecheck.report import terminal, wording
 
         results = ledger.run.results if ledger.run else []
-        terminalreporter.section(": ".join(filter(None, ["cyclecheck", wording.devices(results)])))
+        title = ": ".join(filter(None, ["cyclecheck", wording.devices(results)]))
+        terminalreporter.write_sep("=", title)
         for outcome, line in terminal.closing_table(results):
             terminalreporter.write_line(line, **_COLOURS.get(outcome, {}))
         if any(result.origin.device == "host" for result in results):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import warnings
 from dataclasses import replace
 from pathlib import Path
@@ -56,7 +57,7 @@ def save_plot(result: Result, path: Path) -> None:
         draw(right, result, fit, claim.tolerance if claim else None)
         for axes in (left, right):
             axes.set_xlabel(_label(result.subject.parameter or "x", 50))
-            axes.yaxis.set_major_formatter(lambda value, _: format_count(value))
+            axes.yaxis.set_major_formatter(_tick)
             if len(fit.points) <= _MOST_TICKS and _well_spaced(fit.points):
                 axes.set_xticks(fit.points)
         right.set_xlim(left.get_xlim())
@@ -153,6 +154,11 @@ def _frame(axes: Axes, heights: list[float]) -> None:
     axes.set_ylim(max(floor, 0) if low >= 0 else floor, high + 0.5 * span)
     if axes.get_legend_handles_labels()[0]:
         axes.legend(loc="upper left", ncols=2)
+
+
+def _tick(value: float, _position: int) -> str:
+    """6M, where a measurement would be 6.00M."""
+    return re.sub(r"\.0+(?!\d)|(\.\d*[1-9])0+(?!\d)", r"\1", format_count(value))
 
 
 def _well_spaced(points: tuple[float, ...]) -> bool:

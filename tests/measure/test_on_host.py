@@ -105,8 +105,8 @@ def test_a_bad_sweep_is_named(keywords, reason):
 
 
 def test_a_claim_about_a_missing_counter_lists_those_there_are():
-    with Sweep(workloads.sin_chain, device="host", size=[8, 16, 24]) as sweep:  # noqa: SIM117
-        with pytest.raises(InputError, match="no counter 'inner'; it has outer"):
+    with Sweep(workloads.sin_chain, device="host", size=[8, 16, 24], counters={"inner"}) as sweep:  # noqa: SIM117
+        with pytest.raises(InputError, match="no counter 'inner'; it has inner_ipu_0"):
             sweep.assert_linear(counter="inner")
 
 
