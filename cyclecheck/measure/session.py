@@ -11,6 +11,7 @@ from cyclecheck.config import Config
 from cyclecheck.errors import InputError
 from cyclecheck.measure.choice import source_for
 from cyclecheck.measure.device import Device, choose_device
+from cyclecheck.measure.measurement import Measurement
 from cyclecheck.measure.source import WorkloadSource
 from cyclecheck.measure.subject import Setup, Subject
 from cyclecheck.measure.trial import Series, Trial, prepare_all
@@ -21,7 +22,7 @@ from cyclecheck.workloads.forms import AnyWorkload
 _SAMPLES_A_RUN = {"ipu": 3, "host": 9}
 
 
-class Session:
+class Session(Measurement):
     """An instrumented workload, compiled and ready. Close it, or use it in a `with`.
 
     Each further keyword sets a parameter of the workload, or else a Config field.
@@ -91,16 +92,6 @@ class Session:
         names = _distinct_names(self._subject, other._subject)
         judge = partial(judge_ratio, limit=ratio, budget=budget, names=names)
         return self._comparisons[other].require(counter, judge)
-
-    def close(self) -> None:
-        """Release the device."""
-        self._held.close()
-
-    def __enter__(self) -> Session:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def _series(self) -> list[Series]:
         trials = [self._runs, *self._comparisons.values()]

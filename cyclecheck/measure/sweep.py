@@ -12,6 +12,7 @@ from cyclecheck.config import Config
 from cyclecheck.errors import InputError
 from cyclecheck.measure.choice import source_for
 from cyclecheck.measure.device import Device, choose_device
+from cyclecheck.measure.measurement import Measurement
 from cyclecheck.measure.subject import Setup, per_unit
 from cyclecheck.measure.trial import Judge, Series, Trial, prepare_all
 from cyclecheck.scaling import (
@@ -29,7 +30,7 @@ from cyclecheck.workloads.forms import AnyWorkload
 _OPPOSITE: dict[Outcome, Outcome] = {"pass": "fail", "fail": "pass", "inconclusive": "inconclusive"}
 
 
-class Sweep:
+class Sweep(Measurement):
     """A compiled session for each point, sampled when a claim needs it. Close it, or use `with`.
 
     One keyword lists the points, and any other sets a single value. Each names a parameter of the
@@ -108,16 +109,6 @@ class Sweep:
         __tracebackhide__ = True
         judge = partial(judge_cost, limit=limit, budget=budget, per=self._per)
         return self._trial.require(counter, judge)
-
-    def close(self) -> None:
-        """Release the device."""
-        self._held.close()
-
-    def __enter__(self) -> Sweep:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def _series(self) -> list[Series]:
         return self._trial.series()

@@ -10,6 +10,7 @@ import pytest
 
 from cyclecheck.errors import InputError
 from cyclecheck.measure.device import Device
+from cyclecheck.measure.measurement import Measurement
 from cyclecheck.measure.session import Session
 from cyclecheck.measure.source import Origin
 from cyclecheck.measure.subject import Subject
@@ -19,7 +20,7 @@ from cyclecheck.runs.line import encode
 from cyclecheck.runs.result import Result, outside_series
 from cyclecheck.scaling import Verdict
 
-Measurement = TypeVar("Measurement", Session, Sweep)
+M = TypeVar("M", bound=Measurement)
 
 
 class Bench:
@@ -28,7 +29,7 @@ class Bench:
     def __init__(self, device: Callable[[], Device], threshold: float | None) -> None:
         self._device, self._threshold = device, threshold
         self._open = ExitStack()
-        self._measurements: list[Session | Sweep] = []
+        self._measurements: list[Measurement] = []
         self._recorded: list[Series] = []
         self._subjects: list[Subject] = []
         self._handed_over: set[str] = set()
@@ -73,7 +74,7 @@ class Bench:
     def _series(self) -> list[Series]:
         return [each for m in self._measurements for each in m._series()] + self._recorded
 
-    def _keep(self, measurement: Measurement) -> Measurement:
+    def _keep(self, measurement: M) -> M:
         self._open.callback(measurement.close)
         self._claim_name(measurement._subject)
         self._measurements.append(measurement)
