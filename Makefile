@@ -31,15 +31,17 @@ python: $(RUN_VENV)/.ready
 	@echo $(RUN_VENV)/bin/python
 
 INSTALL = env -u PYTHONPATH $(@D)/bin/python -m pip install --quiet >&2 $(if $(PINS),--constraint $(PINS))
+# The default mode adds an import hook, which the SDK's pytest 6 warns about on every run.
+EDITABLE = --config-settings editable_mode=compat --editable
 
 $(SDK_VENV)/.ready: PINS = $(if $(filter 3.8,$(VERSION)),constraints-sdk.txt)
 $(VENV)/.ready $(SDK_VENV)/.ready: pyproject.toml requirements.txt constraints-sdk.txt
 	$(PYTHON) -m venv $(@D)
-	$(INSTALL) 'pip>=22'
-	$(INSTALL) --editable .
+	$(INSTALL) 'pip>=23'
+	$(INSTALL) $(EDITABLE) .
 	$(if $(filter $(SDK_VENV),$(@D)),echo "$(SDK)" > $(@D)/lib/python$(VERSION)/site-packages/poplar-sdk.pth)
 	touch $@
 
 $(VENV)/.ready-to-test $(VENV)/.ready-to-lint: $(VENV)/.ready-to-%: $(VENV)/.ready
-	$(INSTALL) --editable '.[$*]'
+	$(INSTALL) $(EDITABLE) '.[$*]'
 	touch $@

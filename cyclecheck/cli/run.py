@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn, Sequence
 
@@ -40,6 +41,8 @@ def _names_tests(arguments: list[str]) -> bool:
             raise _Parsed(*parser.parse_known_args(arguments).file_or_dir)
 
     try:
-        sys.exit(pytest.main(arguments, plugins=[Probe()]))  # only if it stops before the probe
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # the real run gives those that matter
+            sys.exit(pytest.main(arguments, plugins=[Probe()]))  # only if it never gets that far
     except _Parsed as parsed:
         return bool(parsed.args)

@@ -7,6 +7,7 @@ def test_run_takes_the_suites_unless_tests_are_named(ipu_project):
     suites = ipu_project.cyclecheck("run", "-k", "reading_twice", "--cycle-dir", "out")
     assert (suites.ret, suites.parseoutcomes()["passed"]) == (0, 2)
     assert ipu_project.runs("out")[0].results[0].test.startswith("suites/test_counters.py::")
+    assert "Warning" not in suites.stderr.str()
     mine = ipu_project.cyclecheck("run", "-q", "test_mine.py")
     assert (mine.ret, mine.parseoutcomes()) == (1, {"failed": 1})
 
