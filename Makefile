@@ -18,7 +18,7 @@ RUN_VENV := $(if $(SDK),$(SDK_VENV),$(VENV))
 run: $(RUN_VENV)/.ready
 	$(RUN_VENV)/bin/python -m pytest -m requires_ipu $(ARGS)
 
-test: $(VENV)/.ready-to-test
+test: $(VENV)/.ready
 	env -u PYTHONPATH -u POPLAR_SDK_ENABLED $(VENV)/bin/python -m pytest tests -n auto --maxprocesses=4 $(ARGS)
 
 lint: $(VENV)/.ready-to-lint
@@ -42,6 +42,6 @@ $(VENV)/.ready $(SDK_VENV)/.ready: pyproject.toml requirements.txt constraints-s
 	$(if $(filter $(SDK_VENV),$(@D)),echo "$(SDK)" > $(@D)/lib/python$(VERSION)/site-packages/poplar-sdk.pth)
 	touch $@
 
-$(VENV)/.ready-to-test $(VENV)/.ready-to-lint: $(VENV)/.ready-to-%: $(VENV)/.ready
-	$(INSTALL) $(EDITABLE) '.[$*]'
+$(VENV)/.ready-to-lint: $(VENV)/.ready
+	$(INSTALL) $(EDITABLE) '.[lint]'
 	touch $@

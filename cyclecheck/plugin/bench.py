@@ -32,7 +32,7 @@ class Bench:
         self._measurements: list[Measurement] = []
         self._recorded: list[Series] = []
         self._subjects: list[Subject] = []
-        self._handed_over: set[str] = set()
+        self._handed_over: list[tuple[Subject, str]] = []
 
     def session(self, *arguments: Any, **keywords: Any) -> Session:
         return self._keep(Session(*arguments, device=self._device(), **keywords))
@@ -52,10 +52,10 @@ class Bench:
 
     def new_lines(self, test: str) -> list[str]:
         """Each result that no earlier call returned, as a line of results.jsonl."""
-        results = [Result.of_series(each, test) for each in self._series()]
-        fresh = [result for result in results if result.key not in self._handed_over]
-        self._handed_over.update(result.key for result in fresh)
-        return [encode(replace(result, threshold=self._threshold)) for result in fresh]
+        fresh = [s for s in self._series() if (s.subject, s.counter) not in self._handed_over]
+        self._handed_over += [(series.subject, series.counter) for series in fresh]
+        results = (Result.of_series(series, test) for series in fresh)
+        return [encode(replace(result, threshold=self._threshold)) for result in results]
 
     def has_inconclusive(self) -> bool:
         return any(v.outcome == "inconclusive" for each in self._series() for v in each.verdicts)

@@ -54,8 +54,9 @@ def pytest_configure(config: pytest.Config) -> None:
 def _stand_in_for_popart() -> None:
     from cyclecheck import host
 
-    sys.modules["popart"] = host
-    sys.meta_path.insert(0, _SdkModules())
+    if sys.modules.get("popart") is not host:
+        sys.modules["popart"] = host
+        sys.meta_path.insert(0, _SdkModules())
 
 
 class _SdkModules:

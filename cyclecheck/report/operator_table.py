@@ -10,13 +10,13 @@ from cyclecheck.report import wording
 from cyclecheck.report.terminal import aligned, print_lines
 from cyclecheck.runs.operator_costs import has_cost
 from cyclecheck.runs.result import Estimate, Result
-from cyclecheck.runs.tables import write_csv
+from cyclecheck.runs.tables import estimate_cells, estimate_columns, write_csv
 from cyclecheck.scaling import format_count
 
 _FIGURES = ("cost", "microseconds", "gib_per_second")
 _COLUMNS = (
     *("series", "name", "operator", "outcome"),
-    *(name + end for name in _FIGURES for end in ("", "_low", "_high")),
+    *estimate_columns(_FIGURES),
     *("unit", "clock_mhz", "device"),
 )
 
@@ -52,9 +52,7 @@ def _row(result: Result) -> tuple[str, ...]:
 
 
 def _csv_row(result: Result) -> Sequence[object]:
-    figures: list[float | None] = []
-    for each in _figures(result):
-        figures += [each.value, *(each.interval or (None, None))] if each else [None] * 3
+    figures = estimate_cells(_figures(result))
     subject, origin = result.subject, result.origin
     return (
         *(result.slug, subject.label, subject.workload, result.outcome, *figures),

@@ -7,15 +7,10 @@ from pathlib import Path
 from typing import Iterable, Iterator, Sequence
 
 from cyclecheck.runs.folder import Run
-from cyclecheck.runs.result import Result
+from cyclecheck.runs.result import Estimate, Result
 
 _SAMPLES = ("series", "parameter", "x", "counter", "round", "value", "unit", "device")
 _ESTIMATES = ("slope", "overhead", "count")
-_SUMMARY = (
-    *("series", "test", "name", "kind", "parameter", "counter", "claim", "outcome", "shape"),
-    *(name + end for name in _ESTIMATES for end in ("", "_low", "_high")),
-    *("bend", "samples", "gate", "unit", "device"),
-)
 
 
 def write_tables(run: Run) -> None:
@@ -29,6 +24,22 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]
         writer = csv.writer(file)
         writer.writerow(header)
         writer.writerows([_inert(cell) for cell in row] for row in rows)
+
+
+def estimate_columns(names: Iterable[str]) -> list[str]:
+    return [name + end for name in names for end in ("", "_low", "_high")]
+
+
+def estimate_cells(estimates: Iterable[Estimate | None]) -> Iterator[float | None]:
+    for each in estimates:
+        yield from (each.value, *(each.interval or (None, None))) if each else (None,) * 3
+
+
+_SUMMARY = (
+    *("series", "test", "name", "kind", "parameter", "counter", "claim", "outcome", "shape"),
+    *estimate_columns(_ESTIMATES),
+    *("bend", "samples", "gate", "unit", "device"),
+)
 
 
 def _inert(cell: object) -> object:
@@ -47,11 +58,7 @@ def _sample_rows(result: Result) -> Iterator[Sequence[object]]:
 
 def _summary_row(result: Result) -> Sequence[object]:
     claim, fit = result.worst_claim, result.fit
-    estimates: list[float | None] = []
-    for name in _ESTIMATES:
-        estimate = result.estimates.get(name)
-        interval = estimate.interval if estimate else None
-        estimates += [estimate.value if estimate else None, *(interval or (None, None))]
+    estimates = estimate_cells(map(result.estimates.get, _ESTIMATES))
     return (
         *(result.slug, result.test, result.subject.label, result.kind, result.subject.parameter),
         *(result.counter, claim and claim.claim, result.outcome, fit and fit.shape, *estimates),

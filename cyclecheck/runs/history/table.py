@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Iterator, Mapping, Sequence
 
 from cyclecheck.runs.history.reader import TIMED, Timeline, read_history
 from cyclecheck.runs.history.trends import Trend, trends_of
+from cyclecheck.runs.tables import estimate_columns
 from cyclecheck.scaling.wording import format_point
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _ESTIMATES = ("slope", "overhead", "count", "against", *TIMED)
-_FIGURES = [name + end for name in _ESTIMATES for end in ("", "_low", "_high")]
+_FIGURES = estimate_columns(_ESTIMATES)
 COLUMNS = (
     *("run", "started", "finished", "commit", "timeline", "series", "test", "name", "labels"),
     *("kind", "parameter", "counter", "points", "shape", "unit", "device"),
