@@ -160,17 +160,20 @@ def test_the_reference_is_not_trusted_across_an_upgrade_of_onnx_runtime():
 
 
 def test_noisy_outside_counts_may_drift_as_a_cpu_does():
-    noise = jitter(0.01, random.Random(3))
-    old, drifted, slow = (sweep(c, origin=EXTERNAL, noise=noise) for c in (1000, 1900, 4000))
+    noise, timed = jitter(0.01, random.Random(3)), replace(EXTERNAL, unit="ns")
+    old, drifted, slow = (sweep(c, origin=timed, noise=noise) for c in (1000, 1900, 4000))
     assert [gate(old, drifted).outcome, gate(old, slow).outcome] == ["ok", "regressed"]
+    assert any("give them the unit cycles" in line for line in gate(old, drifted).evidence)
 
 
+@pytest.mark.parametrize("origin", [IPU, EXTERNAL], ids=["ours", "as TensorFlow logs it"])
 @pytest.mark.parametrize("make", [sweep, single])
-def test_a_streamed_ipu_series_is_gated_by_its_own_noise(make):
+def test_a_streamed_ipu_series_is_gated_by_its_own_noise(make, origin):
     rng = random.Random(4)
 
     def streamed(cost):
-        return make(cost * rng.lognormvariate(0, 0.005), noise=jitter(0.005, rng), rounds=6)
+        tonight = cost * rng.lognormvariate(0, 0.005)
+        return make(tonight, noise=jitter(0.005, rng), rounds=6, origin=origin)
 
     assert {gate(streamed(1000), streamed(1000)).outcome for _ in range(50)} == {"ok"}
     assert {gate(streamed(1000), streamed(1100)).outcome for _ in range(50)} == {"regressed"}

@@ -150,6 +150,8 @@ def _notes(old: Mark, new: Mark) -> Iterator[str]:
         yield f"counts are divided by {pace:.2f}, the change in the CPU's own speed"
     elif old.reference and new.reference:
         yield "ONNX Runtime changed, and with it the reference work, so the CPU's speed is unknown"
+    elif new.device == "external" and old.on_a_cpu and new.on_a_cpu:
+        yield "noisy counts are taken for a CPU's; if they are an IPU's, give them the unit cycles"
     labels = ", ".join(f"{key}={value}" for key, value in old.labels.items()) or "no labels"
     yield f"baseline: run {old.run}" + (f" ({labels})" if old.labels != new.labels else "")
 

@@ -53,8 +53,8 @@ class Mark:
 
     @property
     def on_a_cpu(self) -> bool:
-        """Outside counts that are noisy are most likely timings, and are treated as such."""
-        return self.device == "host" or not (self.exact or self.unit == "ipu-cycles")
+        """Noisy outside counts are most likely timings, unless their unit is that of an IPU."""
+        return self.device == "host" or not (self.exact or self.unit in ("ipu-cycles", "cycles"))
 
 
 def mark_of(result: Result, run: str = "", labels: Mapping[str, str] | None = None) -> Mark:
