@@ -8,6 +8,7 @@ from typing import Iterator, Sequence
 
 from cyclecheck.errors import InputError
 from cyclecheck.plugin.options import Settings
+from cyclecheck.report.page import write_report
 from cyclecheck.runs.baseline.choice import Baseline, MissingBaseline, open_baseline
 from cyclecheck.runs.folder import Run, TestReport, parse_labels
 from cyclecheck.runs.result import Result
@@ -82,8 +83,6 @@ class Ledger:
             self._list_tests()
 
     def close(self, *, ran_through: bool, collected: int, failed: bool) -> None:
-        from cyclecheck.report.page import write_report  # loads matplotlib
-
         if self._settings.strict and not self._settings.compile_only:
             self.problems += (f"--cycle-strict: {gap}" for gap in self._gaps())
         if self._writer is None:

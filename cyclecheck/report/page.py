@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Sequence
 
 from cyclecheck.report import wording
-from cyclecheck.report.plots import save_plot
 from cyclecheck.report.templates import html_environment
 from cyclecheck.runs.folder import Run, TestReport
 from cyclecheck.runs.result import Result
@@ -42,6 +41,8 @@ class _Section:
 
 def write_report(run: Run) -> Path:
     """Returns the path of the page."""
+    from cyclecheck.report.plots import save_plot  # matplotlib is slow to load
+
     write_tables(run)
     pictures = {}
     for result in run.results:

@@ -11,6 +11,7 @@ from cyclecheck.runs.result import Estimate, Result
 
 _SAMPLES = ("series", "parameter", "x", "counter", "round", "value", "unit", "device")
 _ESTIMATES = ("slope", "overhead", "count")
+_FORMULA_SIGNS = frozenset("=+-@\t\r")
 
 
 def write_tables(run: Run) -> None:
@@ -23,7 +24,7 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]
     with path.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file:
         writer = csv.writer(file)
         writer.writerow(header)
-        writer.writerows([_inert(cell) for cell in row] for row in rows)
+        writer.writerows(map(_inert, rows))
 
 
 def estimate_columns(names: Iterable[str]) -> list[str]:
@@ -42,10 +43,9 @@ _SUMMARY = (
 )
 
 
-def _inert(cell: object) -> object:
+def _inert(row: Sequence[object]) -> list[object]:
     """Text that a spreadsheet would run as a formula gets the apostrophe that keeps it text."""
-    is_formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{cell}" if is_formula else cell
+    return [f"'{c}" if isinstance(c, str) and c[:1] in _FORMULA_SIGNS else c for c in row]
 
 
 def _sample_rows(result: Result) -> Iterator[Sequence[object]]:

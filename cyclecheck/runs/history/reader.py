@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Mapping, NamedTuple, Sequence
+from typing import Any, Hashable, Mapping, NamedTuple, Sequence
 
 from cyclecheck.errors import InputError
 from cyclecheck.runs.folder import INFO, RESULTS, RunInfo, list_runs, read_info, read_lines, reading
@@ -87,7 +87,7 @@ class History:
 def read_history(folder: Path) -> History:
     """Of a folder of runs, or of one run. At least one must be readable."""
     folders = [folder.resolve()] if is_run(folder) else list_runs(folder)
-    timelines: dict[str, Timeline] = {}
+    timelines: dict[Hashable, Timeline] = {}
     runs, unreadable = [], {}
     # Newest first, so that the one line of each series that is decoded in full is its latest.
     for each in reversed(folders):
@@ -118,15 +118,15 @@ def is_being_written(folder: Path) -> bool:
     return False
 
 
-def _read_run(folder: Path, timelines: dict[str, Timeline]) -> PastRun:
+def _read_run(folder: Path, timelines: dict[Hashable, Timeline]) -> PastRun:
     """Adds all of the run to `timelines`, or nothing."""
     info = read_info(folder)
-    found: dict[str, tuple[Timeline, Entry]] = {}
+    found: dict[Hashable, tuple[Timeline, Entry]] = {}
     with reading(folder):
         reports = (text for r in info.tests for text in (r.test, r.outcome, r.message))
         _check_text(info.commit or "", *info.problems, *reports)
         run = PastRun(folder, info, info.start)
-        labels = sorted(info.labels.items())
+        labels = tuple(sorted(info.labels.items()))
         for text in read_lines(folder):
             line = json.loads(_SAMPLES.sub("", text, count=1))
             check_format(line)
@@ -164,20 +164,20 @@ def _check_text(*fields: object) -> None:
             raise TypeError(f"{each!r} stands where text should be")
 
 
-def _identity(line: Mapping[str, Any], labels: object) -> str:
+def _identity(line: Mapping[str, Any], labels: Hashable) -> Hashable:
     """All that must be equal for two results to lie on one trend."""
     fit = line["fit"]
-    sweep = fit and [fit["shape"], *map(float, fit["points"])]
+    sweep = fit and (fit["shape"], *fit["points"])
     if fit and fit["shape"] not in SHAPES:  # a user's function is known by its values
-        sweep += [f"{scaled:.9g}" for scaled in fit["scaled"]]
-    facts = [(k, float(v) if isinstance(v, int) else v) for k, v in line["fingerprint"].items()]
-    counted = line["device"], line["clock"], line["unit"], sorted(facts)
-    return repr((line["key"], line["kind"], counted, sweep, labels))
+        sweep += tuple(f"{scaled:.9g}" for scaled in fit["scaled"])
+    counted = line["device"], line["clock"], line["unit"], *sorted(line["fingerprint"].items())
+    return line["key"], line["kind"], counted, sweep, labels
 
 
-def _new_timeline(identity: str, latest: Result) -> Timeline:
+def _new_timeline(identity: Hashable, latest: Result) -> Timeline:
     _check_drawable(latest)
-    return Timeline(f"{latest.slug}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}", latest)
+    digest = hashlib.sha256(repr(identity).encode()).hexdigest()
+    return Timeline(f"{latest.slug}-{digest[:8]}", latest)
 
 
 def _entry(line: Mapping[str, Any], run: PastRun, timeline: Timeline) -> Entry:

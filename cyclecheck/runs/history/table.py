@@ -46,7 +46,7 @@ def table_rows(trends: Mapping[Timeline, Sequence[Trend]]) -> Iterator[Sequence[
             changed[change.index] = f"{changed.get(change.index, '')} {change.metric}".strip()
         for index, entry in enumerate(timeline.entries):
             run = entry.run
-            when = run.name, run.started.isoformat(), run.info.finished, run.info.commit
+            when = run.name, run.info.started, run.info.finished, run.info.commit
             figures = [cell for name in _ESTIMATES for cell in entry.estimates.get(name, _ABSENT)]
             yield (*when, *fixed, *figures, entry.outcome, entry.gate, changed.get(index))
 
