@@ -73,12 +73,11 @@ def evaluate(tmp_path):
     if not browser:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH")
 
-    def evaluate(page, body):
+    def evaluate(page, body, first=""):
         answer = f"document.documentElement.dataset.answer = JSON.stringify((() => {{{body}}})())"
         copy = tmp_path / "page.html"
-        copy.write_text(
-            f"{page.read_text('utf-8')}<script>onload = () => {answer}</script>", "utf-8"
-        )
+        text = page.read_text("utf-8").replace("<script>", f"<script>{first}")
+        copy.write_text(f"{text}<script>onload = () => {answer}</script>", "utf-8")
         sandbox = ["--no-sandbox"] * (os.geteuid() == 0)
         profile = f"--user-data-dir={tmp_path / 'profile'}"
         command = [browser, *FLAGS, *sandbox, profile, "--dump-dom", copy.as_uri()]
@@ -108,3 +107,10 @@ def test_names_stay_text_and_charts_are_drawn_with_nothing_fetched(site, evaluat
     assert f"machine {HOSTILE}:" in seen["text"]
     assert (seen["foreign"], seen["fetched"]) == (0, 0)
     assert seen["charts"] == [True] * 3
+
+
+@pytest.mark.parametrize(("now", "notices"), [("04T09:00", []), ("07T09:00", ["3 days old"])])
+def test_a_page_that_missed_a_night_says_so(site, evaluate, now, notices):
+    clock = f"Date.now = () => Date.parse('2027-01-{now}Z');"
+    text = evaluate(site / "index.html", READ_THE_PAGE, first=clock)["text"]
+    assert re.findall(r"\S+ days old", text) == notices
