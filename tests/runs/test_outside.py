@@ -258,6 +258,42 @@ class TestColumns:
         assert len(only(reading).samples) == 6
         assert "--by 'kernel'" in reading.notes[0]
 
+    def test_nor_are_sweeps_over_different_points(self, read):
+        rows = "conv,100,1000\nconv,200,2000\nconv,300,3000\nadd,150,15\nadd,250,25\nadd,350,35\n"
+        with pytest.raises(InputError, match="Pass --by 'kernel'"):
+            read(f"kernel,n,cycles\n{rows}")
+
+    def test_a_merged_label_holds_for_the_rows_below_it(self, read):
+        text = "kernel,n,cycles\nconv,1,10\n,2,20\n,3,30\nsort,1,10\n,2,40\n,3,90\n"
+        with pytest.raises(InputError, match="Pass --by 'kernel'"):
+            read(text)
+        reading = read(text, by=["kernel"])
+        assert [(s.name, list(s.samples["count"])) for s in reading.series] == [
+            ("conv", [10, 20, 30]),
+            ("sort", [10, 40, 90]),
+        ]
+        assert reading.notes == ("took each blank in 'kernel' for the label above it",)
+
+    def test_a_blank_among_labels_that_are_not_merged_is_a_label(self, read):
+        _, blank = read(KERNELS.replace("NA", ""), by=["kernel"]).series
+        assert points(blank) == [(1, 70), (2, 140), (3, 210)]
+
+    def test_a_sweep_has_one_unit(self, read):
+        text = "op,n,time,time_unit\nadd,1,500,us\nadd,2,900,us\n{},3,1.5,ms\n"
+        with pytest.raises(InputError, match="'us' on line 2 and 'ms' on line 4, in one sweep"):
+            read(text.format("add"), by=["op"])
+        assert len(read(text.format("conv"), by=["op"]).series) == 2
+
+    @pytest.mark.parametrize("units", ["micros,MB", "ms,bytes", "[s],[B]"])
+    def test_a_row_of_units_is_not_the_header(self, read, units):
+        reading = read(f"latency,size\n{units}\n10,1\n20,2\n30,3\n")
+        assert points(only(reading)) == [(1, 10), (2, 20), (3, 30)]
+        assert "line 2" in reading.notes[0]
+
+    def test_nor_is_a_row_of_mistyped_numbers(self, read):
+        with pytest.raises(InputError, match="line 2: '1k' in column 'depth' is not a number"):
+            read("depth,joules\n1k,900k\n3000,30\n4000,40\n5000,50\n")
+
 
 def test_reads_the_log_of_poparts_test(read):
     reading = read(

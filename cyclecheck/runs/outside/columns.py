@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 from typing import Iterable, Sequence
 
+import numpy as np
 import pandas as pd
 
 from cyclecheck.errors import InputError
@@ -53,6 +54,25 @@ def choose_columns(cells: pd.DataFrame, x: str | None, y: str | None, by: Sequen
             raise InputError(f"{advice}, or both --x and --y to judge them as one.")
         notes.append(f"judged as one, although {advice}.")
     return Columns(x, y, by, tuple(notes))
+
+
+def familiar_names(row: Iterable[str]) -> int:
+    """How many of the cells are just what a parameter or a count is usually called."""
+    return len({cell.casefold() for cell in row} & (_COUNT_WORDS | _PARAMETER_WORDS))
+
+
+def unit_columns(cells: pd.DataFrame) -> list[str]:
+    return _called(cells.columns, {"unit"})
+
+
+def filled_down(labels: pd.Series[str]) -> pd.Series[str]:
+    """A spreadsheet saves merged cells as a label on the first of their rows, and then blanks."""
+    written = np.flatnonzero(labels != "")
+    spans = np.diff(written, append=len(labels))
+    merged = len(written) > 1 and written[0] == 0 and spans.min() >= _FEWEST_POINTS
+    if not merged or labels.iloc[written].nunique() == 1:
+        return labels
+    return labels.iloc[written.repeat(spans)].set_axis(labels.index)
 
 
 def _find(cells: pd.DataFrame, wanted: str, flag: str) -> str:
@@ -122,8 +142,12 @@ def _called(names: Iterable[str], words: set[str]) -> list[str]:
 def _dividing_columns(cells: pd.DataFrame, x: str, y: str, by: Sequence[str]) -> list[str]:
     """Columns such as `kernel`, with a sweep for each value. Pooled, those look like noise."""
     others = [n for n in cells.columns if n not in (x, y, *by) and not _REPEAT_NAME.fullmatch(n)]
-    if not others or not cells.duplicated([*by, x]).any():
+    if others and not cells.duplicated([*by, x]).any():
+        # Along one sweep, a figure such as a rounded error has few values too.
+        others = [name for name in others if not _is_numeric(cells[name])]
+    if not others:
         return []
+    cells = cells.assign(**{name: filled_down(cells[name]) for name in (*by, *others)})
     cells = cells[holds_a_value(cells[x])]
     series = len(cells.drop_duplicates(list(by))) if by else 1
 

@@ -11,8 +11,8 @@ from typing import Sequence
 import pandas as pd
 
 from cyclecheck.errors import InputError
-from cyclecheck.runs.outside.columns import Columns, choose_columns
-from cyclecheck.runs.outside.numbers import holds_a_value, read_numbers
+from cyclecheck.runs.outside.columns import Columns, choose_columns, filled_down, unit_columns
+from cyclecheck.runs.outside.numbers import holds_a_value, is_number, read_numbers
 from cyclecheck.runs.outside.table import Table, find_table
 from cyclecheck.runs.outside.text import read_text
 
@@ -66,14 +66,29 @@ def _read_theirs(table: Table, columns: Columns, decimal: str | None, file_name:
     cells, totals = _without_totals(table.cells)
     samples, notes = _samples(replace(table, cells=cells), columns, decimal)
     for column in columns.by:
-        respelled = _respellings(cells[column])
-        cells[column] = cells[column].replace(respelled)
+        filled = filled_down(cells[column])
+        if not filled.equals(cells[column]):
+            notes.append(f"took each blank in {column!r} for the label above it")
+        respelled = _respellings(filled)
+        cells[column] = filled.replace(respelled)
         notes += [f"took {old!r} for {new!r} in {column!r}" for old, new in respelled.items()]
-    series = (
+    series = tuple(
         Series(_name(columns.by, labels) or file_name, columns.x, columns.y, rows)
         for labels, rows in _groups(samples, cells, columns.by)
     )
-    return Reading(tuple(series), (*columns.notes, *totals, *notes))
+    for column in set(unit_columns(cells)) - {columns.x, columns.y}:
+        for each in series:
+            _require_one_unit(cells.loc[each.samples.index, column])
+    return Reading(series, (*columns.notes, *totals, *notes))
+
+
+def _require_one_unit(units: pd.Series[str]) -> None:
+    first = units[units != ""].drop_duplicates().head(2)
+    if len(first) > 1 and not any(map(is_number, first)):
+        found = " and ".join(f"{unit!r} on line {line}" for line, unit in first.items())
+        raise InputError(
+            f"column {units.name!r} has {found}, in one sweep. Convert the figures to one unit."
+        )
 
 
 def _read_ours(
