@@ -16,7 +16,7 @@ from cyclecheck.measure.source import WorkloadSource
 from cyclecheck.measure.subject import Setup
 from cyclecheck.measure.torch_host import TorchHostSource
 from cyclecheck.measure.torch_ipu import PoptorchSource
-from cyclecheck.workloads import TorchModel, Training
+from cyclecheck.workloads import Model, TorchModel, Training
 from cyclecheck.workloads.forms import check_form, is_factory
 
 
@@ -41,17 +41,19 @@ def source_for(setup: Setup, device: Device, label: str) -> WorkloadSource:
 
 def _made(factory: Any, device: Device, label: str) -> Any:
     if device.offline:
-        raise Unsuited("not compiled: own sessions and PopTorch's counters need a real IPU")
+        raise Unsuited("not compiled: a function that makes its own workload may need a real IPU")
     if device.kind == "host":
         device.popart.set_clock(open_clock(device.clock))  # a host session keeps its first clock
     progress.debug("building %s", label)
     made = factory()
-    check_form(made)
-    if isinstance(made, TorchModel) or (isinstance(made, (tuple, list)) and len(made) in (2, 3)):
+    is_own_session = isinstance(made, (tuple, list)) and len(made) in (2, 3)
+    check_form(made[0] if is_own_session else made)
+    if is_own_session or isinstance(made, (Model, TorchModel, Training)):
         return made
     raise InputError(
-        f"{label} takes no Builder, so it must return a TorchModel, or (session, stepio); it "
-        f"returned {type(made).__name__}. If it builds a graph, name its first parameter `builder`."
+        f"{label} takes no Builder, so it must return a Model, a TorchModel, a Training, or "
+        f"(session, stepio); it returned {type(made).__name__}. If it builds a graph, name its "
+        "first parameter `builder`."
     )
 
 
@@ -60,6 +62,11 @@ def _torch_source(model: TorchModel, config: Config, device: Device, label: str)
     in_table = "setPatterns" in config.poptorch.get("_Popart", {})
     if model.optimizer is None and (in_table or config.patterns not in (None, "default")):
         raise InputError("PopTorch applies patterns to training only. Leave them out.")
+    if model.optimizer is not None and config.synthetic_data:
+        raise InputError(
+            "PopTorch reads the weights back when it detaches, from buffers that PopART does not "
+            "allocate under synthetic data. Leave synthetic_data out when training."
+        )
     if device.offline:
         raise Unsuited("not compiled: PopTorch counts cycles only when it compiles for a real IPU")
     source = TorchHostSource if device.kind == "host" else PoptorchSource

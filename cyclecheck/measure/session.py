@@ -5,6 +5,7 @@ from __future__ import annotations
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from cyclecheck.config import Config
@@ -12,6 +13,7 @@ from cyclecheck.errors import InputError
 from cyclecheck.measure.choice import source_for
 from cyclecheck.measure.device import Device, choose_device
 from cyclecheck.measure.measurement import Measurement
+from cyclecheck.measure.own_session import OwnSessionSource
 from cyclecheck.measure.source import WorkloadSource
 from cyclecheck.measure.subject import Setup, Subject
 from cyclecheck.measure.trial import Series, Trial, prepare_all
@@ -41,7 +43,7 @@ class Session(Measurement):
         self._setup = Setup(workload, config).given(keywords)
         self._subject = self._setup.subject(name)
         self._held = ExitStack()
-        self._source = self._compile()
+        self._source = self._compile(self._setup)
         self._subject = replace(self._subject, framework=self._source.framework)
         self._runs = Trial(self._subject, "count", {0: self._source}, self._device.reference)
         self._comparisons: dict[Session, Trial] = {}
@@ -68,7 +70,7 @@ class Session(Measurement):
         """A second session, compiled afresh from the same workload, counts the same."""
         __tracebackhide__ = True
         if self not in self._comparisons:
-            self._compare(self, self._compile())
+            self._compare(self, self._compile(self._uncached()))
         judge = partial(judge_repeatable, tolerance=tolerance, budget=budget)
         return self._comparisons[self].require(counter, judge)
 
@@ -97,8 +99,15 @@ class Session(Measurement):
         trials = [self._runs, *self._comparisons.values()]
         return [series for trial in trials for series in trial.series()]
 
-    def _compile(self) -> WorkloadSource:
-        source = source_for(self._setup, self._device, self._subject.label)
+    def _uncached(self) -> Setup:
+        """The cache would hand back this very executable. A variable can switch it on, not off."""
+        if self._device.kind == "host" or isinstance(self._source, OwnSessionSource):
+            return self._setup
+        empty = self._held.enter_context(TemporaryDirectory(prefix="cyclecheck-"))
+        return replace(self._setup, config=replace(self._setup.config, cache_dir=empty))
+
+    def _compile(self, setup: Setup) -> WorkloadSource:
+        source = source_for(setup, self._device, self._subject.label)
         self._held.enter_context(prepare_all([source]))
         return source
 

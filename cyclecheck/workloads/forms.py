@@ -27,7 +27,7 @@ def check_form(workload: object) -> None:
 def is_factory(workload: object, given: Collection[str] = ()) -> bool:
     """Whether this is a function that has no parameter left for a Builder, once `given` are set.
 
-    Such a function makes the thing to measure: a TorchModel, or a session of the user's own.
+    Such a function makes the thing to measure: a Model, say, or a session of the user's own.
     """
     if not callable(workload):
         return False

@@ -6,7 +6,6 @@ This module imports `onnx`, so import it only once a device is chosen.
 from __future__ import annotations
 
 import hashlib
-import warnings
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any, Mapping
@@ -17,6 +16,7 @@ from cyclecheck.errors import InputError
 from cyclecheck.workloads.inputs import Array, made_up_integers, one_batch
 from cyclecheck.workloads.loading import copy_model, describe, load_model
 from cyclecheck.workloads.model import Model, Workload
+from cyclecheck.workloads.portability import fit_for_ipu, warn_if_unfit_for_ipu
 
 # How PopART's Builder writes placement and input settings into a model.
 _IPU = "__ipu_number"
@@ -24,7 +24,6 @@ _STAGE = "__pipeline_stage"
 _OVERLAPPED = {"__tile_set": "1", "__exchange_strategy": "1"}  # TileSet.IO, OverlapInnerLoop
 _BROADCAST = ("__replicated_stream_mode", "0")
 _DEBUG = "__debug_"
-_IPU_OPSETS = range(6, 12)
 
 
 @dataclass(frozen=True)
@@ -84,7 +83,10 @@ def build_graph(workload: Workload, popart: ModuleType, *, training: bool = Fals
     elif not isinstance(workload, Model):
         workload = Model(workload)
     model, given = load_model(workload.proto), workload.inputs or {}
-    notes = _check_opset(model, describe(workload.proto), popart)
+    if popart.__name__ == "cyclecheck.host":
+        notes = warn_if_unfit_for_ipu(model)
+    else:
+        notes = fit_for_ipu(model, describe(workload.proto))
     anchors = _anchors(model, workload.anchors)
     batch = one_batch(model, given, workload.shapes)
     notes += made_up_integers(batch, given)
@@ -94,23 +96,6 @@ def build_graph(workload: Workload, popart: ModuleType, *, training: bool = Fals
 
         notes += fold_weights(model, anchors)
     return Graph(model, anchors, batch, tuple(notes))
-
-
-def _check_opset(model: onnx.ModelProto, where: str, popart: ModuleType) -> list[str]:
-    """A session on an IPU would fail later, on whichever operator it met first."""
-    versions = [each.version for each in model.opset_import if each.domain in ("", "ai.onnx")]
-    if not versions or versions[0] in _IPU_OPSETS:
-        return []
-    first, last = _IPU_OPSETS[0], _IPU_OPSETS[-1]
-    fault = f"opset {versions[0]}, and PopART takes opsets {first} to {last}"
-    if popart.__name__ != "cyclecheck.host":
-        raise InputError(
-            f"{where} has {fault}. Export it again with opset {last}, or measure it on the CPU "
-            "with --cycle-device=host."
-        )
-    note = f"an IPU would refuse this model: it has {fault}"
-    warnings.warn(note, stacklevel=1)
-    return [note]
 
 
 def _outputs(returned: Any) -> list[str]:
@@ -129,6 +114,7 @@ def _anchors(model: onnx.ModelProto, given: Any) -> tuple[str, ...]:
     if not anchors:
         raise InputError("The graph has no outputs. Name some with Model(proto, anchors=[...]).")
     tensors = {name for node in model.graph.node for name in (*node.input, *node.output)}
+    tensors.update(value.name for value in model.graph.input)
     for name in anchors:
         if name not in tensors:
             raise InputError(f"The graph has no tensor {name!r} to bring back. Check the anchors.")

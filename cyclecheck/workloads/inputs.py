@@ -95,7 +95,8 @@ def _indexes(graph: onnx.GraphProto) -> set[str]:
     for node in reversed(graph.node):
         opaque = node.domain not in ("", "ai.onnx") or any(a.HasField("g") for a in node.attribute)
         if opaque or (found.intersection(node.output) and node.op_type not in ("Shape", "Size")):
-            found.update(_mentioned(node))
+            divides = node.op_type in ("Div", "Mod")  # and zero divided by one is zero still
+            found.update(node.input[:1] if divides else _mentioned(node))
         elif node.op_type in _INDEX_AT:
             found.update(node.input[_INDEX_AT[node.op_type] :][:1])
     return found

@@ -62,6 +62,12 @@ class DeviceInfo:
         self._locks = self._holds = None
         self._faulted = False
 
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.detach()
+
 
 class _OfflineDevice(DeviceInfo):
     type = host.DeviceType.OfflineIpu
@@ -160,6 +166,9 @@ class _Session:
 
     def prepareDevice(self, loadEngine=True):
         self._checked.prepareDevice(loadEngine=False)
+        for name in self._inputs:
+            if (kind := self._checked.getInfo(name).data_type()) in ("INT64", "UINT64", "DOUBLE"):
+                raise host.popart_exception(f"The data type {kind} is not supported in Poplar")
         self._ids = self._compile()
         if loadEngine:
             self.loadEngineAndConnectStreams()
@@ -267,9 +276,11 @@ class _Session:
 
     def _made_up_counts(self, extra):
         stages = Counter()
+        sized = self._checked.getAllTensorIds()
         for node in self._model.graph.node:
             ipu = next((a.i for a in node.attribute if a.name == "__ipu_number"), 0)
-            elements = self._checked.getInfo(node.output[0]).nelms()
+            output = node.output[0]
+            elements = self._checked.getInfo(output).nelms() if output in sized else 0
             stages[ipu] += 100 + 40 * elements // self._device.tilesPerIPU
         compute = max(stages.values()) if self._options.enablePipelining else sum(stages.values())
         tensors = [*self._inputs, *self._flow.anchors()] if self._streamed else []

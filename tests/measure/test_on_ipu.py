@@ -4,6 +4,7 @@ import fcntl
 import threading
 
 from tests.conftest import ROOT
+from tests.workloads.models import encoder
 
 LINEAR = """
     def test_linear(cycle_sweep):
@@ -134,3 +135,32 @@ cyclecheck.Session(cyclecheck.workloads.matmul, device="host").close()
 import popart
 """
     assert ipu_project.python("-c", script).ret == 0
+
+
+def test_a_second_compilation_never_comes_from_the_cache(ipu_project):
+    ipu_project.env["POPART_CACHE_DIR"] = "cache"
+    ipu_project.write_tests("""
+        def test_twice(cycle_session):
+            cycle_session(workloads.matmul).assert_repeatable()
+    """)
+    for compiled in (2, 3):
+        ipu_project.pytest().assert_outcomes(passed=1)
+        assert len(ipu_project.events("compile")) == compiled
+    assert len(list(ipu_project.path.glob("cache/*/*.popef"))) == 1
+
+
+def test_token_ids_of_64_bits_are_streamed_in_32(ipu_project):
+    (ipu_project.path / "encoder.onnx").write_bytes(encoder().SerializeToString())
+    assert ipu_project.cyclecheck("sweep", "encoder.onnx", "--shape", "ids=1x8").ret == 0
+    (result,) = ipu_project.runs()[0].results
+    assert "ids, mask: streamed in 32 bits, as an IPU has no 64" in result.origin.notes
+
+
+def test_a_config_gives_a_users_own_program_its_device(ipu_project):
+    script = """
+from cyclecheck import Config
+with Config(replicas=2).popart_device(ipus_per_replica=2) as device:
+    assert device.isAttached
+"""
+    assert ipu_project.python("-c", script).ret == 0
+    assert [event["ipus"] for event in ipu_project.events("attach", "detach")] == [[0, 1, 2, 3]] * 2

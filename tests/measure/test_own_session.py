@@ -5,9 +5,10 @@ from functools import partial
 import numpy as np
 import pytest
 
-from cyclecheck import Budget, Config, InputError, Session, Sweep, host, workloads
+from cyclecheck import Budget, Config, InputError, Model, Session, Sweep, host, workloads
 from cyclecheck.errors import Unsuited
 from cyclecheck.workloads.forms import is_factory
+from tests.workloads.models import encoder
 
 on_host = partial(Session, device="host")
 
@@ -35,6 +36,15 @@ def test_a_function_that_returns_a_session_is_swept_and_keeps_its_device():
     assert sweep._subject.config == {}
 
 
+def test_a_function_that_returns_a_model_sweeps_its_shape():
+    def of_length(tokens):
+        return Model(encoder(), shapes={"ids": (1, tokens)})
+
+    with Sweep(of_length, device="host", tokens=[8, 512, 4096]) as sweep:
+        counts = sweep.judge(budget=Budget(samples=30)).fit.counts
+    assert counts[2] > 5 * counts[0]
+
+
 def test_its_counters_are_found_and_outlast_its_turn():
     with on_host(own, counters=("Outer", "Inner")) as session:
         with pytest.raises(InputError, match="Call run"):
@@ -51,7 +61,7 @@ def test_its_counters_are_found_and_outlast_its_turn():
     [
         (own, Config(replicas=2), "own session, which replicas cannot reach"),
         (partial(own, counters=()), Config(), "has no cycle counter: SessionOption"),
-        (lambda: own()[0], Config(), r"must return a TorchModel, or \(session, stepio\)"),
+        (lambda: own()[0], Config(), r"must return a Model, .* or \(session, stepio\)"),
         (lambda: (object(), None), Config(), "builtins.object, which is no session"),
         (lambda: own(device=host.DeviceManager().createCpuDevice()), Config(), "a real device"),
         (workloads.matmul, Config(gradient_accumulation=2), "matmul has no optimizer"),

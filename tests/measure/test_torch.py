@@ -83,10 +83,14 @@ def test_patterns_that_inference_would_ignore_are_refused(settings):
         on_host(TorchModel(Spy(), ()), Config(**settings))
 
 
-def test_training_skips_on_the_host():
+def training():
     spy = Spy()
+    return TorchModel(spy, (), torch.optim.SGD(spy.parameters(), lr=1))
+
+
+def test_training_skips_on_the_host():
     with pytest.raises(Unsuited, match="training needs an IPU"):
-        on_host(TorchModel(spy, (), torch.optim.SGD(spy.parameters(), lr=1)))
+        on_host(training())
 
 
 @pytest.mark.parametrize(
@@ -94,6 +98,8 @@ def test_training_skips_on_the_host():
     [
         (lambda: on_host(Spy()), r"Wrap it: TorchModel\(module, inputs\)"),
         (lambda: on_host(lambda: Spy()), "Spy needs example inputs"),
+        (lambda: on_host(lambda: (Spy(), torch.ones(1))), "Spy needs example inputs"),
+        (lambda: on_host(training(), synthetic_data="zeros"), "Leave synthetic_data out"),
         (lambda: TorchModel(Spy, ()), "takes a torch.nn.Module, not type"),
         (lambda: TorchModel(Spy(), torch.ones(1).numpy()), "not ndarray"),
         (lambda: TorchModel(Spy(), (), "sgd"), "from torch.optim"),

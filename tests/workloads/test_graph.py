@@ -3,8 +3,9 @@ import onnx
 import pytest
 from onnx import TensorProto, helper
 
-from cyclecheck import InputError, Model, host, workloads
+from cyclecheck import InputError, Model, Session, host, workloads
 from cyclecheck.workloads.graph import build_graph
+from tests.workloads.models import FLOAT, model_of, node
 
 
 def lookup(rows="rows"):
@@ -58,6 +59,14 @@ def test_given_data_fixes_a_symbolic_dimension_in_a_copy():
 def test_a_bad_workload_is_named(workload, reason):
     with pytest.raises(InputError, match=reason):
         build_graph(workload, host)
+
+
+def test_an_input_may_pass_straight_to_an_output():
+    inputs = dict.fromkeys(["x", "state"], (FLOAT, [2]))
+    model = model_of([node("Sin", ["x"], ["y"])], inputs, outputs=["y", "state"])
+    with Session(Model(model), device="host", batches_per_step=2) as session:
+        assert set(session.popart.initAnchorArrays()) == {"y", "state"}
+        assert session.run()["outer"] > 0
 
 
 def test_the_digest_follows_the_computation_and_not_poparts_debug_ids():

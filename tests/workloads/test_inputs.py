@@ -59,12 +59,14 @@ def test_shapes_tell_one_series_from_another():
     assert Model("a.onnx").keywords == {}
 
 
+@pytest.mark.filterwarnings("ignore:an IPU would refuse")
 def test_an_index_is_zero_and_any_other_integer_is_one():
     nodes = [
         node("Add", ["ids", "offset"], ["shifted"]),
         node("Shape", ["divisor"], ["size"]),
         node("Mul", ["shifted", "size"], ["index"]),
-        node("Gather", ["table", "index"], ["row"]),
+        node("Div", ["index", "divisor"], ["bucket"]),
+        node("Gather", ["table", "bucket"], ["row"]),
         node("Div", ["row", "divisor"], ["y"]),
     ]
     inputs = dict.fromkeys(["ids", "offset", "divisor"], (INT64, [1]))
@@ -74,7 +76,7 @@ def test_an_index_is_zero_and_any_other_integer_is_one():
         "offset": 0,
         "divisor": 1,
     }
-    assert "ids is all zeros, offset is all zeros, divisor is all ones" in graph.notes[0]
+    assert "ids is all zeros, offset is all zeros, divisor is all ones" in graph.notes[-1]
 
 
 @pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
