@@ -8,7 +8,7 @@ from typing import Any, Iterable, Iterator, Union
 import onnx
 
 from cyclecheck.host.exceptions import popart_exception
-from cyclecheck.host.protos import PIPELINE_STAGE, VIRTUAL_GRAPH
+from cyclecheck.host.protos import PIPELINE_STAGE, VIRTUAL_GRAPH, make_attribute
 
 Outputs = Union[str, Iterable[str]]
 """A node is named by all of its outputs."""
@@ -109,8 +109,7 @@ class Annotator:
     ) -> None:
         if self.nodeHasAttribute(attributeName, nodeOutputNames):
             raise popart_exception(f"Node already has attribute {attributeName}.")
-        attribute = onnx.helper.make_attribute(attributeName, attributeValue)
-        self._node(nodeOutputNames).attribute.append(attribute)
+        self._node(nodeOutputNames).attribute.append(make_attribute(attributeName, attributeValue))
 
     def removeNodeAttribute(self, attributeName: str, nodeOutputNames: Outputs) -> None:
         names = self.getAllNodeAttributeNames(nodeOutputNames)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections import ChainMap
 from pathlib import Path
 from typing import Any, Iterable, Mapping, Sequence
@@ -10,7 +11,7 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from cyclecheck.host import protos
+from cyclecheck.host import dialect, protos
 from cyclecheck.host.annotator import Annotator
 from cyclecheck.host.dataflow import InputSettings
 from cyclecheck.host.exceptions import popart_exception
@@ -66,8 +67,8 @@ class Builder(Annotator):
         super().__init__(self._model.graph)
         self._version = _chosen_version(opsets) if opsets else None
         # A subgraph's builder adds a map of its own to its parent's, and shares its names.
-        self._types = ChainMap(_declarations(self._graph))
-        self._constants = ChainMap({weight.name: weight for weight in self._graph.initializer})
+        self._types = ChainMap(protos.declarations(self._graph))
+        self._constants = ChainMap(protos.constants(self._graph))
         self._names = dict.fromkeys(self._types, 0)
 
     @property
@@ -197,9 +198,11 @@ class Builder(Annotator):
         node.output.extend(self._new_name(f"{node.op_type}:{i}") for i in range(outputs))
         if name or self._prefix:
             node.name = self._prefix + (name or node.op_type)
-        read = protos.reads(node)
+        if node.op_type != "Constant":
+            node.attribute.append(onnx.helper.make_attribute(protos.DEBUG_ID, 0))
+        read, plain = protos.reads(node), copy.deepcopy(node)
         inferred = protos.infer_types(
-            [node],
+            [*dialect.translate(plain, version, self._types, self._constants), plain],
             [self._types[n] for n in read if n in self._types and self._types[n].HasField("type")],
             [self._constants[n] for n in read if n in self._constants],
             self._model.opset_import,
@@ -256,13 +259,6 @@ def _chosen_version(opsets: Mapping[str, int]) -> int:
     if opsets["ai.onnx"] not in OPSETS:
         raise ValueError(f"Unsupported or unrecognized ai.Onnx version: {opsets['ai.onnx']}")
     return opsets["ai.onnx"]
-
-
-def _declarations(graph: onnx.GraphProto) -> dict[str, onnx.ValueInfoProto]:
-    untyped = [onnx.ValueInfoProto(name=name) for node in graph.node for name in node.output]
-    weights = map(protos.declare, graph.initializer)
-    values = [*untyped, *weights, *graph.value_info, *graph.output, *graph.input]
-    return {value.name: value for value in values}
 
 
 def _check(model: onnx.ModelProto) -> None:

@@ -12,6 +12,7 @@ import onnx
 from onnx import numpy_helper
 from onnx.defs import OpSchema
 
+from cyclecheck.host import protos
 from cyclecheck.host.exceptions import popart_exception
 from cyclecheck.host.sdk_only import needs_sdk
 from cyclecheck.host.tensorinfo import type_name
@@ -59,10 +60,8 @@ class Opset:
                 f"supported:\n    {method}{parameters}\nInvoked wrongly: {error}"
             ) from None
         _check_counts(schema, len(inputs), outputs)
-        if "hidden_size" in schema.attributes and "hidden_size" not in attributes:
-            # PopART reads it off the recurrence weights. ONNX Runtime has to be told.
-            attributes["hidden_size"] = self._builder.getTensorShape(inputs[2])[-1]
-        node = onnx.helper.make_node(schema.name, inputs, [], **attributes)
+        node = onnx.helper.make_node(schema.name, inputs, [])
+        node.attribute.extend(protos.make_attribute(*item) for item in sorted(attributes.items()))
         names = self._builder._add_node(node, self.version, outputs, name)
         return names[0] if schema.max_output == 1 else names
 
@@ -111,9 +110,9 @@ def _attributes(schema: OpSchema, given: dict[str, Any]) -> dict[str, Any]:
         for name, value in given.items()
         if value is not None
     }
-    if schema.name.startswith("Reduce") and converted.get("axes") == []:
-        raise needs_sdk("Reducing over no axes, which to ONNX means all of them,")
-    # An empty list is how PopART leaves any other attribute to its default.
+    if schema.name.startswith("Reduce"):
+        return converted
+    # An empty list is how PopART leaves any other operator's attribute to its default.
     return {name: value for name, value in converted.items() if value != []}
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Iterable, Iterator
+from typing import Any, Iterable, Iterator
 
 import onnx
 
@@ -10,6 +10,7 @@ from cyclecheck.host.exceptions import popart_exception
 
 VIRTUAL_GRAPH = "__ipu_number"
 PIPELINE_STAGE = "__pipeline_stage"
+DEBUG_ID = "__debug_info_id"
 
 # Model metadata, under "<key>/<input>".
 TILE_SET = "__tile_set"
@@ -43,8 +44,20 @@ def onnx_opset(model: onnx.ModelProto) -> int | None:
     return next((o.version for o in model.opset_import if o.domain in ("", "ai.onnx")), None)
 
 
+def make_attribute(name: str, value: Any) -> onnx.AttributeProto:
+    """ONNX cannot tell the type of an empty list, which to PopART is one of integers."""
+    if isinstance(value, (list, tuple)) and not value:
+        return onnx.AttributeProto(name=name, type=onnx.AttributeProto.INTS)
+    return onnx.helper.make_attribute(name, value)
+
+
 def integer_attribute(node: onnx.NodeProto, name: str) -> int | None:
     return next((attribute.i for attribute in node.attribute if attribute.name == name), None)
+
+
+def is_built(node: onnx.NodeProto) -> bool:
+    """Whether a Builder made the node: PopART's and the host's both mark every operator."""
+    return integer_attribute(node, DEBUG_ID) is not None
 
 
 def walk(nodes: Iterable[onnx.NodeProto]) -> Iterator[onnx.NodeProto]:
@@ -72,6 +85,19 @@ def reads(node: onnx.NodeProto) -> set[str]:
 
 def declare(tensor: onnx.TensorProto) -> onnx.ValueInfoProto:
     return onnx.helper.make_tensor_value_info(tensor.name, tensor.data_type, list(tensor.dims))
+
+
+def declarations(graph: onnx.GraphProto) -> dict[str, onnx.ValueInfoProto]:
+    untyped = [onnx.ValueInfoProto(name=name) for node in graph.node for name in node.output]
+    weights = map(declare, graph.initializer)
+    values = [*untyped, *weights, *graph.value_info, *graph.output, *graph.input]
+    return {value.name: value for value in values}
+
+
+def constants(graph: onnx.GraphProto) -> dict[str, onnx.TensorProto]:
+    nodes = (node for node in graph.node if node.op_type == "Constant")
+    values = {node.output[0]: a.t for node in nodes for a in node.attribute if a.name == "value"}
+    return {**values, **{weight.name: weight for weight in graph.initializer}}
 
 
 def infer_types(

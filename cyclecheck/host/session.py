@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 
-from cyclecheck.host import devices, protos, rules
+from cyclecheck.host import devices, dialect, protos, rules
 from cyclecheck.host.batch import extract_batch
 from cyclecheck.host.clock import current_clock
 from cyclecheck.host.dataflow import DataFlow
@@ -75,6 +75,7 @@ class InferenceSession:
         rules.check_overlap(model, flow, options)
         check_patterns(patterns or Patterns())
 
+        dialect.translate_graph(model.graph, protos.onnx_opset(model) or 0, {}, {})
         batch = extract_batch(model, flow.anchors(), inputShapeInfo or InputShapeInfo())
         rules.check_data(batch.streams.values(), flow, options)
         modes = rules.input_settings(model, protos.STREAM_MODE)

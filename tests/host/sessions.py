@@ -1,8 +1,10 @@
 """Small graphs and sessions, built through PopART's API."""
 
 import numpy as np
+import onnx
 
 import cyclecheck.host as popart
+from cyclecheck.host import protos
 
 BOTH_COUNTERS = {
     "instrumentWithHardwareCycleCounter": True,
@@ -23,6 +25,14 @@ def build(builder, anchors, batches=1, *, ipus=1, device=None, **options):
     return popart.InferenceSession(
         model, popart.DataFlow(batches, anchors), device, userOptions=settings
     )
+
+
+def foreign(builder):
+    """The same model as another tool would write it, without the Builder's mark on each node."""
+    model = onnx.load_from_string(builder.getModelProto())
+    for node in filter(protos.is_built, protos.walk(model.graph.node)):
+        node.attribute.remove(next(a for a in node.attribute if a.name == protos.DEBUG_ID))
+    return model.SerializeToString()
 
 
 def run(session, inputs):

@@ -4,7 +4,7 @@ import pytest
 
 import cyclecheck.host as popart
 from cyclecheck.host.operators import signature
-from tests.host.sessions import build, exp_graph, ones, run
+from tests.host.sessions import build, exp_graph, foreign, ones, run
 
 
 def proto(builder):
@@ -52,7 +52,8 @@ def test_scopes_write_popart_s_attributes():
         with builder.virtualGraph(3):
             y = builder.aiOnnx.sin([y])
         y = builder.aiOnnx.sin([y])
-    assert [{a.name: a.i for a in node.attribute} for node in proto(builder).graph.node] == [
+    nodes = onnx.load_from_string(foreign(builder)).graph.node
+    assert [{a.name: a.i for a in node.attribute} for node in nodes] == [
         {},
         {"__ipu_number": 3, "__pipeline_stage": 2},
         {"__ipu_number": 1, "__pipeline_stage": 2},
@@ -84,7 +85,9 @@ def test_node_attributes_can_be_added_read_and_removed():
     with pytest.raises(popart.popart_exception, match="already has attribute"):
         builder.addNodeAttribute("tags", 1, {y})
     builder.removeNodeAttribute("tags", {y})
-    assert builder.getAllNodeAttributeNames({y}) == []
+    assert builder.getAllNodeAttributeNames({y}) == ["__debug_info_id"]
+    builder.addNodeAttribute("none", [], {y})
+    assert builder.getInt64VectorNodeAttribute("none", {y}) == []
 
 
 def test_a_saved_model_loads_and_grows(tmp_path):

@@ -169,7 +169,6 @@ def test_refused_values(make, message):
         lambda: popart.TrainingSession(optimizer=popart.ConstSGD(0.1)),
         lambda: popart.Adam({}).learningRates(),
         lambda: popart.Builder().aiGraphcore.gelu(["x"]),
-        lambda: popart.Builder().aiOnnx.reducesum(["x"], axes=[]),
         lambda: exp_session().getReport(),
         lambda: popart.TensorInfo("FLOAT8_143", [1]),
     ],
