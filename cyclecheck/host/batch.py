@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
+import itertools
 from dataclasses import dataclass
-from typing import Any, Sequence
+from typing import Sequence
 
 import numpy as np
 import onnx
@@ -16,6 +18,10 @@ from cyclecheck.host.sdk_only import needs_sdk
 from cyclecheck.host.tensorinfo import InputShapeInfo, TensorInfo, check_type, from_onnx, to_onnx
 
 _OLDEST_OPSET = 9  # The first with today's Scan.
+FIXED_SHAPES = (
+    "An anchor's shape cannot depend on streamed data: avoid operators such as NonZero, and any "
+    "input that sets a shape, such as Tile's repeats, must be of type Constant"
+)
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,8 @@ class Batch:
     """Every input of the user's model that is not a weight, read or not."""
     tensors: dict[str, TensorInfo]
     """Every tensor whose shape is known, the streams and the anchors among them."""
+    probed: bool
+    """Whether an anchor's shape is only what it was in a trial run."""
 
 
 def extract_batch(model: onnx.ModelProto, anchors: Sequence[str], shapes: InputShapeInfo) -> Batch:
@@ -39,9 +47,9 @@ def extract_batch(model: onnx.ModelProto, anchors: Sequence[str], shapes: InputS
     tensors = {name: info for name, info in inferred.items() if info}
     tensors.update(streams)
     graph.output.extend(onnx.ValueInfoProto(name=name) for name in anchors)
-    if not tensors.keys() >= set(anchors):
+    if probed := not tensors.keys() >= set(anchors):
         tensors.update(_probe(batch, streams))
-    return Batch(batch, streams, tensors)
+    return Batch(batch, streams, tensors, probed)
 
 
 def _stream_info(value: onnx.ValueInfoProto, shapes: InputShapeInfo) -> TensorInfo:
@@ -118,19 +126,30 @@ def _upgrade(model: onnx.ModelProto) -> onnx.ModelProto:
 
 
 def _probe(model: onnx.ModelProto, streams: dict[str, TensorInfo]) -> dict[str, TensorInfo]:
-    """Learn the shapes that ONNX cannot infer by running one batch."""
+    """Learn the shapes that ONNX cannot infer by running one batch, and check them on another."""
     infos = {value.name: streams[value.name] for value in model.graph.input}
     session = compile_model(model)
 
-    def run_on(value: int) -> Any:
+    def run_on(value: int) -> dict[str, TensorInfo]:
         feeds = {
             n: np.full(info.shape(), value, info.data_type_lcase()) for n, info in infos.items()
         }
         with reporting_errors(popart_exception):
-            return session.run(None, feeds)
+            results = session.run(None, feeds)
+        return {out.name: TensorInfo(array) for out, array in zip(model.graph.output, results)}
 
     try:
-        results = run_on(1)  # safe as a divisor
+        found = again = run_on(1)  # safe as a divisor
     except popart_exception:
-        results = run_on(0)  # safe as an index
-    return {value.name: TensorInfo(array) for value, array in zip(model.graph.output, results)}
+        return run_on(0)  # safe as an index
+    # On zeros, a division can end the process and a loop may never end.
+    nodes = protos.walk(itertools.chain(model.graph.node, *(f.node for f in model.functions)))
+    if not any(node.op_type in ("Div", "Loop", "Mod") for node in nodes):
+        with contextlib.suppress(popart_exception):
+            again = run_on(0)
+    if name := next((name for name in found if found[name] != again[name]), None):
+        raise popart_exception(
+            f"Anchor '{name}' has shape {found[name].shape()} on inputs of ones, and "
+            f"{again[name].shape()} on zeros. {FIXED_SHAPES}"
+        )
+    return found

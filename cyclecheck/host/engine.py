@@ -13,6 +13,7 @@ import numpy as np
 
 from cyclecheck.clocks import Clock
 from cyclecheck.host import loops
+from cyclecheck.host.batch import FIXED_SHAPES
 from cyclecheck.host.enums import SyntheticDataMode
 from cyclecheck.host.exceptions import popart_runtime_error
 from cyclecheck.host.memory import allocate, touch
@@ -104,7 +105,8 @@ class Engine:
 
     def _count(self, calls: Iterator[_Call]) -> Counts:
         read, outer, inner = self._clock.read, 0, 0
-        with reporting_errors(popart_runtime_error):
+        hint = f"\nIf a shape has changed: {FIXED_SHAPES}" if self._step.batch.probed else ""
+        with reporting_errors(popart_runtime_error, hint):
             for call in calls:
                 binding = bind(self._session, call.reads, call.writes)
                 counted_alone = self._count_inner and call.batches.stop == self._step.batches

@@ -110,6 +110,16 @@ def check_overlap(model: onnx.ModelProto, flow: DataFlow, options: SessionOption
         )
 
 
+def check_reductions(graph: onnx.GraphProto) -> None:
+    types = protos.declarations(graph)
+    for node in (n for n in graph.node if n.op_type.startswith("Reduce") and protos.is_built(n)):
+        rank = len(types[node.input[0]].type.tensor_type.shape.dim)
+        for axis in (axis for a in node.attribute if a.name == "axes" for axis in a.ints):
+            if rank and not -rank <= axis < rank:
+                limits = f"[{-rank}, {rank - 1}]"
+                raise popart_exception(f"Axis {axis} is out of acceptable range {limits}")
+
+
 def check_data(streams: Iterable[TensorInfo], flow: DataFlow, options: SessionOptions) -> None:
     if options.syntheticDataMode is not SyntheticDataMode.Off:
         if wide := {info.data_type() for info in streams} & {"INT64", "UINT64", "DOUBLE"}:

@@ -48,11 +48,11 @@ def bind(
 
 
 @contextmanager
-def reporting_errors(kind: type[popart_exception]) -> Iterator[None]:
+def reporting_errors(kind: type[popart_exception], hint: str = "") -> Iterator[None]:
     """Turn ONNX Runtime's exceptions, which share no base of their own, into one of PopART's."""
     try:
         yield
     except Exception as error:
         if type(error) is RuntimeError or type(error).__module__.startswith("onnxruntime"):
-            raise kind(f"ONNX Runtime cannot run this model: {error}") from None
+            raise kind(f"ONNX Runtime cannot run this model: {error}{hint}") from None
         raise

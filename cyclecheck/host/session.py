@@ -73,6 +73,7 @@ class InferenceSession:
         rules.check_virtual_graphs(self._placements, options, ipus)
         rules.check_pipeline(self._placements, options, ipus, flow.batchesPerStep())
         rules.check_overlap(model, flow, options)
+        rules.check_reductions(model.graph)
         check_patterns(patterns or Patterns())
 
         dialect.translate_graph(model.graph, protos.onnx_opset(model) or 0, {}, {})

@@ -11,7 +11,7 @@ import pytest
 from onnx.helper import make_graph, make_model, make_node, make_opsetid, make_tensor_value_info
 
 import cyclecheck.host as popart
-from tests.host.sessions import BOTH_COUNTERS, build, exp_graph, ones, replicated, run
+from tests.host.sessions import BOTH_COUNTERS, build, exp_graph, foreign, ones, replicated, run
 
 FLOAT = onnx.TensorProto.FLOAT
 
@@ -119,6 +119,36 @@ def test_a_later_opset_runs_and_a_shape_that_onnx_cannot_infer_is_found():
         make_node("ConstantOfShape", ["twice"], ["y"]),
     ]
     assert run(build(foreign_model(nodes, [3]), ["y"], 2), {"x": ones(2, 3)})["y"].shape == (2, 6)
+
+
+@pytest.mark.parametrize("make", [lambda builder: builder, foreign])
+@pytest.mark.parametrize("operator", ["nonzero", "tile"])
+def test_a_shape_that_depends_on_the_data_is_refused(operator, make):
+    builder = popart.Builder()
+    x, repeats = builder.addInputTensor("FLOAT", [3]), builder.addInputTensor("INT64", [1])
+    y = builder.aiOnnx.tile([x, repeats]) if operator == "tile" else builder.aiOnnx.nonzero([x])
+    with pytest.raises(popart.popart_exception, match=r"3\] on inputs of ones, and .*0\] on zeros"):
+        build(make(builder), [y])
+
+
+def test_a_shape_that_changes_only_in_a_run_is_explained():
+    builder = popart.Builder()
+    x = builder.addInputTensor("FLOAT", [3])
+    y = builder.aiOnnx.nonzero([builder.aiOnnx.floor([builder.aiOnnx.sin([x])])])
+    with pytest.raises(popart.popart_runtime_error, match="cannot depend on streamed data"):
+        run(build(builder, [y]), {x: -ones(3)})
+
+
+def test_shapes_may_come_from_shapes_and_vary_short_of_an_anchor():
+    data = np.random.default_rng(0).integers(2, size=[4, 2, 3]).astype(np.float32)
+    builder = popart.Builder()
+    ops, x = builder.aiOnnx, builder.addInputTensor("FLOAT", [2, 3])
+    last = ops.gather([ops.shape([x]), ops.constant(np.array([1]))])
+    y = ops.reshape([x, ops.concat([last, ops.constant(np.array([-1]))], 0)])
+    count = ops.size([ops.nonzero([y])])
+    anchors = run(build(builder, [y, count], 4), {x: data})
+    np.testing.assert_array_equal(anchors[y], data.reshape(4, 3, 2))
+    np.testing.assert_array_equal(anchors[count], 2 * np.count_nonzero(data, (1, 2)))
 
 
 def test_a_symbolic_dimension_must_be_given():

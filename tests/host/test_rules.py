@@ -179,6 +179,14 @@ def test_the_rest_of_popart_needs_the_sdk(use):
     assert not isinstance(error.value, popart.popart_exception)
 
 
+@pytest.mark.parametrize("axis", [-3, 2])
+def test_an_axis_to_reduce_must_exist(axis):
+    builder, y = exp_graph([2, 3])
+    y = builder.aiOnnx.reducemax([y], axes=[0, axis])
+    with refused(rf"Axis {axis} is out of acceptable range \[-2, 1\]"):
+        build(builder, [y])
+
+
 def test_synthetic_data_has_no_64_bit_types():
     builder = popart.Builder()
     y = builder.aiOnnx.abs([builder.addInputTensor("INT64", [2])])
