@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import contextmanager
-from typing import Any, Iterable, Iterator, Union
+from typing import Any, Iterable, Iterator, Mapping, Union
 
 import onnx
 
@@ -103,6 +103,15 @@ class Annotator:
         self.addNodeAttribute(
             "__available_memory", float(availableMemoryProportion), nodeOutputName
         )
+
+    def setInplacePreferences(self, nodeOutputName: str, prefs: Mapping[str, float]) -> None:
+        names = sorted(prefs)
+        priorities = [float(prefs[name]) for name in names]
+        self.addNodeAttribute("__inplace_op_names", names, nodeOutputName)
+        self.addNodeAttribute("__inplace_op_priorities", priorities, nodeOutputName)
+
+    def excludePatterns(self, nodeOutputName: str, patternNames: Iterable[str]) -> None:
+        self.addNodeAttribute("__exclude_patterns", list(patternNames), nodeOutputName)
 
     def addNodeAttribute(
         self, attributeName: str, attributeValue: Any, nodeOutputNames: Outputs

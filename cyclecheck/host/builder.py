@@ -42,7 +42,6 @@ class Builder(Annotator):
     commGroup = SdkOnly()
     customOp = SdkOnly()
     embedReplicationFactor = SdkOnly()
-    excludePatterns = SdkOnly()
     getRecomputeOutputInBackwardPass = SdkOnly()
     getTrainableTensorIds = SdkOnly()
     outlineAttributes = SdkOnly()
@@ -51,7 +50,6 @@ class Builder(Annotator):
     recomputeOutputInBackwardPass = SdkOnly()
     saveInitializersExternally = SdkOnly()
     setEnableConvDithering = SdkOnly()
-    setInplacePreferences = SdkOnly()
     setSerializeMatMul = SdkOnly()
 
     def __init__(

@@ -4,27 +4,25 @@ from __future__ import annotations
 
 from typing import NoReturn
 
-__all__ = [
-    "SGD",
-    "Adam",
-    "Adaptive",
-    "ClipNormSettings",
-    "ConstSGD",
-    "GraphTransformer",
-    "NeedsPoplarSdk",
-    "Optimizer",
-    "OptimizerValue",
-    "PyStepIOCallback",
-    "PyWeightsIO",
-    "TrainingSession",
-    "VariableSettings",
-    "closePoplarDebugInfo",
-    "getSupportedOperations",
-    "getSupportedOperationsDefinition",
-    "getUnsupportedOperations",
-    "initializePoplarDebugInfo",
-    "reservedGradientPrefix",
-]
+__all__ = ["SGD", "Adam", "Adaptive", "ConstSGD", "NeedsPoplarSdk", "Optimizer"]
+
+_NAMES = """
+    ClipNormSettings GraphTransformer NumericsReport OptimizerValue OptimizerValueMap
+    PyStepIOCallback PyWeightsIO TrainingSession VariableSettings closePoplarDebugInfo
+    getSupportedOperations getSupportedOperationsDefinition getUnsupportedOperations
+    initializePoplarDebugInfo
+"""
+# Each is a `reserved<...>Prefix`. An optimizer's value has a default one and a specific one.
+_TRAINING_TENSORS = """
+    Accl Accl1 Accl2 Accl3 AcclFinalOut AcclToReduce AcclToUpdate Accum AdamUpdater
+    AutomaticLossScale FinalReducedGrad Gradient LambR1Sq LambR2Sq LossScaling RandomSeed RemoteArg
+    Restored SeedModifier Stashed Step UpdatedVar
+"""
+_OPTIMIZER_VALUES = """
+    AdamBeta1 AdamBeta2 AdamEps DampeningScaleFactor1 LearningRate LossScaling MaxWeightNorm
+    ScaledLearningRate0 ScaledLearningRate1 ScaledMomentum1 ScaledWeightDecay1 Step WeightDecay
+    WeightDecayScaleFactor0
+"""
 
 
 class NeedsPoplarSdk(NotImplementedError):
@@ -80,16 +78,7 @@ class SGD(Optimizer): ...
 class ConstSGD(SGD): ...
 
 
-ClipNormSettings = SdkOnly("ClipNormSettings")
-GraphTransformer = SdkOnly("GraphTransformer")
-OptimizerValue = SdkOnly("OptimizerValue")
-PyStepIOCallback = SdkOnly("PyStepIOCallback")
-PyWeightsIO = SdkOnly("PyWeightsIO")
-TrainingSession = SdkOnly("TrainingSession")
-VariableSettings = SdkOnly("VariableSettings")
-closePoplarDebugInfo = SdkOnly("closePoplarDebugInfo")
-getSupportedOperations = SdkOnly("getSupportedOperations")
-getSupportedOperationsDefinition = SdkOnly("getSupportedOperationsDefinition")
-getUnsupportedOperations = SdkOnly("getUnsupportedOperations")
-initializePoplarDebugInfo = SdkOnly("initializePoplarDebugInfo")
-reservedGradientPrefix = SdkOnly("reservedGradientPrefix")
+_stems = [kind + value for kind in ("Default", "Specific") for value in _OPTIMIZER_VALUES.split()]
+_names = [*_NAMES.split(), *(f"reserved{s}Prefix" for s in [*_TRAINING_TENSORS.split(), *_stems])]
+globals().update({name: SdkOnly(name) for name in _names})
+__all__ += _names

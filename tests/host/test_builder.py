@@ -90,6 +90,16 @@ def test_node_attributes_can_be_added_read_and_removed():
     assert builder.getInt64VectorNodeAttribute("none", {y}) == []
 
 
+def test_hints_are_recorded_and_change_no_result():
+    data = np.random.default_rng(0).normal(size=2).astype(np.float32)
+    builder, y = exp_graph()
+    builder.setInplacePreferences(y, {"ExpInplace": 10, "Any": -1})
+    builder.excludePatterns(y, ["InPlace"])
+    assert builder.getStringVectorNodeAttribute("__inplace_op_names", y) == ["Any", "ExpInplace"]
+    assert builder.getFloatVectorNodeAttribute("__inplace_op_priorities", y) == [-1, 10]
+    np.testing.assert_allclose(run(build(builder, [y]), {"x": data})[y], np.exp(data), rtol=1e-6)
+
+
 def test_a_saved_model_loads_and_grows(tmp_path):
     builder, y = exp_graph()
     builder.addOutputTensor(y)

@@ -169,6 +169,8 @@ def test_refused_values(make, message):
         lambda: popart.TrainingSession(optimizer=popart.ConstSGD(0.1)),
         lambda: popart.Adam({}).learningRates(),
         lambda: popart.Builder().aiGraphcore.gelu(["x"]),
+        lambda: popart.reservedAccl1Prefix(),
+        lambda: popart.reservedSpecificLearningRatePrefix(),
         lambda: exp_session().getReport(),
         lambda: popart.TensorInfo("FLOAT8_143", [1]),
     ],
@@ -177,6 +179,10 @@ def test_the_rest_of_popart_needs_the_sdk(use):
     with pytest.raises(popart.NeedsPoplarSdk, match="needs the Poplar SDK") as error:
         use()
     assert not isinstance(error.value, popart.popart_exception)
+
+
+def test_a_misspelt_name_is_not_blamed_on_the_sdk():
+    assert not hasattr(popart, "reservedGradeintPrefix")
 
 
 @pytest.mark.parametrize("axis", [-3, 2])
