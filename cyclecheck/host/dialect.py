@@ -71,6 +71,7 @@ def translate(
         absent = [index for index, name in enumerate(node.input[:3]) if not name]
         first += [_feed_constant(node, index, np.zeros(0, np.float32)) for index in absent]
     elements = [onnx.TensorProto.DataType.Name(tensor.elem_type) for tensor in tensors]
+    elements = [name.replace("FLOAT16", "FLOAT") for name in elements]  # ONNX Runtime widens these.
     for index, wanted in _index_types(node, version, elements).items():
         if elements[index] in (wanted, "UNDEFINED"):
             continue

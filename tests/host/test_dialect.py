@@ -124,7 +124,7 @@ def test_streamed_indexes_are_cast_only_if_they_must_be(dtype, casts):
     check(builder, y, {x: indexes}, data[indexes])
 
 
-@pytest.mark.parametrize("value", ["float32", "int32", "int64"])
+@pytest.mark.parametrize("value", ["float16", "float32", "int32", "int64"])
 @pytest.mark.parametrize("depth", ["int32", "uint32", "int64"])
 @pytest.mark.parametrize("index", ["int32", "uint32", "int64"])
 def test_one_hot_takes_any_width(index, depth, value):
@@ -134,6 +134,14 @@ def test_one_hot_takes_any_width(index, depth, value):
     if index == "int64" or (index, value) == ("int32", "float32"):
         assert counted(builder, y) == ["OneHot"]
     check(builder, y, {x: indexes.astype(index)}, values[np.eye(5, dtype=int)[indexes]])
+
+
+def test_half_precision_indexes_gain_no_cast():
+    indexes = np.random.default_rng(0).integers(5, size=4)
+    builder, ops, x = start(indexes.astype(np.float16))
+    y = ops.onehot([x, ops.constant(np.array(5)), ops.constant(np.array([0, 1]))])
+    assert counted(builder, y) == ["OneHot"]
+    check(builder, y, {x: indexes.astype(np.float16)}, np.eye(5, dtype=np.int64)[indexes])
 
 
 def test_the_ipu_of_a_constant_is_not_taken_for_its_value():
