@@ -43,8 +43,11 @@ class Bench:
     def record(
         self, verdict: Verdict, *, name: str = "counter", parameter: str = "x", unit: str = "counts"
     ) -> Verdict:
-        if not isinstance(verdict, Verdict):
+        if not isinstance(verdict, Verdict) or verdict.fit is None:
             raise InputError(f"cycle_record takes what check_scaling returns, not {verdict!r}.")
+        for keyword, text in (("name", name), ("parameter", parameter), ("unit", unit)):
+            if not (isinstance(text, str) and text):
+                raise InputError(f"{keyword}= must be some text, or left out; got {text!r}.")
         series = outside_series(verdict, name, parameter, Origin("external", None, unit))
         self._claim_name(series.subject)
         self._recorded.append(series)

@@ -22,10 +22,11 @@ class Ledger:
     """Knows nothing of pytest's hooks. It makes no folder until there is something to measure."""
 
     def __init__(self, settings: Settings, command: Sequence[str], device: str | None) -> None:
-        self._settings, self._command = settings, command
+        self._settings, self._command, self._device = settings, command, device
         self._labels = parse_labels(settings.labels)
         self._tests: dict[str, TestReport] = {}
-        self._added = False
+        self._added: set[str] = set()  # the tests that have stored results
+        self.replayed: set[str] = set()
         self.notices: list[str] = []
         self.problems: list[str] = []  # each fails the run
         self.run: Run | None = None
@@ -38,8 +39,9 @@ class Ledger:
         earlier = self._writer.run.results if self._writer else ()
         self._keys = {result.key for result in earlier}
         self._earlier = self._writer.run.tests if self._writer else {}
-        # A test that stored nothing is run again, whatever became of it.
-        self.measured = {r.test: self._earlier[r.test] for r in earlier}
+        # A test that stored nothing is run again, as the device may have been to blame.
+        settled = {r.test for r in earlier} | {r.test for r in self._earlier.values() if r.asserted}
+        self.measured = {test: self._earlier[test] for test in settled}
         for result in earlier:
             self._hold_to_these_terms(result)
         self._earlier.update(self.measured)
@@ -49,7 +51,9 @@ class Ledger:
     def open(self, collected: int = 0) -> RunWriter:
         if self._writer is None:
             folder = self._settings.folder
-            self._writer = RunWriter.create(folder, self._command, self._labels, collected)
+            self._writer = RunWriter.create(
+                folder, self._command, self._labels, collected, self._settings.start
+            )
             if self._baseline:
                 self._baseline.note_in(self._writer.folder)
         return self._writer
@@ -76,15 +80,17 @@ class Ledger:
             self._keys.add(result.key)
         if results:
             self.open().append([replace(each, test_outcome=report.outcome) for each in results])
-            self._added = True
+            self._added.add(report.test)
         known = self._tests.get(report.test)
         if known is None or _badness(report) > _badness(known):
             self._tests[report.test] = report
             self._list_tests()
 
-    def close(self, *, ran_through: bool, collected: int, failed: bool) -> None:
+    def close(
+        self, *, ran_through: bool, collected: int, failed: bool, skipped_files: Sequence[str]
+    ) -> None:
         if self._settings.strict and not self._settings.compile_only:
-            self.problems += (f"--cycle-strict: {gap}" for gap in self._gaps())
+            self.problems += (f"--cycle-strict: {gap}" for gap in self._gaps(skipped_files))
         if self._writer is None:
             return
         left = [report for test, report in self._earlier.items() if test not in self._tests]
@@ -93,9 +99,10 @@ class Ledger:
         self.run = self._writer.run
         if self._baseline:
             self.notices += self._baseline.warnings + self._baseline.unmatched(self.run.results)
-        # Resuming a few of a run's tests, with -k say, does not finish it.
+        # Resuming a few of a run's tests, with -k say, or other tests, does not finish it.
         was_finished = self._resumed is not None and self._resumed.info.finished
-        finished = ran_through and (was_finished or collected >= self.run.info.collected)
+        whole = collected >= self.run.info.collected and self.replayed >= set(self.measured)
+        finished = ran_through and (was_finished or whole)
         try:
             self._list_tests()
             self.run = self._writer.close(finished=finished, problems=self.problems)
@@ -103,7 +110,7 @@ class Ledger:
         except OSError as error:
             self.problems.append(cannot_write(error))
 
-    def _gaps(self) -> Iterator[str]:
+    def _gaps(self, skipped_files: Sequence[str]) -> Iterator[str]:
         """The ways left for a run to be green by accident."""
         if not self._keys:
             yield "this run measured nothing"
@@ -113,9 +120,10 @@ class Ledger:
             return
         if self._baseline.warnings:
             yield "a run was passed over, so the baseline may not be the right one"
-        for test, report in self._tests.items():
-            if report.outcome == "skipped" and not report.excused and self._baseline.expects(test):
-                yield f"{test} has a baseline, and skipped"
+        skipped = [r.test for r in self._tests.values() if r.outcome == "skipped" and not r.excused]
+        for node in (*skipped_files, *skipped):
+            if node not in self._added and self._baseline.expects(node, self._device):
+                yield f"{node} has a baseline, and skipped. Mend it, or deselect it."
 
     def _hold_to_these_terms(self, result: Result) -> None:
         """The run that is resumed may have had no gate, or not have been strict."""

@@ -51,6 +51,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 class Settings(NamedTuple):  # not a dataclass, which would take a millisecond to define
     device: str
     clock: str
+    start: Path  # where pytest was run, whatever directory a test has since changed to
     folder: Path
     baseline: str
     wait_seconds: float
@@ -84,6 +85,7 @@ def read_settings(config: pytest.Config) -> Settings:
     return Settings(
         device=values["device"],
         clock=values["clock"],
+        start=config.invocation_params.dir,
         folder=path("dir"),
         baseline=str(path("baseline")) if baseline_is_path else values["baseline"],
         wait_seconds=float(values["wait"]),

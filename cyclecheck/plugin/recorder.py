@@ -31,6 +31,7 @@ class Recorder:
         self._ledger: Ledger | None = None  # until the run turns out to be for us
         self._devices: list[str] = []
         self._test_names: dict[str, str] = {}
+        self._skipped_files: list[str] = []
         self._cut_short = False
 
     @pytest.hookimpl(tryfirst=True)
@@ -49,6 +50,10 @@ class Recorder:
 
     def pytest_report_header(self) -> list[str]:
         return list(map(self._header, self._devices))
+
+    def pytest_collectreport(self, report: Any) -> None:
+        if report.skipped and report.nodeid not in self._skipped_files:  # each worker reports it
+            self._skipped_files.append(report.nodeid)
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
@@ -77,6 +82,7 @@ class Recorder:
                 ran_through=exitstatus in (0, 1) and not stopped,
                 collected=session.testscollected,
                 failed=exitstatus != 0,
+                skipped_files=self._skipped_files,
             )
             if self._ledger.problems and exitstatus == 0:
                 session.exitstatus = pytest.ExitCode.TESTS_FAILED
@@ -127,6 +133,9 @@ class Recorder:
         from cyclecheck.runs.line import decode
 
         ledger = self._ledger or self._begin(check_device=False)
+        if "replayed" in sent:
+            ledger.replayed.add(sent["replayed"])
+            return
         self._test_names[report.nodeid] = sent["test"]
         if sent.get("device") and sent["device"] not in self._devices:
             self._devices.append(sent["device"])
@@ -141,7 +150,8 @@ class Recorder:
             excused = excused or not report.failed
             reports.fail(report, "\n".join(objections))
         outcome = "failed" if report.failed else sent["outcome"]
-        ledger.enter(TestReport(sent["test"], outcome, reports.message(report), excused), results)
+        message, asserted = reports.message(report), sent.get("asserted", False)
+        ledger.enter(TestReport(sent["test"], outcome, message, excused, asserted), results)
         for result in results:
             if report.failed and result.fit and result.outcome in ("fail", "inconclusive"):
                 plot = ledger.open().folder / result.plot_path

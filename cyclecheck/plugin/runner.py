@@ -115,6 +115,7 @@ class Runner:
         if selection.name_of(item) in self.measured:
             if error:
                 self._replay(item, report)
+                report.cyclecheck = {"replayed": selection.name_of(item)}
             return
         if isinstance(error, _SET_ASIDE):
             self._set_aside(item, report, error)
@@ -164,6 +165,7 @@ class Runner:
             "test": name,
             "outcome": "inconclusive" if isinstance(error, Inconclusive) else report.outcome,
             "excused": excused,
+            "asserted": report.failed and isinstance(error, AssertionError),
             "device": self._test.device and str(self._test.device),
             "measures": bench is not None and not self._settings.compile_only,
             "results": lines,

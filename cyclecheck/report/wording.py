@@ -8,6 +8,7 @@ from cyclecheck.measure.subject import per_unit
 from cyclecheck.runs.result import Estimate, Result
 from cyclecheck.scaling import SHAPES, Fit, format_count
 from cyclecheck.scaling.evidence import per_shape
+from cyclecheck.scaling.wording import format_share
 
 HOST_CAVEAT = "Measured on the host CPU. These counts are not IPU cycles."
 
@@ -42,10 +43,13 @@ def bend(result: Result) -> str:
 
 
 def gate(result: Result) -> str:
-    if result.gate is None:
+    found = result.gate
+    if found is None:
         return ""
-    change = result.gate.change
-    return result.gate.outcome + ("" if change is None else f" {change:+.1%}")
+    text = found.outcome + ("" if found.change is None else f" {found.change:+.1%}")
+    if found.outcome == "ok" and found.least_seen:
+        text += f", sees {format_share(found.least_seen)} or more"
+    return text
 
 
 def notable(results: Sequence[Result]) -> list[Result]:

@@ -5,13 +5,13 @@ from __future__ import annotations
 import json
 import re
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from typing import Iterator, Mapping, Sequence
 
 from cyclecheck.errors import InputError
-from cyclecheck.runs.line import check_format, decode
+from cyclecheck.runs.line import build, check_format, decode
 from cyclecheck.runs.result import Result, in_order
 
 INFO, RESULTS = "run.json", "results.jsonl"
@@ -29,6 +29,7 @@ class TestReport:
     outcome: str  # passed, failed, inconclusive or skipped
     message: str = ""
     excused: bool = False  # the gate, --cycle-strict or the device did this, and not the test
+    asserted: bool = False  # it failed on an assertion of its own, which a resumed run must keep
 
 
 @dataclass(frozen=True)
@@ -103,12 +104,7 @@ def read_info(folder: Path) -> RunInfo:
     with reading(folder):
         stored = json.loads((folder / INFO).read_bytes())
         check_format(stored)
-        known = {each.name: stored[each.name] for each in fields(RunInfo) if each.name in stored}
-        tests = [
-            TestReport(t["test"], t["outcome"], t["message"], t.get("excused", False))
-            for t in stored["tests"]
-        ]
-        info = RunInfo(**{**known, "tests": tests})
+        info = build(RunInfo, stored, tests=[build(TestReport, each) for each in stored["tests"]])
         return replace(info, started=info.start.isoformat())
 
 

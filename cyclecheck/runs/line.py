@@ -35,22 +35,27 @@ def encode(result: Result) -> str:
         "threshold": result.threshold,
         "gate": result.gate and asdict(result.gate),
     }
-    return json.dumps(line, allow_nan=False, default=lambda numpy_scalar: numpy_scalar.item())
+    return json.dumps(line, allow_nan=False, default=_number)
+
+
+def _number(value: Any) -> object:
+    """From numpy's scalars, and whatever else a user's counter returns."""
+    return value.item() if hasattr(value, "item") else float(value)
 
 
 def decode(text: str) -> Result:
     line = json.loads(text)
     check_format(line)
-    return _build(
+    return build(
         Result,
         line,
         subject=_subject(line["subject"]),
-        origin=_build(Origin, line),
+        origin=build(Origin, line),
         rounds=tuple(dict(taken) for taken in line["rounds"]),
-        estimates={name: _build(Estimate, each) for name, each in line["estimates"].items()},
+        estimates={name: build(Estimate, each) for name, each in line["estimates"].items()},
         fit=_fit(line["fit"]),
-        claims=tuple(_build(Claim, each, fit=_fit(each["fit"])) for each in line["claims"]),
-        gate=line["gate"] and _build(Gate, line["gate"]),
+        claims=tuple(build(Claim, each, fit=_fit(each["fit"])) for each in line["claims"]),
+        gate=line["gate"] and build(Gate, line["gate"]),
     )
 
 
@@ -64,16 +69,16 @@ def check_format(stored: Mapping[str, Any]) -> None:
 
 def _subject(stored: Mapping[str, Any]) -> Subject:
     against = _subject(stored["against"]) if "against" in stored else None
-    return _build(Subject, stored, against=against)
+    return build(Subject, stored, against=against)
 
 
 def _fit(stored: Mapping[str, Any] | None) -> Fit | None:
     if stored is None:
         return None
-    return _build(Fit, stored, bend=stored["bend"] and _build(Bend, stored["bend"]))
+    return build(Fit, stored, bend=stored["bend"] and build(Bend, stored["bend"]))
 
 
-def _build(cls: Callable[..., T], stored: Mapping[str, Any], **nested: Any) -> T:
+def build(cls: Callable[..., T], stored: Mapping[str, Any], **nested: Any) -> T:
     """Fields that this version does not know are passed over."""
     known = {each.name: stored[each.name] for each in fields(cls) if each.name in stored}  # type: ignore[arg-type]
     frozen = {name: tuple(v) if isinstance(v, list) else v for name, v in known.items()}

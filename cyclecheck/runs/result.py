@@ -43,7 +43,8 @@ class Gate:
     outcome: str  # ok, regressed, inconclusive or no-baseline
     evidence: tuple[str, ...]  # lines for a person
     baseline: str | None = None  # the run or the file that it came from
-    change: float | None = None  # relative, of the estimate that fared worst
+    change: float | None = None  # relative, of the estimate that fared worst, or else moved most
+    least_seen: float | None = None  # the smallest rise that shows, where noise hides the threshold
 
 
 @dataclass(frozen=True)

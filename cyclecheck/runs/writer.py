@@ -45,8 +45,9 @@ class RunWriter:
         command: Sequence[str],
         labels: Mapping[str, str] | None = None,
         collected: int = 0,
+        checkout: Path | None = None,
     ) -> RunWriter:
-        commit, folder = current_commit(), None
+        commit, folder = current_commit(checkout), None
         try:
             folder, started = _new_folder(parent)
             info = RunInfo(started, list(command), commit, dict(labels or {}), collected=collected)
@@ -128,8 +129,9 @@ def _new_folder(parent: Path) -> tuple[Path, str]:
             return folder, now.isoformat(timespec="seconds")
 
 
-def current_commit() -> str | None:
+def current_commit(checkout: Path | None = None) -> str | None:
     with suppress(OSError):
-        git = subprocess.run(["git", "rev-parse", "--verify", "HEAD"], capture_output=True)
+        command = ["git", "rev-parse", "--verify", "HEAD"]
+        git = subprocess.run(command, cwd=checkout, capture_output=True)
         return git.stdout.decode().strip() or None
     return None

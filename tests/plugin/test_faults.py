@@ -106,3 +106,29 @@ def test_strict_does_not_pass_on_a_run_that_had_finished(ipu_project):
     result = ipu_project.pytest("--cycle-resume=last", "--cycle-strict", "-k", "passes")
     assert result.ret == pytest.ExitCode.TESTS_FAILED
     result.stdout.fnmatch_lines(["*measured nothing, as * had finished"])
+
+
+def test_resuming_with_other_tests_does_not_finish_a_run(ipu_project):
+    ipu_project.write_tests(THREE)
+    ipu_project.write_tests(THREE, "test_other.py")
+    ipu_project.pytest("-x", "test_mine.py")
+    ipu_project.pytest("--cycle-resume=last", "test_other.py")
+    assert not ipu_project.runs()[0].info.finished
+
+
+def test_a_failed_assertion_stands_with_no_results_and_a_device_error_does_not(ipu_project):
+    ipu_project.write_tests("""
+        import os
+
+        def test_asserts(cycle_record):
+            assert "DOUBLE_FAULTS" not in os.environ
+
+        def test_meets_faults(cycle_session):
+            cycle_session(workloads.matmul).run()
+    """)
+    ipu_project.env["DOUBLE_FAULTS"] = "2"
+    ipu_project.pytest().assert_outcomes(failed=2)
+    del ipu_project.env["DOUBLE_FAULTS"]
+    result = ipu_project.pytest("--cycle-resume=last")
+    result.assert_outcomes(failed=1, passed=1)
+    result.stdout.fnmatch_lines(["FAILED *test_asserts*"])

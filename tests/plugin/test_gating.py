@@ -71,9 +71,25 @@ def test_strict_fails_a_test_that_has_a_baseline_and_skips(ipu_project):
     ipu_project.write_tests(GATED)
     ipu_project.pytest()
     ipu_project.write_tests(GATED.replace("cycle_threshold(0.05)", "skip"))
-    result = ipu_project.pytest("--cycle-baseline=last", "--cycle-strict")
+    for _ in ("tonight", "and the next night"):
+        result = ipu_project.pytest("--cycle-baseline=last", "--cycle-strict")
+        assert result.ret == pytest.ExitCode.TESTS_FAILED
+        result.stdout.fnmatch_lines(["*test_lenient has a baseline, and skipped*"])
+
+
+@pytest.mark.parametrize("workers", ["-n0", "-n1"])
+def test_strict_minds_a_file_that_skips_and_not_an_xfail_that_measures(project, workers):
+    recorded = "def test_it(cycle_record):\n    cycle_record(check_scaling(float, [1, 2, 3]))\n"
+    project.write_tests(f"@pytest.mark.xfail\n{recorded}    assert False")
+    project.write_tests(recorded, "test_other.py")
+    project.pytest("--cycle-device=host")
+    project.write_tests(f"pytest.importorskip('absent')\n{recorded}", "test_other.py")
+    result = project.pytest(
+        "--cycle-baseline=last", "--cycle-strict", "--cycle-device=host", workers
+    )
     assert result.ret == pytest.ExitCode.TESTS_FAILED
-    result.stdout.fnmatch_lines(["*test_lenient has a baseline, and skipped"])
+    (problem,) = project.runs()[-1].info.problems
+    assert "test_other.py has a baseline, and skipped" in problem
 
 
 def test_a_test_that_fails_by_itself_sets_no_baseline_even_as_it_regresses(ipu_project):

@@ -1,6 +1,7 @@
 """What a run says and stores. The double's exact counts keep these free of noise."""
 
 import csv
+import subprocess
 from types import SimpleNamespace
 
 import pytest
@@ -206,3 +207,35 @@ def test_a_group_in_the_node_id_does_not_rename_a_test():
     module = SimpleNamespace(nodeid="test_a.py")
     item = SimpleNamespace(nodeid="test_a.py::test_b[x@y]@group", name="test_b[x@y]", parent=module)
     assert name_of(item) == "test_a.py::test_b[x@y]"
+
+
+def test_what_cannot_be_stored_fails_its_own_test_and_no_other(project):
+    project.write_tests("""
+        from fractions import Fraction
+        from cyclecheck import InputError
+
+        @pytest.mark.parametrize("keywords", [{"name": ""}, {"name": 3}, {"unit": None}])
+        def test_refused(cycle_record, keywords):
+            with pytest.raises(InputError, match="must be some text"):
+                cycle_record(check_scaling(float, [1, 2, 3]), **keywords)
+
+        def test_any_number(cycle_record):
+            cycle_record(check_scaling(lambda x: Fraction(x, 2), [1, 2, 3]))
+    """)
+    project.pytest().assert_outcomes(passed=4)
+    (result,) = project.runs()[0].results
+    assert result.rounds[0] == {1: 0.5, 2: 1, 3: 1.5}
+
+
+def test_the_commit_is_that_of_where_pytest_ran(project):
+    project.write_tests("""
+        def test_elsewhere(monkeypatch, tmp_path, request):
+            monkeypatch.chdir(tmp_path)
+            request.getfixturevalue("cycle_record")(check_scaling(float, [1, 2, 3]))
+    """)
+    git = ["git", "-c", "user.name=x", "-c", "user.email=x@example.com", "-C", str(project.path)]
+    subprocess.run([*git, "init", "-q"], check=True)
+    subprocess.run([*git, "commit", "-qm", "x", "--allow-empty", "--no-gpg-sign"], check=True)
+    project.pytest().assert_outcomes(passed=1)
+    head = subprocess.check_output([*git, "rev-parse", "HEAD"], text=True)
+    assert project.runs()[0].info.commit == head.strip()

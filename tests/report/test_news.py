@@ -82,6 +82,23 @@ def test_a_rerun_replaces_the_run_before_it(tmp_path):
     assert news(tmp_path).headline == "No change found"
 
 
+def test_a_quiet_run_on_other_hardware_replaces_nothing(tmp_path):
+    older = replace(IPU, fingerprint={"tiles": 1216})
+    night(tmp_path, count(origin=older))
+    night(tmp_path, count(value=1020, **REGRESSED))
+    night(tmp_path, count(origin=older), hours_later=1)
+    assert kinds(tmp_path) == [("regressed", "test_a")]
+
+
+def test_a_second_run_does_not_make_the_nights_change_old_news(tmp_path):
+    for value in [1000] * 10 + [1200]:
+        night(tmp_path, count(value=value))
+    night(tmp_path, count(value=1200), hours_later=1)
+    assert kinds(tmp_path) == [("changed", "test_a")]
+    night(tmp_path, count(value=1200))
+    assert kinds(tmp_path) == []
+
+
 def test_looking_into_one_regression_clears_none(tmp_path):
     night(tmp_path, count("a", **REGRESSED), count("b", **REGRESSED))
     for _ in range(2):

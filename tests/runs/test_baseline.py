@@ -173,6 +173,13 @@ def test_a_damaged_run_is_passed_over_by_last_and_refused_by_name(history, file,
     assert not isinstance(refusal.value, MissingBaseline)
 
 
+def test_a_regression_outlives_damage_to_its_baseline(history):
+    history.outcomes(1000, 2000, 2000, 2000)
+    with (list_runs(history.path)[0] / "results.jsonl").open("a") as file:
+        file.write("garbage\n")
+    assert history.outcomes(2000, 2000, 1000) == ["regressed", "regressed", "ok"]
+
+
 def test_a_name_that_is_nowhere_is_missing(history):
     with pytest.raises(MissingBaseline, match="neither a file nor a run"):
         history.open("nowhere.json")

@@ -30,11 +30,17 @@ def test_every_series_keeps_its_key_its_samples_and_its_verdicts(folder):
     ]
 
 
+def without_additions(read, stored):
+    if not isinstance(stored, dict):
+        return read
+    return {name: without_additions(read[name], value) for name, value in stored.items()}
+
+
 def test_no_stored_field_is_lost(folder):
     read = {result.key: json.loads(encode(result)) for result in read_run(folder).results}
     for stored in map(json.loads, read_lines(folder)):
         del stored["format"]
-        assert {name: read[stored["key"]][name] for name in stored} == stored
+        assert without_additions(read[stored["key"]], stored) == stored
 
 
 def test_it_can_be_drawn_tabled_and_gated_against(folder, monkeypatch):

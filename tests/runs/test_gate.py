@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from cyclecheck.report import wording
 from cyclecheck.runs.baseline.choice import Baseline
 from cyclecheck.runs.baseline.mark import mark_of
 from tests.runs.nights import EXTERNAL, HOST, IPU, measured, single, sweep
@@ -184,3 +185,18 @@ def test_a_rise_whose_interval_straddles_the_threshold_is_inconclusive():
     found = gate(sweep(100, 10**5), shaky)
     assert found.change > 0.03
     assert found.outcome == "inconclusive"
+
+
+def test_one_spike_among_exact_counts_does_not_blind_the_gate():
+    spiked = single(1000, noise=iter([1, 1.1, 1]).__next__)
+    assert [gate(spiked, single(count)).outcome for count in (1000, 1050)] == ["ok", "regressed"]
+    spiked = sweep(1000, noise=iter([1] * 17 + [2] + [1] * 18).__next__, rounds=12)
+    assert [gate(spiked, sweep(slope)).outcome for slope in (1000, 1025)] == ["ok", "regressed"]
+
+
+def test_a_gain_is_quoted_and_so_is_a_blunted_threshold():
+    assert gate(sweep(1000), sweep(500)).change == pytest.approx(-0.5)
+    assert gate(sweep(1000), sweep(1000)).least_seen is None
+    result = single(1500, origin=HOST)
+    result = replace(result, gate=gate(single(1000, origin=HOST), result))
+    assert wording.gate(result) == "ok +50.0%, sees 152% or more"

@@ -77,8 +77,15 @@ class Baseline:
             return Gate("no-baseline", (reason,))
         return chosen[-1].gate(mark)
 
-    def expects(self, test: str) -> bool:
-        return any(mark.name.startswith(f"{test}: ") for mark in self._expected.values())
+    def expects(self, node: str, device: str | None) -> bool:
+        """Whether this test, or one in this file or class, has a baseline, however old."""
+        own = (track.last for tracks in self._tracks.values() for track in tracks)
+        marks = [*self._expected.values(), *(m for m in own if m.labels == self._labels)]
+        return any(
+            mark.name.startswith((f"{node}: ", f"{node}::", f"{node}/"))
+            and (device is None or mark.device in (device, "external"))
+            for mark in marks
+        )
 
     def unmatched(self, results: Iterable[Result | Mark]) -> list[str]:
         """A line for each series that these lack. Of `last`, those that the run before had."""

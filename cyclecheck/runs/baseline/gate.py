@@ -74,18 +74,19 @@ def judge(old: Mark, new: Mark) -> Gate:
     """The marks must have the same slot."""
     threshold = THRESHOLD if new.threshold is None else new.threshold
     changes = sorted(
-        _changes(old, new), key=lambda c: (GATE_OUTCOMES.index(c.outcome(threshold)), -c.size)
+        _changes(old, new), key=lambda c: (GATE_OUTCOMES.index(c.outcome(threshold)), -abs(c.size))
     )
     worst = changes[0]
     outcome = worst.outcome(threshold)
     limit = f"threshold {format_tolerance(threshold)}"
     least_seen = max(change.least_seen(threshold) for change in changes)
-    if least_seen > 1.1 * threshold + _ROUNDING:
+    blunted = least_seen > 1.1 * threshold + _ROUNDING
+    if blunted:
         limit += f"; with this noise, only a rise of {format_share(least_seen)} or more can be seen"
     evidence = [str(worst), limit, *map(str, changes[1:2]), *_notes(old, new)]
     if outcome == "inconclusive":
         evidence.append("the rise is within the noise of these samples: measure it again")
-    return Gate(outcome, tuple(evidence), old.run, worst.size)
+    return Gate(outcome, tuple(evidence), old.run, worst.size, least_seen if blunted else None)
 
 
 def no_baseline(new: Mark, others: Iterable[Mark]) -> Gate:

@@ -93,13 +93,14 @@ class Replay:
     def _take_memo(self, folder: Path) -> bool:
         """It holds unless a run just before it has since been resumed, added or deleted.
 
-        Pruning the oldest runs does not count, so a baseline outlives the run that set it.
+        Damage does not count, nor pruning the oldest, so a baseline outlives the run that set it.
         """
         with suppress(InputError), reading(folder):
             memo = json.loads((folder / MEMO).read_bytes())
             check_format(memo)
             then = {run: size for run, size in memo["after"].items() if run >= self.runs[0].name}
-            if then == self._sizes_before(folder):
+            differing = {run for run, _ in then.items() ^ self._sizes_before(folder).items()}
+            if all(_is_damaged(folder.parent / run) for run in differing):
                 tracks = [Track(*map(load_mark, pair)) for pair in memo["tracks"]]
                 self.tracks = {track.last.slot: track for track in tracks}
                 return True
@@ -152,6 +153,14 @@ class Replay:
 
     def _pass_over(self, error: InputError) -> None:
         self.warnings.append(f"passed over: {error}")
+
+
+def _is_damaged(folder: Path) -> bool:
+    try:
+        marks_of(read_run(folder))
+    except InputError:
+        return folder.exists()
+    return False
 
 
 def accept_as_last(run: Run, marks: Iterable[Mark]) -> None:

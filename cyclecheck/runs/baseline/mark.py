@@ -13,6 +13,7 @@ from cyclecheck.scaling.samples import EXACT_SPREAD
 
 # Turns the median deviation of n samples, over the root of n, into 95% bounds on their median.
 _MEDIAN_ERROR = 1.96 * 1.253 * 1.483
+_SPIKE, _LEAST_SPIKE = 10, 0.01  # times the median stray, and as a share of the count
 
 
 class Figure(NamedTuple):
@@ -142,8 +143,9 @@ def _figure(estimate: Estimate) -> Figure:
 
 
 def _noise(columns: Sequence[Sequence[float]]) -> float:
-    squares = 0.0
-    for column in columns:
-        level = median(column)
-        squares += sum((count / level - 1) ** 2 for count in column)
-    return math.sqrt(squares / max(sum(map(len, columns)) - len(columns), 1))
+    """With spikes cut down, as one among exact counts would otherwise hide any regression."""
+    levels = map(median, columns)
+    strays = [abs(count / level - 1) for column, level in zip(columns, levels) for count in column]
+    most = max(_SPIKE * median(strays), _LEAST_SPIKE)
+    squares = sum(min(stray, most) ** 2 for stray in strays)
+    return math.sqrt(squares / max(len(strays) - len(columns), 1))

@@ -54,13 +54,21 @@ def _series(timeline: Timeline) -> object:
 
 
 def _same_job(one: PastRun, other: PastRun) -> bool:
-    """With the same labels and device, and the same command or some of the same tests."""
+    """With the same labels and hardware, and the same command or some of the same tests."""
     if one.info.labels != other.info.labels:
         return False
-    devices = [{t.latest.origin.device for t in run.timelines} for run in (one, other)]
-    if all(devices) and devices[0].isdisjoint(devices[1]):
+    ours, theirs = _hardware(one), _hardware(other)
+    if ours and theirs and ours.isdisjoint(theirs):
         return False
     return one.info.command == other.info.command or not _tests(one).isdisjoint(_tests(other))
+
+
+def _hardware(run: PastRun) -> set[object]:
+    """Without the number of IPUs, which is the test's choice. Outside counts have none."""
+    prints = (timeline.latest.origin.fingerprint for timeline in run.timelines)
+    return {
+        tuple(sorted(fact for fact in each.items() if fact[0] != "ipus")) for each in prints if each
+    }
 
 
 def _tests(run: PastRun) -> set[str]:

@@ -144,6 +144,7 @@ def _check_drawable(result: Result) -> None:
     """Or one line edited by hand would cost the whole report, and not only its run."""
     gate, fit = result.gate, result.fit
     texts = [result.test, result.counter, result.subject.parameter or "", result.test_outcome or ""]
+    texts += [result.subject.label, result.origin.device, result.origin.unit]
     texts += [text for claim in result.claims for text in (claim.claim, *claim.evidence)]
     numbers = [number for taken in result.rounds for pair in taken.items() for number in pair]
     numbers += [result.estimates[name].value for name in ("slope", "overhead") if fit]

@@ -7,6 +7,7 @@ from statistics import median
 from typing import Any, Iterator, Sequence
 
 from cyclecheck.runs.baseline.gate import CPU_DRIFT
+from cyclecheck.runs.folder import NIGHT
 from cyclecheck.runs.history.reader import Entry, Timeline
 from cyclecheck.scaling.changes import find_changes
 from cyclecheck.scaling.samples import EXACT_SPREAD
@@ -24,7 +25,7 @@ class Change:
     before: float
     after: float
     size: float  # relative; for overhead, to the count at the smallest point
-    is_new: bool  # it could not be seen without the latest entry
+    is_new: bool  # it could not be seen before the latest night
 
 
 @dataclass(frozen=True)
@@ -72,12 +73,14 @@ def _trend(timeline: Timeline, metric: str) -> Trend:
     values = [e.mean if metric == "count" else e.estimates[metric][0] for e in entries]
     scales = [entry.smallest for entry in entries] if metric == "overhead" else values
     steps = list(_steps(values, scales, on_host))
-    recent = bool(steps) and steps[-1][0] >= len(values) - 3 * _NEAR
-    known = [at for at, *_ in (_steps(values[:-1], scales, on_host) if recent else steps)]
+    dusk = entries[-1].run.started - NIGHT
+    tonight = sum(entry.run.started < dusk for entry in entries)  # the index of its first entry
+    recent = bool(steps) and steps[-1][0] > tonight - 3 * _NEAR
+    known = [at for at, *_ in (_steps(values[:tonight], scales, on_host) if recent else steps)]
     unknown = [at for at, *_ in steps if all(abs(at - old) > _PLACED_WITHIN for old in known)]
     # A step on the heels of another is news too, where the other has not merely moved.
     if len(steps) > len(known):
-        unknown += [at for at, *_ in steps if at == len(values) - 1]
+        unknown += [at for at, *_ in steps if at >= tonight]
     changes = [Change(metric, *step, is_new=step[0] in unknown) for step in steps]
 
     starts = [change.index for change in changes]
