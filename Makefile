@@ -19,7 +19,7 @@ run: $(RUN_VENV)/.ready
 	$(RUN_VENV)/bin/python -m pytest -m requires_ipu $(ARGS)
 
 test: $(VENV)/.ready
-	env -u PYTHONPATH -u POPLAR_SDK_ENABLED $(VENV)/bin/python -m pytest tests -n auto --maxprocesses=4 $(ARGS)
+	env -u PYTHONPATH -u POPLAR_SDK_ENABLED $(VENV)/bin/python -m pytest tests -n auto --maxprocesses=4 --dist=worksteal $(ARGS)
 
 lint: $(VENV)/.ready-to-lint
 	$(VENV)/bin/ruff check
