@@ -64,9 +64,7 @@ class Graph:
     def digest(self) -> str:
         """Names the computation, without PopART's debug ids, which count up through a process."""
         graph = copy_model(self.model).graph
-        for node in graph.node:
-            for attribute in [each for each in node.attribute if each.name.startswith(_DEBUG)]:
-                node.attribute.remove(attribute)
+        _drop_debug_ids(graph)
         return hashlib.sha256(graph.SerializeToString() + repr(self.anchors).encode()).hexdigest()
 
     def _annotations(self, name: str) -> set[int]:
@@ -96,6 +94,15 @@ def build_graph(workload: Workload, popart: ModuleType, *, training: bool = Fals
 
         notes += fold_weights(model, anchors)
     return Graph(model, anchors, batch, tuple(notes))
+
+
+def _drop_debug_ids(graph: onnx.GraphProto) -> None:
+    for node in graph.node:
+        for attribute in list(node.attribute):
+            if attribute.name.startswith(_DEBUG):
+                node.attribute.remove(attribute)
+            elif attribute.HasField("g"):
+                _drop_debug_ids(attribute.g)
 
 
 def _outputs(returned: Any) -> list[str]:

@@ -71,8 +71,12 @@ def test_an_input_may_pass_straight_to_an_output():
 
 def test_the_digest_follows_the_computation_and_not_poparts_debug_ids():
     graph = build_graph(workloads.sin_chain, host)
+    body = helper.make_graph([node("Sin", ["a"], ["b"])], "body", [], [])
+    outer = graph.model.graph.node[0]
+    outer.attribute.append(helper.make_attribute("body", body))
     before = graph.digest()
-    graph.model.graph.node[0].attribute.append(helper.make_attribute("__debug_info_id", 7))
+    for each in (outer.attribute[-1].g.node[0], outer):
+        each.attribute.append(helper.make_attribute("__debug_info_id", 7))
     assert graph.digest() == before
     graph.model.graph.node[0].op_type = "Cos"
     assert graph.digest() != before
