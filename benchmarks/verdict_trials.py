@@ -160,6 +160,9 @@ def other_settings() -> dict[str, Setting]:
         "Gaussian 5%, a concave bend of 24%": Setting(
             [noise.gaussian(0.05)], SWEEPS[:1], [knee(0), knee(-0.24)]
         ),
+        "Gaussian 1%, nine tenths is overhead": Setting(
+            [noise.gaussian(0.01)], SWEEPS[:1], [lambda u: u + 10, lambda u: knee(0.3)(u) + 10]
+        ),
         "Gaussian 15%": Setting([noise.gaussian(0.15)]),
         "Gaussian 0.3%, tolerance 2%": Setting(
             [noise.gaussian(0.003)], curves=[knee(0), knee(0.04)], tolerance=0.02

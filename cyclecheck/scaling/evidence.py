@@ -7,7 +7,7 @@ import re
 import numpy as np
 
 from cyclecheck.scaling.samples import Floats
-from cyclecheck.scaling.shapes import CONSTANT, SHAPES, Shape, misfit, relative_range
+from cyclecheck.scaling.shapes import CONSTANT, SHAPES, Shape, knots, misfit, relative_range
 from cyclecheck.scaling.verdict import Bend, Fit, Outcome
 from cyclecheck.scaling.wording import (
     format_count,
@@ -16,6 +16,8 @@ from cyclecheck.scaling.wording import (
     format_tolerance,
     with_interval,
 )
+
+_MOST_NAMED = 5
 
 
 def shape_evidence(
@@ -31,6 +33,8 @@ def shape_evidence(
 
     others = {o.name: misfit(o, points, counts) for o in SHAPES.values() if o is not shape}
     fitting = sorted((name for name in others if others[name] < tolerance), key=others.__getitem__)
+    if outcome == "pass" and fit.bend and (strays := _unjudged_strays(fit, tolerance)):
+        lines.append(f"off the line, but too near an end to be judged: {strays}")
     if outcome == "pass" and fitting:
         lines.append(f"also within the tolerance: {', '.join(fitting)}; a wider sweep would tell")
     elif outcome == "fail" and flat:
@@ -70,13 +74,26 @@ def _extremes(points: Floats, counts: Floats) -> list[str]:
 
 def _cause(fit: Fit, shape: Shape) -> str:
     """What is wrong, when no other shape explains it."""
-    scaled, counts = np.array(fit.scaled), np.array(fit.counts)
-    chord = (counts[-1] - counts[0]) / (scaled[-1] - scaled[0])
-    if chord < 0:
+    if (fit.counts[-1] - fit.counts[0]) * (fit.scaled[-1] - fit.scaled[0]) < 0:
         return f"the count falls as {shape.formula} grows"
-    off_chord = np.abs(counts - counts[0] - chord * (scaled - scaled[0]))
+    off_chord = np.abs(fit.counts - _chord(fit))
     knee = format_point(fit.points[1 + int(off_chord[1:-1].argmax())])
     return f"no {'rising' if shape is CONSTANT else 'other'} shape fits: the knee is at {knee}"
+
+
+def _unjudged_strays(fit: Fit, tolerance: float) -> str:
+    chord = _chord(fit)
+    strays = np.abs(fit.counts - chord) > tolerance * chord
+    strays[knots(np.array(fit.scaled))] = False
+    points = [format_point(fit.points[at]) for at in np.flatnonzero(strays)[: _MOST_NAMED + 1]]
+    return ", ".join(points[:_MOST_NAMED] + ["..."] * (len(points) > _MOST_NAMED))
+
+
+def _chord(fit: Fit) -> Floats:
+    """At each point, the straight line from the first count to the last."""
+    along = (np.array(fit.scaled) - fit.scaled[0]) / (fit.scaled[-1] - fit.scaled[0])
+    chord: Floats = fit.counts[0] + along * (fit.counts[-1] - fit.counts[0])
+    return chord
 
 
 def _columns(*rows: tuple[str, str]) -> list[str]:

@@ -48,6 +48,7 @@ def floors_agree(table: Floats, typical: Floats, scaled: Floats, tolerance: floa
 
     # Noise seldom lands inside the tolerance and often outside it, so a failure needs more.
     bent = ~straight & clear & (room < 0) & (lead <= -FAILING_LEAD)
+    bent &= doubt <= 0.6 * vote * band  # floors as blurred as the band will stray by chance
     if np.any(bent & (0.5 * (band - room) >= (3.25 - vote) * doubt)):
         return Early("fail", _reason(bend, rounds - inside.min(), rounds))
     return None

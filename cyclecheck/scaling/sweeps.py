@@ -42,6 +42,7 @@ from cyclecheck.scaling.verdict import Outcome, Round, Verdict
 from cyclecheck.scaling.wording import format_count, with_interval
 
 FLAT = 0.05  # of the count; a rise that may be larger than this is never called flat
+MANY_POINTS = 8  # with more, a bend is judged so near an end that noise swamps it
 
 
 def check_scaling(
@@ -159,7 +160,8 @@ class _HasShape:
             low, high = fit.bend.interval or (0, math.inf)
             if low <= self.tolerance <= high:  # the interval alone would leave a reader in doubt
                 evidence.insert(2, finding.reason)
-        remedy = "loosen the tolerance" if self.shape is CONSTANT else "spread the points wider"
+        wider = "use fewer points" if len(fit.points) > MANY_POINTS else "spread the points wider"
+        remedy = "loosen the tolerance" if self.shape is CONSTANT else wider
         return finding.verdict(self.shape.name, evidence, remedy, self.tolerance, fit)
 
 

@@ -1,10 +1,11 @@
 """A small share of the trials in benchmarks/verdict_trials.py."""
 
+import numpy as np
 import pytest
 
 from benchmarks import verdict_noise as noise
 from benchmarks.verdict_trials import Setting, cyclecheck_rule, knee, one_sample_rule, score
-from cyclecheck.scaling import check_scaling, judge_scaling
+from cyclecheck.scaling import Budget, check_scaling, judge_scaling
 from tests.scaling.counters import POINTS, bent, noisy
 
 
@@ -58,3 +59,19 @@ def test_a_short_run_of_stalls_at_one_point_raises_no_alarm():
     stalled = [[100 + i / 10, 200 + i / 10, 450 + i / 10] for i in range(4)]
     clean = [[100 + i / 10, 200 + i / 10, 300 + i / 10] for i in range(8)]
     assert rounds_taken(stalled + clean)[0] == "pass"
+
+
+def test_blurred_floors_raise_no_alarm_where_overhead_is_most_of_the_count():
+    def outcome(seed):
+        rng = np.random.default_rng(seed)
+        return check_scaling(
+            lambda x: (1e5 + 20 * x) * rng.normal(1, 0.01), POINTS, seed=seed, budget=Budget(210)
+        ).outcome
+
+    assert "fail" not in map(outcome, range(12))
+
+
+def test_an_undecided_sweep_of_many_points_is_told_to_use_fewer():
+    measure = noisy(lambda x: 10 + x, 0.05, 0)
+    verdict = check_scaling(measure, range(10, 310, 10), seed=0, budget=Budget(300))
+    assert (verdict.outcome, verdict.evidence[-1][-16:]) == ("inconclusive", "use fewer points")

@@ -205,3 +205,10 @@ def test_rounds_must_exist_and_share_their_points():
 def test_a_verdict_is_not_a_truth_value():
     with pytest.raises(TypeError, match="three outcomes"):
         bool(check_scaling(lambda x: x, POINTS))
+
+
+def test_a_pass_names_the_strays_that_the_rule_does_not_judge():
+    counts = {1: 1000, 2: 90000, 3: 1002, 50: 1049, 99: 3, 100: 1099}
+    verdict = check_scaling(counts.get, counts)
+    assert verdict.outcome == "pass"
+    assert "off the line, but too near an end to be judged: 2, 99" in verdict.evidence
