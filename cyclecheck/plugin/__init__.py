@@ -3,8 +3,10 @@
 from cyclecheck.plugin.fixtures import cycle_device, cycle_record, cycle_session, cycle_sweep
 from cyclecheck.plugin.hooks import (
     pytest_cmdline_main,
+    pytest_collection_modifyitems,
     pytest_configure,
     pytest_load_initial_conftests,
+    pytest_runtest_makereport,
 )
 from cyclecheck.plugin.options import pytest_addoption
 
@@ -15,6 +17,8 @@ __all__ = [
     "cycle_sweep",
     "pytest_addoption",
     "pytest_cmdline_main",
+    "pytest_collection_modifyitems",
     "pytest_configure",
     "pytest_load_initial_conftests",
+    "pytest_runtest_makereport",
 ]

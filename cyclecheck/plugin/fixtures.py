@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Callable
 
 import pytest
 
-from cyclecheck.plugin.runner import Runner
+from cyclecheck.plugin.hooks import start
 
 if TYPE_CHECKING:
     from cyclecheck.measure.device import Device
@@ -18,28 +18,22 @@ if TYPE_CHECKING:
 @pytest.fixture(scope="session")
 def cycle_device(request: pytest.FixtureRequest) -> Device:
     """The device of this run: `.kind` is "ipu" or "host", and `.popart` is its PopART module."""
-    return _runner(request).device()
+    return start(request.config).device()
 
 
 @pytest.fixture
 def cycle_session(request: pytest.FixtureRequest) -> Callable[..., Session]:
     """`cycle_session(workload, config, name=None, **values)` compiles an instrumented session."""
-    return _runner(request).bench(request).session
+    return start(request.config).bench(request).session
 
 
 @pytest.fixture
 def cycle_sweep(request: pytest.FixtureRequest) -> Callable[..., Sweep]:
     """`cycle_sweep(workload, config, name=None, parameter=[...])` compiles one for each point."""
-    return _runner(request).bench(request).sweep
+    return start(request.config).bench(request).sweep
 
 
 @pytest.fixture
 def cycle_record(request: pytest.FixtureRequest) -> Callable[..., Verdict]:
     """`cycle_record(verdict, name=, parameter=, unit=)` stores a verdict of `check_scaling`."""
-    return _runner(request).bench(request).record
-
-
-def _runner(request: pytest.FixtureRequest) -> Runner:
-    runner = request.config.pluginmanager.get_plugin(Runner.NAME)
-    assert isinstance(runner, Runner)
-    return runner
+    return start(request.config).bench(request).record

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Iterator, Sequence
 
 from cyclecheck.errors import InputError
-from cyclecheck.plugin.options import Settings
+from cyclecheck.plugin.settings import Settings
 from cyclecheck.report.page import write_report
 from cyclecheck.runs.baseline.choice import Baseline, MissingBaseline, open_baseline
 from cyclecheck.runs.folder import Run, TestReport, parse_labels

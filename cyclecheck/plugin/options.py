@@ -1,20 +1,15 @@
-"""The command-line options and ini keys, parsed once."""
+"""The command-line options and ini keys, as pytest is told of them."""
 
 from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pytest
 
-_CHOICES = {
-    "device": ("auto", "ipu", "host"),
-    "clock": ("auto", "pmu", "tsc", "cpu-time"),
-    "ipu_version": ("ipu2", "ipu21", "ipu1"),
-}
 # Each is an ini key, cycle_NAME, as well as a flag: its default, its metavar and its help.
-_SETTINGS = {
+SETTINGS = {
     "device": (
         "auto",
         "DEVICE",
@@ -39,65 +34,26 @@ _FLAGS: dict[str, dict[str, Any]] = {
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("cyclecheck")
-    for name, (default, metavar, text) in _SETTINGS.items():
+    for name, (default, metavar, text) in SETTINGS.items():
         shown = f"{text} (default: {default})" if default else text
-        group.addoption(_flag(name), metavar=metavar, help=shown)
+        group.addoption(flag(name), metavar=metavar, help=shown)
         parser.addini(f"cycle_{name}", shown)
     parser.addini("cycle_strict", _STRICT, type="bool", default=False)
     for name, keywords in _FLAGS.items():
-        group.addoption(_flag(name), **keywords)
+        group.addoption(flag(name), **keywords)
 
 
-class Settings(NamedTuple):  # not a dataclass, which would take a millisecond to define
-    device: str
-    clock: str
-    start: Path  # where pytest was run, whatever directory a test has since changed to
-    folder: Path
-    baseline: str
-    wait_seconds: float
-    ipu_version: str
-    strict: bool
-    labels: list[str]
-    resume: str | None
-    compile_only: bool
-    gateway_mode: bool
-    as_popart: bool
-    requested: bool  # the command line shows that this run is for us, before any test is collected
+def given_options(config: pytest.Config) -> dict[str, Any]:
+    return {name: config.getoption(f"cycle_{name}") for name in (*SETTINGS, *_FLAGS)}
 
 
-def read_settings(config: pytest.Config) -> Settings:
-    given = {name: config.getoption(f"cycle_{name}") for name in (*_SETTINGS, *_FLAGS)}
-    values = {
-        name: given[name] or config.getini(f"cycle_{name}") or default
-        for name, (default, _, _) in _SETTINGS.items()
-    }
-    if given["as_popart"]:
-        values["device"] = given["device"] if given["device"] == "ipu" else "host"
-    _check({**given, **values})
+def is_requested(config: pytest.Config) -> bool:
+    """Whether the command line shows that this run is for us, before any test is collected."""
+    return any(given_options(config).values()) or selects_ours(config.getoption("markexpr"))
 
-    def path(name: str) -> Path:
-        """A path in the ini file starts from that file, and any other from where pytest was run."""
-        in_ini = config.getini(f"cycle_{name}") and not given[name]
-        base = config.inipath.parent if in_ini and config.inipath else config.invocation_params.dir
-        return base / Path(values[name]).expanduser()
 
-    baseline_is_path = values["baseline"] not in ("", "last") and path("baseline").exists()
-    return Settings(
-        device=values["device"],
-        clock=values["clock"],
-        start=config.invocation_params.dir,
-        folder=path("dir"),
-        baseline=str(path("baseline")) if baseline_is_path else values["baseline"],
-        wait_seconds=float(values["wait"]),
-        ipu_version=values["ipu_version"],
-        strict=given["strict"] or config.getini("cycle_strict"),
-        labels=given["label"] or [],
-        resume=given["resume"],
-        compile_only=given["compile_only"],
-        gateway_mode=given["gateway_mode"],
-        as_popart=given["as_popart"],
-        requested=any(given.values()) or selects_ours(config.getoption("markexpr")),
-    )
+def is_configured(config: pytest.Config) -> bool:
+    return any(config.getini(f"cycle_{name}") for name in (*SETTINGS, "strict"))
 
 
 def selects_ours(markexpr: str) -> bool:
@@ -108,7 +64,7 @@ def with_outside_paths_joined(arguments: list[str], cwd: Path) -> list[str]:
     """`--cycle-dir /elsewhere` as `--cycle-dir=/elsewhere`, if that exists."""
     joined: list[str] = []
     for argument in arguments:
-        if joined and joined[-1] in map(_flag, ("dir", "baseline", "resume")):
+        if joined and joined[-1] in map(flag, ("dir", "baseline", "resume")):
             path = Path(os.path.normpath(cwd / argument))
             if path.exists() and cwd not in (path, *path.parents):
                 argument = f"{joined.pop()}={argument}"
@@ -116,22 +72,5 @@ def with_outside_paths_joined(arguments: list[str], cwd: Path) -> list[str]:
     return joined
 
 
-def _check(values: dict[str, Any]) -> None:
-    for name, choices in _CHOICES.items():
-        if values[name] not in choices:
-            raise pytest.UsageError(
-                f"{_flag(name)} must be {'|'.join(choices)}, not {values[name]!r}."
-            )
-    if not values["wait"].replace(".", "", 1).isdecimal():
-        raise pytest.UsageError(f"--cycle-wait is a number of seconds, not {values['wait']!r}.")
-    if values["as_popart"] and values["device"] == "ipu":
-        raise pytest.UsageError("--cycle-as-popart runs on the host. Drop --cycle-device=ipu.")
-    if values["compile_only"] and (values["device"] == "host" or values["resume"]):
-        raise pytest.UsageError(
-            "--cycle-compile-only compiles for an IPU and measures nothing, so it goes with "
-            "neither the host nor --cycle-resume."
-        )
-
-
-def _flag(name: str) -> str:
+def flag(name: str) -> str:
     return f"--cycle-{name.replace('_', '-')}"

@@ -16,8 +16,8 @@ from cyclecheck.plugin.selection import is_ours, needs_device
 
 if TYPE_CHECKING:
     from cyclecheck.plugin.ledger import Ledger
-    from cyclecheck.plugin.options import Settings
     from cyclecheck.plugin.runner import Runner
+    from cyclecheck.plugin.settings import Settings
 
 _COLOURS = {"fail": {"red": True}, "inconclusive": {"yellow": True}}
 
@@ -35,8 +35,7 @@ class Recorder:
         self._cut_short = False
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_sessionstart(self, session: pytest.Session) -> None:
-        self._session = session
+    def pytest_sessionstart(self) -> None:
         if self._settings.requested and not self._idle:
             # A controller of remote workers need have no device of its own.
             workers = self._config.getoption("tx", None) or []
@@ -141,7 +140,8 @@ class Recorder:
             self._devices.append(sent["device"])
             self._say(self._header(sent["device"]))
         if sent.get("measures"):  # from set-up on, so that a bad folder shows before any compile
-            ledger.open(self._session.testscollected)
+            session: Any = self._config.pluginmanager.get_plugin("session")
+            ledger.open(session.testscollected)
         results = [ledger.gated(decode(line)) for line in sent.get("results", ())]
         if report.when == "setup" and report.passed:
             return

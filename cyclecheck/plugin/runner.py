@@ -7,16 +7,14 @@ from typing import TYPE_CHECKING, Any, Generator, Sequence
 
 import pytest
 
-from cyclecheck.errors import DeviceError, Inconclusive, InputError, TooFewIpus, Unsuited
+from cyclecheck.errors import DeviceError, Inconclusive, InputError, Unsuited
 from cyclecheck.plugin import reports, selection
 
 if TYPE_CHECKING:
     from cyclecheck.measure.device import Device
     from cyclecheck.plugin.bench import Bench
-    from cyclecheck.plugin.options import Settings
+    from cyclecheck.plugin.settings import Settings
     from cyclecheck.report.progress import ProgressLines
-
-_SET_ASIDE = (Inconclusive, TooFewIpus, Unsuited)
 
 
 class AlreadyMeasured(Exception):
@@ -25,8 +23,6 @@ class AlreadyMeasured(Exception):
 
 class Runner:
     """Chooses the device, skips what cannot run on it, and puts results into test reports."""
-
-    NAME = "cyclecheck-runner"
 
     def __init__(self, config: pytest.Config, settings: Settings) -> None:
         self._config, self._settings = config, settings
@@ -59,6 +55,13 @@ class Runner:
             bench = test.bench = Bench(self.device, selection.threshold(request.node))
             request.addfinalizer(lambda: bench.close(passed=test.passed))
         return test.bench
+
+    def set_aside(self, item: pytest.Item, report: Any, error: BaseException) -> None:
+        reason = f"inconclusive: {error}" if isinstance(error, Inconclusive) else str(error)
+        if self._settings.strict and not isinstance(error, Unsuited):
+            reports.replace(report, "failed", f"--cycle-strict: {reason}")
+        else:
+            reports.skip(report, item, reason)
 
     def pytest_sessionstart(self) -> None:
         if self._settings.requested and self._worker:
@@ -117,8 +120,6 @@ class Runner:
                 self._replay(item, report)
                 report.cyclecheck = {"replayed": selection.name_of(item)}
             return
-        if isinstance(error, _SET_ASIDE):
-            self._set_aside(item, report, error)
         if selection.is_ours(item) or self._test.bench:
             self._attach_results(item, report, error)
 
@@ -143,16 +144,9 @@ class Runner:
         else:
             reports.skip(report, item, f"already measured: {outcome}")
 
-    def _set_aside(self, item: pytest.Item, report: Any, error: Exception) -> None:
-        reason = f"inconclusive: {error}" if isinstance(error, Inconclusive) else str(error)
-        if self._settings.strict and not isinstance(error, Unsuited):
-            reports.replace(report, "failed", f"--cycle-strict: {reason}")
-        else:
-            reports.skip(report, item, reason)
-
     def _attach_results(self, item: pytest.Item, report: Any, error: BaseException | None) -> None:
         bench, name = self._test.bench, selection.name_of(item)
-        lines, excused = [], isinstance(error, _SET_ASIDE)
+        lines, excused = [], isinstance(error, selection.SET_ASIDE)
         more_to_come = self._test.running or (report.when == "setup" and report.passed)
         if bench and not more_to_come:
             judged = report.when == "call" and report.passed

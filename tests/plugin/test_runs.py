@@ -43,6 +43,14 @@ def test_a_project_that_does_not_use_it_sees_nothing(project):
     assert sorted(path.name for path in project.path.iterdir()) == ["pytest.ini", "test_other.py"]
 
 
+def test_nor_does_it_pay_for_loading_the_machinery(project):
+    project.write_tests("""
+        def test_other(request):
+            assert not request.config.pluginmanager.has_plugin("cyclecheck-runner")
+    """)
+    project.pytest().assert_outcomes(passed=1)
+
+
 def test_a_failure_gives_the_numbers_and_the_plot(ipu_project):
     ipu_project.write_tests(SWEEPS)
     result = ipu_project.pytest("--junitxml=junit.xml")
