@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from typing import Any, Callable, Mapping, TypeVar
 
 from cyclecheck.errors import InputError
@@ -80,6 +80,6 @@ def _fit(stored: Mapping[str, Any] | None) -> Fit | None:
 
 def build(cls: Callable[..., T], stored: Mapping[str, Any], **nested: Any) -> T:
     """Fields that this version does not know are passed over."""
-    known = {each.name: stored[each.name] for each in fields(cls) if each.name in stored}  # type: ignore[arg-type]
-    frozen = {name: tuple(v) if isinstance(v, list) else v for name, v in known.items()}
+    known = cls.__dataclass_fields__  # type: ignore[attr-defined]
+    frozen = {k: tuple(v) if isinstance(v, list) else v for k, v in stored.items() if k in known}
     return cls(**{**frozen, **nested})

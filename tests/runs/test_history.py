@@ -154,3 +154,9 @@ def test_a_torn_last_line_costs_nothing_else(tmp_path):
 def test_a_folder_without_runs_is_an_error(tmp_path):
     with pytest.raises(InputError, match=r"holds no readable run.*--cycle-dir"):
         load_history(tmp_path / "typo")
+
+
+def test_a_name_that_is_not_utf_8_is_read_as_it_was_written(tmp_path):
+    night(tmp_path, count("test_caf\udce9"))
+    (timeline,) = read_history(tmp_path).timelines
+    assert timeline.latest.test == "test_caf\udce9"

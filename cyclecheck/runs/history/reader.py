@@ -6,12 +6,13 @@ import fcntl
 import hashlib
 import json
 import math
-import re
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Hashable, Mapping, NamedTuple, Sequence
+
+import orjson
 
 from cyclecheck.errors import InputError
 from cyclecheck.runs.folder import INFO, RESULTS, RunInfo, list_runs, read_info, read_lines, reading
@@ -23,8 +24,6 @@ TIMED = ("microseconds", "gib_per_second")
 """The estimates that `cyclecheck bench` adds whenever it knows the clock rate."""
 
 _NO_INTERVAL = (None, None)
-# Most of a long line, and slow to parse. Where this does not match, they are parsed in vain.
-_SAMPLES = re.compile(r'"rounds": [][0-9, .e+-]*(?="estimates": )')
 
 
 @dataclass(eq=False)
@@ -128,7 +127,7 @@ def _read_run(folder: Path, timelines: dict[Hashable, Timeline]) -> PastRun:
         run = PastRun(folder, info, info.start)
         labels = tuple(sorted(info.labels.items()))
         for text in read_lines(folder):
-            line = json.loads(_SAMPLES.sub("", text, count=1))
+            line = _parse(text)
             check_format(line)
             identity = _identity(line, labels)
             timeline = timelines.get(identity) or _new_timeline(identity, decode(text))
@@ -138,6 +137,14 @@ def _read_run(folder: Path, timelines: dict[Hashable, Timeline]) -> PastRun:
         timeline.entries.append(entry)
         run.timelines.append(timeline)
     return run
+
+
+def _parse(text: str) -> Any:
+    """With `json` alone, this would be a third of a report's time."""
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError:  # as on a test name that is not UTF-8
+        return json.loads(text)
 
 
 def _check_drawable(result: Result) -> None:
