@@ -97,8 +97,8 @@ class Recorder:
         terminalreporter.write_sep("=", title)
         for outcome, line in terminal.closing_table(results):
             terminalreporter.write_line(line, **_COLOURS.get(outcome, {}))
-        if any(result.origin.device == "host" for result in results):
-            terminalreporter.write_line(wording.HOST_CAVEAT)
+        for line in wording.caveats(results):
+            terminalreporter.write_line(line)
         for lines, colour in ((ledger.notices, "yellow"), (ledger.problems, "red")):
             for line in lines:
                 terminalreporter.write_line(wording.printable(line), **{colour: True})

@@ -60,7 +60,6 @@ def write_report(run: Run) -> Path:
             command=shlex.join(run.info.command),
             sections=sections,
             tally=Counter(section.report.outcome for section in sections),
-            on_host=any(result.origin.device == "host" for result in run.results),
             gated=any(result.gate for result in run.results),
             pictures=pictures,
             wording=wording,

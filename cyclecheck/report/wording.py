@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Iterable, Sequence
+from typing import Iterable, Iterator, Sequence
 
 from cyclecheck.measure.subject import per_unit
 from cyclecheck.runs.result import Estimate, Result
@@ -43,13 +43,19 @@ def bend(result: Result) -> str:
 
 
 def gate(result: Result) -> str:
-    found = result.gate
-    if found is None:
+    if result.gate is None:
         return ""
-    text = found.outcome + ("" if found.change is None else f" {found.change:+.1%}")
-    if found.outcome == "ok" and found.least_seen:
-        text += f", sees {format_share(found.least_seen)} or more"
-    return text
+    change = result.gate.change
+    return result.gate.outcome + ("" if change is None else f" {change:+.1%}")
+
+
+def caveats(results: Sequence[Result]) -> Iterator[str]:
+    """What a reader must know before trusting a table of these results."""
+    if any(result.origin.device == "host" for result in results):
+        yield HOST_CAVEAT
+    if seen := sorted(r.gate.least_seen for r in results if r.gate and r.gate.least_seen):
+        least = " to ".join(dict.fromkeys(map(format_share, (seen[0], seen[-1]))))
+        yield f"In {len(seen)} noisy series, the gate sees only a rise of {least} or more."
 
 
 def notable(results: Sequence[Result]) -> list[Result]:

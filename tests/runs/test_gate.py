@@ -199,4 +199,5 @@ def test_a_gain_is_quoted_and_so_is_a_blunted_threshold():
     assert gate(sweep(1000), sweep(1000)).least_seen is None
     result = single(1500, origin=HOST)
     result = replace(result, gate=gate(single(1000, origin=HOST), result))
-    assert wording.gate(result) == "ok +50.0%, sees 152% or more"
+    *_, caveat = wording.caveats([result])
+    assert caveat == "In 1 noisy series, the gate sees only a rise of 152% or more."
