@@ -18,10 +18,11 @@ from cyclecheck.measure.source import WorkloadSource
 from cyclecheck.measure.subject import Setup, Subject
 from cyclecheck.measure.trial import Series, Trial, prepare_all
 from cyclecheck.scaling import Budget, Verdict, judge_ratio, judge_repeatable
+from cyclecheck.scaling.samples import is_exact
 from cyclecheck.workloads.forms import AnyWorkload
 
-# One sample says nothing of its noise, and the gate needs to know it.
-_SAMPLES_A_RUN = {"ipu": 3, "host": 9}
+# The gate needs to know the noise of a count, and to tell it from a spike.
+_SAMPLES_IF_EXACT, _SAMPLES = 3, 9
 
 
 class Session(Measurement):
@@ -57,8 +58,11 @@ class Session(Measurement):
 
     def run(self) -> dict[str, float]:
         """Warm up, run a step, and return every counter."""
-        rounds = [self._runs.sample_round() for _ in range(_SAMPLES_A_RUN[self._device.kind])]
-        return dict(rounds[-1][0])
+        samples = [self._runs.sample_round()[0] for _ in range(_SAMPLES_IF_EXACT)]
+        exact = all(is_exact([each[name] for each in samples]) for name in samples[0])
+        if self._device.kind == "host" or not exact:
+            samples += [self._runs.sample_round()[0] for _ in range(_SAMPLES - len(samples))]
+        return dict(samples[-1])
 
     def read(self, counter: str = "outer") -> float:
         """One counter of the last step. This never runs; misuse raises PopART's own error."""

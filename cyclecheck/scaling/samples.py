@@ -144,6 +144,10 @@ class Samples:
         return float(np.sqrt(self.squares(relative).sum() / repeats))
 
 
+def is_exact(counts: Sequence[float]) -> bool:
+    return max(counts) < min(counts) * (1 + EXACT_SPREAD)
+
+
 def _float_or_nan(value: float) -> float:
     try:
         return float(value)

@@ -164,3 +164,16 @@ with Config(replicas=2).popart_device(ipus_per_replica=2) as device:
 """
     assert ipu_project.python("-c", script).ret == 0
     assert [event["ipus"] for event in ipu_project.events("attach", "detach")] == [[0, 1, 2, 3]] * 2
+
+
+def test_a_count_that_varies_is_sampled_until_a_spike_can_be_told_from_noise(ipu_project):
+    ipu_project.write_tests("""
+        @pytest.mark.parametrize("first", [100, 110])
+        def test_count(cycle_session, first):
+            session = cycle_session(workloads.matmul)
+            counts = iter([first] + [100] * 8)
+            session.popart.getCycleCount = lambda id: next(counts)
+            assert session.run() == {"outer": 100}
+    """)
+    ipu_project.pytest().assert_outcomes(passed=2)
+    assert [result.samples for result in ipu_project.runs()[0].results] == [3, 9]

@@ -173,10 +173,11 @@ def test_a_damaged_run_is_passed_over_by_last_and_refused_by_name(history, file,
     assert not isinstance(refusal.value, MissingBaseline)
 
 
-def test_a_regression_outlives_damage_to_its_baseline(history):
+@pytest.mark.parametrize("spoil", [lambda text: text + "garbage\n", lambda text: text[:50]])
+def test_a_regression_outlives_damage_to_its_baseline(history, spoil):
     history.outcomes(1000, 2000, 2000, 2000)
-    with (list_runs(history.path)[0] / "results.jsonl").open("a") as file:
-        file.write("garbage\n")
+    file = list_runs(history.path)[0] / "results.jsonl"
+    file.write_text(spoil(file.read_text()))
     assert history.outcomes(2000, 2000, 1000) == ["regressed", "regressed", "ok"]
 
 

@@ -188,10 +188,17 @@ def test_a_rise_whose_interval_straddles_the_threshold_is_inconclusive():
 
 
 def test_one_spike_among_exact_counts_does_not_blind_the_gate():
-    spiked = single(1000, noise=iter([1, 1.1, 1]).__next__)
+    spiked = single(1000, noise=iter([1, 1.1] + [1] * 7).__next__, rounds=9)
     assert [gate(spiked, single(count)).outcome for count in (1000, 1050)] == ["ok", "regressed"]
     spiked = sweep(1000, noise=iter([1] * 17 + [2] + [1] * 18).__next__, rounds=12)
     assert [gate(spiked, sweep(slope)).outcome for slope in (1000, 1025)] == ["ok", "regressed"]
+
+
+def test_counts_that_fall_on_two_levels_are_noise():
+    def run(high):
+        return single(1000, noise=iter([1.1] * high + [1] * 9).__next__, rounds=9)
+
+    assert {gate(run(old), run(new)).outcome for old in (1, 4) for new in (5, 7)} == {"ok"}
 
 
 def test_a_gain_is_quoted_and_so_is_a_blunted_threshold():

@@ -99,7 +99,9 @@ class Replay:
             memo = json.loads((folder / MEMO).read_bytes())
             check_format(memo)
             then = {run: size for run, size in memo["after"].items() if run >= self.runs[0].name}
-            differing = {run for run, _ in then.items() ^ self._sizes_before(folder).items()}
+            now = self._sizes_before(folder)
+            cut_short = {run for run, size in now.items() if size < then.get(run, 0)}
+            differing = {run for run, _ in then.items() ^ now.items()} - cut_short
             if all(_is_damaged(folder.parent / run) for run in differing):
                 tracks = [Track(*map(load_mark, pair)) for pair in memo["tracks"]]
                 self.tracks = {track.last.slot: track for track in tracks}

@@ -9,11 +9,12 @@ from statistics import geometric_mean, median
 from typing import Any, Mapping, NamedTuple, Sequence
 
 from cyclecheck.runs.result import Estimate, Result
-from cyclecheck.scaling.samples import EXACT_SPREAD
+from cyclecheck.scaling.samples import EXACT_SPREAD, is_exact
 
 # Turns the median deviation of n samples, over the root of n, into 95% bounds on their median.
 _MEDIAN_ERROR = 1.96 * 1.253 * 1.483
-_SPIKE, _LEAST_SPIKE = 10, 0.01  # times the median stray, and as a share of the count
+_SPIKE = 3  # times as far out as the other samples
+_SAMPLES_A_SPIKE = 9  # strays that come any more often are the noise itself
 
 
 class Figure(NamedTuple):
@@ -74,7 +75,7 @@ def mark_of(result: Result, run: str = "", labels: Mapping[str, str] | None = No
         tuple(points),
         fit.counts if fit else tuple(map(median, columns)),
         _noise(columns),
-        all(max(column) < min(column) * (1 + EXACT_SPREAD) for column in columns),
+        all(map(is_exact, columns)),
         threshold=result.threshold,
     )
     figures = _paced(result, columns) if mark.on_a_cpu else _as_estimated(result)
@@ -143,9 +144,9 @@ def _figure(estimate: Estimate) -> Figure:
 
 
 def _noise(columns: Sequence[Sequence[float]]) -> float:
-    """With spikes cut down, as one among exact counts would otherwise hide any regression."""
+    """With rare spikes cut down, as one among exact counts would otherwise hide any regression."""
     levels = map(median, columns)
     strays = [abs(count / level - 1) for column, level in zip(columns, levels) for count in column]
-    most = max(_SPIKE * median(strays), _LEAST_SPIKE)
+    most = _SPIKE * sorted(strays)[-1 - len(strays) // _SAMPLES_A_SPIKE]
     squares = sum(min(stray, most) ** 2 for stray in strays)
     return math.sqrt(squares / max(len(strays) - len(columns), 1))
