@@ -50,6 +50,7 @@ SAVED_AS = {
     "utf-32": PLAIN.encode("utf-32"),
     "windows code page": f"Größen\n{PLAIN}".encode("cp1252"),
     "title": f"Matmul, on a Mk2\nTiles,1472\n\n{PLAIN}",
+    "a title as wide as the header": f"Time,12:30\n{PLAIN}",
     "excel's hint": "sep=;\n" + PLAIN.replace(",", ";"),
     "empty rows": PLAIN.replace("\n", "\n\n,\n"),
     "empty columns": "".join(f",{line},,\n" for line in PLAIN.split()),
@@ -262,6 +263,10 @@ class TestColumns:
         rows = "conv,100,1000\nconv,200,2000\nconv,300,3000\nadd,150,15\nadd,250,25\nadd,350,35\n"
         with pytest.raises(InputError, match="Pass --by 'kernel'"):
             read(f"kernel,n,cycles\n{rows}")
+
+    def test_one_sweep_may_change_its_remarks_and_the_unit_of_another_column(self, read):
+        rows = [f"{n},{10 * n},{'memory,KB' if n < 4 else 'compute,MB'}" for n in range(1, 7)]
+        assert len(only(read("\n".join(["n,cycles,bound,mem_unit", *rows]))).samples) == 6
 
     def test_a_merged_label_holds_for_the_rows_below_it(self, read):
         text = "kernel,n,cycles\nconv,1,10\n,2,20\n,3,30\nsort,1,10\n,2,40\n,3,90\n"

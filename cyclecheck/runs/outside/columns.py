@@ -56,13 +56,11 @@ def choose_columns(cells: pd.DataFrame, x: str | None, y: str | None, by: Sequen
     return Columns(x, y, by, tuple(notes))
 
 
-def familiar_names(row: Iterable[str]) -> int:
-    """How many of the cells are just what a parameter or a count is usually called."""
-    return len({cell.casefold() for cell in row} & (_COUNT_WORDS | _PARAMETER_WORDS))
-
-
-def unit_columns(cells: pd.DataFrame) -> list[str]:
-    return _called(cells.columns, {"unit"})
+def unit_columns(cells: pd.DataFrame, columns: Columns) -> list[str]:
+    """Such as `unit`, or `time_unit` beside `cpu_time`."""
+    judged = {"unit", "units", *_words(columns.x), *_words(columns.y)}
+    named = _called(cells.columns, {"unit", "units"})
+    return [n for n in named if _words(n) <= judged and n not in (columns.x, columns.y)]
 
 
 def filled_down(labels: pd.Series[str]) -> pd.Series[str]:
@@ -134,17 +132,21 @@ def _pick(
 
 
 def _called(names: Iterable[str], words: set[str]) -> list[str]:
-    """The names that hold one of the words, as `cpu_time`, `Time (ms)` and `cpuTime` hold time."""
-    spaced = {name: re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower() for name in names}
-    return [name for name, text in spaced.items() if words & set(re.findall("[a-z]+", text))]
+    return [name for name in names if words & _words(name)]
+
+
+def _words(name: str) -> set[str]:
+    """`cpu_time`, `Time (ms)` and `cpuTime` all have the word time."""
+    return set(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
 
 
 def _dividing_columns(cells: pd.DataFrame, x: str, y: str, by: Sequence[str]) -> list[str]:
     """Columns such as `kernel`, with a sweep for each value. Pooled, those look like noise."""
     others = [n for n in cells.columns if n not in (x, y, *by) and not _REPEAT_NAME.fullmatch(n)]
     if others and not cells.duplicated([*by, x]).any():
-        # Along one sweep, a figure such as a rounded error has few values too.
-        others = [name for name in others if not _is_numeric(cells[name])]
+        # Points that only rise are one sweep, and a rounded figure has few values along any.
+        rising = pd.to_numeric(cells[x], errors="coerce").dropna().is_monotonic_increasing
+        others = [name for name in others if not (rising or _is_numeric(cells[name]))]
     if not others:
         return []
     cells = cells.assign(**{name: filled_down(cells[name]) for name in (*by, *others)})

@@ -76,14 +76,15 @@ def _read_theirs(table: Table, columns: Columns, decimal: str | None, file_name:
         Series(_name(columns.by, labels) or file_name, columns.x, columns.y, rows)
         for labels, rows in _groups(samples, cells, columns.by)
     )
-    for column in set(unit_columns(cells)) - {columns.x, columns.y}:
+    for column in unit_columns(cells, columns):
         for each in series:
             _require_one_unit(cells.loc[each.samples.index, column])
     return Reading(series, (*columns.notes, *totals, *notes))
 
 
 def _require_one_unit(units: pd.Series[str]) -> None:
-    first = units[units != ""].drop_duplicates().head(2)
+    written = units[units != ""].drop_duplicates()
+    first = written.replace(_respellings(written)).drop_duplicates().head(2)
     if len(first) > 1 and not any(map(is_number, first)):
         found = " and ".join(f"{unit!r} on line {line}" for line, unit in first.items())
         raise InputError(

@@ -13,12 +13,15 @@ import numpy as np
 import pandas as pd
 
 from cyclecheck.errors import InputError
-from cyclecheck.runs.outside.columns import familiar_names
 from cyclecheck.runs.outside.numbers import is_number
 
 _DELIMITERS = "\t;|,"  # a tie goes to the first, since commas also turn up inside numbers
 _HEAD_LINES = 1000
 _NO_NAME = re.compile(r"\W*(?:n/?a|nan|null|none)?\W*", re.IGNORECASE)
+_UNIT_OR_FIGURE = re.compile(
+    r"[\[(].*[)\]]|[mnu\u00b5]?s(ec(ond)?s?)?|micros|millis|([kmg]i?)?b(ytes)?|[\d.,]+ ?\w\w?",
+    re.IGNORECASE,
+)
 _POPART_LINE = re.compile(r"BPS:[ \t]*(\S+)[ \t]+Cycles:[ \t]*(\S*)", re.IGNORECASE)
 
 
@@ -90,18 +93,19 @@ def _tidiness(lines: list[str], delimiter: str) -> tuple[int, int]:
 def _header(rows: Iterable[tuple[int, list[str]]]) -> tuple[int, list[str]]:
     """The header and its line. A file of nothing but numbers has blank names, on line 0."""
     header = None
-    best = (2, 0)
+    most_names = 2
     for position, (line, row) in enumerate(rows):
         if header and _is_measurement(row):
             return header
         if position == 0 and _is_measurement(row) and all(map(is_number, filter(None, row))):
             return 0, [""] * len(row)
-        # A title has fewer cells than the header, or else comes before it. A row of units, or of
-        # figures such as `1k`, comes after it and must not take its place.
-        merit = sum(not _NO_NAME.fullmatch(cell) for cell in row), familiar_names(row)
-        figures = header and all(cell[0].isdigit() for cell in filter(None, row))
-        if merit >= best and not (figures or any(map(is_number, row))):
-            header, best = (line, row), merit
+        # A title has fewer cells than the header, or else comes before it.
+        names = sum(not _NO_NAME.fullmatch(cell) for cell in row)
+        below = names == most_names and header and line == header[0] + 1
+        if below and all(map(_UNIT_OR_FIGURE.fullmatch, filter(None, row))):
+            continue  # a second row of the header, or the first of the data
+        if names >= most_names and not any(map(is_number, row)):
+            header, most_names = (line, row), names
     raise InputError(
         "found no header with two columns of numbers under it, and no `BPS: ... Cycles: ...` "
         "line. Separate the columns by commas, semicolons or tabs, and keep units in the header."
