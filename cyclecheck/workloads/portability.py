@@ -48,7 +48,7 @@ def _obstacle(model: onnx.ModelProto) -> tuple[str, str] | None:
             fault = f"opset {opset.version}, and PopART takes opsets {first} to {last}"
             return fault, f"opset {last}"
     names = [value.name for value in _wide_inputs(model)]
-    if names and not _agrees_once_narrowed(model):
+    if names and not _types_agree(model, narrow=True) and _types_agree(model, narrow=False):
         fault = f"operators that need {', '.join(names)} in 64 bits, and an IPU streams only 32"
         return fault, "32-bit inputs"
     return None
@@ -66,15 +66,16 @@ def _narrow(model: onnx.ModelProto) -> None:
         value.type.tensor_type.elem_type = _NARROWER[value.type.tensor_type.elem_type]
 
 
-def _agrees_once_narrowed(model: onnx.ModelProto) -> bool:
+def _types_agree(model: onnx.ModelProto, *, narrow: bool) -> bool:
     """An index may have either width, but both sides of an `Add` must have the same."""
-    narrowed = copy_model(model)
-    _narrow(narrowed)
-    # Whatever was declared about the tensors downstream is now out of date.
-    narrowed.graph.ClearField("value_info")
-    narrowed.graph.ClearField("output")
+    model = copy_model(model)
+    if narrow:
+        _narrow(model)
+    # Whatever was declared about the tensors downstream may now be out of date.
+    model.graph.ClearField("value_info")
+    model.graph.ClearField("output")
     try:
-        onnx.shape_inference.infer_shapes(narrowed, check_type=True)
+        onnx.shape_inference.infer_shapes(model, check_type=True)
     except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError):
         return False
     return True

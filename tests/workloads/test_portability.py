@@ -24,6 +24,12 @@ def test_only_an_ipu_gets_narrower_inputs(popart, dtype):
     assert graph.batch["ids"].tolist() == [[63, 1]]
 
 
+def test_what_else_onnx_dislikes_is_not_blamed_on_the_width():
+    model = encoder()
+    model.graph.node.append(node("Max", ["ids", "ids"], ["highest"]))  # PopART takes integers
+    assert build_graph(Model(model, shapes=SHAPES), IPU).batch["ids"].dtype == np.int32
+
+
 def test_data_that_needs_its_64_bits_is_not_cut():
     with pytest.raises(InputError, match="takes int32 data; got int64 that does not fit"):
         build_graph(Model(encoder(), inputs={"ids": [[2**40, 1]]}), IPU)
