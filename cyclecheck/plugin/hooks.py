@@ -56,7 +56,11 @@ def pytest_configure(config: pytest.Config) -> None:
         start(config)
 
 
-def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_collection_modifyitems(
+    config: pytest.Config, items: list[pytest.Item]
+) -> Generator[None, Any, None]:
+    yield  # to every conftest that adds markers
     if any(map(is_ours, items)):
         start(config)
 

@@ -123,7 +123,8 @@ class Ledger:
         skipped = [r.test for r in self._tests.values() if r.outcome == "skipped" and not r.excused]
         for node in (*skipped_files, *skipped):
             if node not in self._added and self._baseline.expects(node, self._device):
-                yield f"{node} has a baseline, and skipped. Mend it, or deselect it."
+                flag = "--ignore" if node in skipped_files else "--deselect"
+                yield f"{node} has a baseline, and skipped. Mend it, or leave it out with {flag}."
 
     def _hold_to_these_terms(self, result: Result) -> None:
         """The run that is resumed may have had no gate, or not have been strict."""

@@ -51,6 +51,21 @@ def test_nor_does_it_pay_for_loading_the_machinery(project):
     project.pytest().assert_outcomes(passed=1)
 
 
+def test_a_marker_that_a_conftest_adds_last_still_counts(project):
+    project.write(
+        "conftest.py",
+        """
+        import pytest
+
+        @pytest.hookimpl(trylast=True)
+        def pytest_collection_modifyitems(items):
+            items[0].add_marker(pytest.mark.ipu_only)
+    """,
+    )
+    project.write_tests("def test_claim(): pass")
+    project.pytest().assert_outcomes(skipped=1)
+
+
 def test_a_failure_gives_the_numbers_and_the_plot(ipu_project):
     ipu_project.write_tests(SWEEPS)
     result = ipu_project.pytest("--junitxml=junit.xml")
