@@ -40,8 +40,7 @@ def print_verdicts(
         passed = sum(result.outcome == "pass" for result in results)
         lines.append(f"{outcome}: {passed} of {len(results)} series pass")
     if page:
-        on_host = any(result.origin.device == "host" for result in results)
-        lines += [*[wording.HOST_CAVEAT] * on_host, f"report: {page}"]
+        lines += [*wording.caveats(results), f"report: {page}"]
     print_lines(lines)
 
 

@@ -13,11 +13,10 @@ from cyclecheck.scaling.wording import (
     format_count,
     format_point,
     format_share,
+    format_some,
     format_tolerance,
     with_interval,
 )
-
-_MOST_NAMED = 5
 
 
 def shape_evidence(
@@ -85,8 +84,7 @@ def _unjudged_strays(fit: Fit, tolerance: float) -> str:
     chord = _chord(fit)
     strays = np.abs(fit.counts - chord) > tolerance * chord
     strays[knots(np.array(fit.scaled))] = False
-    points = [format_point(fit.points[at]) for at in np.flatnonzero(strays)[: _MOST_NAMED + 1]]
-    return ", ".join(points[:_MOST_NAMED] + ["..."] * (len(points) > _MOST_NAMED))
+    return format_some([format_point(fit.points[at]) for at in np.flatnonzero(strays)])
 
 
 def _chord(fit: Fit) -> Floats:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Callable
+from typing import Callable, Sequence
 
 from cyclecheck.scaling.verdict import Interval
+
+EXAMPLES = 5
 
 
 def format_count(value: float) -> str:
@@ -32,6 +34,11 @@ def format_point(point: float) -> str:
 
 def format_tolerance(tolerance: float) -> str:
     return f"{100 * tolerance:g}%"
+
+
+def format_some(items: Sequence[str]) -> str:
+    """The first few, and a sign if there are more."""
+    return ", ".join(items[:EXAMPLES]) + (", ..." if len(items) > EXAMPLES else "")
 
 
 def with_interval(value: float, interval: Interval | None, form: Callable[[float], str]) -> str:

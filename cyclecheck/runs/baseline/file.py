@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import json
 import math
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Iterable, Mapping
 
 from cyclecheck.errors import InputError
 from cyclecheck.runs.baseline.mark import Figure, Mark
 from cyclecheck.runs.folder import reading
-from cyclecheck.runs.line import FORMAT, check_format
+from cyclecheck.runs.line import FORMAT, build, check_format
 from cyclecheck.runs.writer import write_whole
 
 _TYPES = {
@@ -57,12 +57,8 @@ def dump_mark(mark: Mark) -> dict[str, Any]:
 
 def load_mark(stored: Mapping[str, Any]) -> Mark:
     """Checked in full, because people edit these files. Unknown fields are passed over."""
-    known = {each.name: stored[each.name] for each in fields(Mark) if each.name in stored}
-    for name in ("points", "counts"):
-        known[name] = tuple(stored[name])
-    for name in ("slope", "overhead"):
-        known[name] = stored.get(name) and Figure(*stored[name])
-    mark = Mark(**known)
+    figures = {name: stored.get(name) and Figure(*stored[name]) for name in ("slope", "overhead")}
+    mark = build(Mark, stored, **figures)
     slope, overhead = mark.slope or Figure(1, 0), mark.overhead or Figure(0, 0)
     positive = [*mark.counts, slope.value, 1 if mark.reference is None else mark.reference]
     unsigned = [mark.noise, slope.error, overhead.error, mark.threshold or 0]

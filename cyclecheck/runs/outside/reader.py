@@ -15,12 +15,12 @@ from cyclecheck.runs.outside.columns import Columns, choose_columns, filled_down
 from cyclecheck.runs.outside.numbers import holds_a_value, is_number, read_numbers
 from cyclecheck.runs.outside.table import Table, find_table
 from cyclecheck.runs.outside.text import read_text
+from cyclecheck.scaling.wording import EXAMPLES, format_some
 
 _OUR_COLUMNS = {"series", "parameter", "x", "counter", "round", "value", "unit", "device"}
 _OUR_LABELS = ("series", "counter", "parameter", "unit", "device")
 _FORMULA_GUARD = re.compile(r"\A'(?=[-=+@])")
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|(sum|mean|average|median):?", re.IGNORECASE)
-_EXAMPLES = 5
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,7 @@ def _read_ours(
     samples, notes = _samples(replace(table, cells=cells), columns, decimal)
     samples["round"] = cells["round"]
     if passed_over:
-        notes.append(f"not sweeps, so passed over: {_some(passed_over)}")
+        notes.append(f"not sweeps, so passed over: {format_some(passed_over)}")
 
     series = []
     for labels, rows in _groups(samples, cells, columns.by):
@@ -150,7 +150,7 @@ def _samples(table: Table, columns: Columns, decimal: str | None) -> tuple[pd.Da
     left_out = cells.index[~complete]
     if left_out.empty:
         return samples, []
-    examples = _some([_described(cells, line) for line in left_out[: _EXAMPLES + 1]])
+    examples = format_some([_described(cells, line) for line in left_out[: EXAMPLES + 1]])
     return samples, [f"left out {len(left_out)} of {len(cells)} rows, with no number: {examples}"]
 
 
@@ -189,7 +189,3 @@ def _unguarded(cell: str) -> str:
 def _described(cells: pd.DataFrame, line: int) -> str:
     values = ", ".join(f"{name} {cells[name].loc[line][:40]!r}" for name in cells.columns)
     return f"line {line} ({values})"
-
-
-def _some(items: Sequence[str]) -> str:
-    return ", ".join(items[:_EXAMPLES]) + (", ..." if len(items) > _EXAMPLES else "")
