@@ -28,7 +28,7 @@ lint: $(VENV)/.ready-to-lint
 
 # For scripts: sets up as `run` does, and prints the interpreter.
 python: $(RUN_VENV)/.ready
-	@echo $(RUN_VENV)/bin/python
+	@cd $(RUN_VENV) && echo "$$PWD/bin/python"
 
 INSTALL = env -u PYTHONPATH $(@D)/bin/python -m pip install --quiet >&2 $(if $(PINS),--constraint $(PINS))
 # The default mode adds an import hook, which the SDK's pytest 6 warns about on every run.

@@ -6,10 +6,10 @@ python benchmarks/check_speed.py
 from __future__ import annotations
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -27,9 +27,9 @@ def sweep(points: int) -> pd.DataFrame:
 
 def report(name: str, path: Path, *options: str) -> None:
     command = [sys.executable, "-m", "cyclecheck", "check", str(path), "--json", *options]
-    start = time.perf_counter()
+    start = os.times()
     done = subprocess.run(command, capture_output=True, text=True)
-    seconds = time.perf_counter() - start
+    seconds = sum(os.times()[2:4]) - sum(start[2:4])  # of CPU, which a busy machine distorts less
     answer = done.stderr.strip().replace(str(path), "FILE")
     if done.stdout:
         document = json.loads(done.stdout)
@@ -52,6 +52,10 @@ def main(path: Path) -> None:
     rows.assign(kernel=rounds % 100).to_csv(path, index=False)
     report("100 series", path, "--by", "kernel")
 
+    names = [f"sort{n // 10 % 100}/{x}" for n, x in enumerate(rows.n)]
+    rows.assign(name=names, cycles=rows.cycles.astype(str) + " ns").to_csv(path, index=False)
+    report("points in labels, units", path)
+
     labels = {"series": "sin_chain-8c21", "parameter": "size", "counter": "outer"}
     ours = rows.rename(columns={"n": "x", "cycles": "value"})
     ours.assign(**labels, round=rounds, unit="ns", device="host").to_csv(path, index=False)
@@ -59,6 +63,9 @@ def main(path: Path) -> None:
 
     path.write_text("".join(f"BPS:  {n}  Cycles:  {y:.0f}\n" for n, y in zip(rows.n, rows.cycles)))
     report("PopART log", path)
+
+    path.write_text("[" * 100_000_000)
+    report("nested too deep", path)
 
     path.write_bytes(np.random.default_rng(0).bytes(100_000_000))
     report("not text", path)

@@ -13,9 +13,9 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from cyclecheck import check_scaling
-from cyclecheck.runs.baseline.choice import open_baseline
+from cyclecheck.gate.baseline import open_baseline
+from cyclecheck.results.result import Result
 from cyclecheck.runs.folder import INFO, RESULTS
-from cyclecheck.runs.result import Result
 from cyclecheck.runs.writer import RunWriter
 
 SERIES = 200
@@ -42,8 +42,10 @@ def add_copy(run: Path, history: Path, day: int) -> None:
 
 def seconds_to_gate(history: Path, results: list[Result]) -> float:
     start = time.process_time()
-    baseline = open_baseline("last", history, {})
+    tonight = max(history.iterdir())
+    baseline = open_baseline("last", history, {}, exclude=tonight)
     assert all(baseline.gate(result).outcome == "regressed" for result in results)
+    baseline.note_in(tonight)
     return time.process_time() - start
 
 

@@ -17,10 +17,10 @@ from itertools import permutations
 from typing import Any, Sequence
 
 from cyclecheck import Budget, Config, Session, Sweep, workloads
-from cyclecheck.measure.device import choose_device
-from cyclecheck.runs.baseline.gate import judge
-from cyclecheck.runs.baseline.mark import Mark, mark_of
-from cyclecheck.runs.result import Result
+from cyclecheck.devices.choice import choose_device
+from cyclecheck.gate.entry import BaselineEntry, entry_of
+from cyclecheck.gate.rule import judge
+from cyclecheck.results.result import Result
 
 CONFIGS = [Config(counters={"outer", "inner"}, synthetic_data=data) for data in ("zeros", None)]
 
@@ -46,14 +46,14 @@ def measure(work: int) -> list[Result]:
         for config in CONFIGS:
             with Sweep(workload, config, device=device, batches_per_step=[5, 10, 15]) as sweep:
                 sweep.judge(budget=Budget(seconds=0.5))
-                series += sweep._series()
+                series += sweep.results()
             with Session(workload, config, device=device, batches_per_step=5) as session:
                 session.run()
-                series += session._series()
-    return list(map(Result.of_series, series))
+                series += session.results()
+    return series
 
 
-def tally(baselines: Sequence[list[Mark]], runs: Sequence[list[Mark]]) -> str:
+def tally(baselines: Sequence[list[BaselineEntry]], runs: Sequence[list[BaselineEntry]]) -> str:
     gates = [
         judge(old, new)
         for i, j in permutations(range(len(runs)), 2)
@@ -71,7 +71,7 @@ def main(runs: int = 11) -> None:
         measured = pool.map(measure, [1, 4] * runs, chunksize=1)
     print(f"{runs} runs of {len(measured[0])} series, {measured[0][0].origin.fingerprint}")
     for paced in (True, False):
-        marks = [[mark_of(r if paced else replace(r, reference=())) for r in m] for m in measured]
+        marks = [[entry_of(r if paced else replace(r, reference=())) for r in m] for m in measured]
         print("with the reference" if paced else "without")
         print("  unchanged:      ", tally(marks[::2], marks[::2]))
         print("  4 times the work:", tally(marks[::2], marks[1::2]))

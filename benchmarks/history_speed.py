@@ -22,10 +22,10 @@ from typing import Any
 
 import numpy as np
 
-from cyclecheck.measure.source import Origin
+from cyclecheck.results.format import FORMAT, encode
+from cyclecheck.results.origin import Origin
+from cyclecheck.results.result import Gate, Result
 from cyclecheck.runs.folder import INFO, RESULTS, RunInfo, TestReport
-from cyclecheck.runs.line import FORMAT, encode
-from cyclecheck.runs.result import Gate, Result
 from cyclecheck.scaling import check_scaling
 
 FIRST_NIGHT = datetime(2026, 1, 1, 2, tzinfo=timezone.utc)
@@ -59,6 +59,7 @@ def write_history(parent: Path, runs: int, series: int) -> None:
         started = FIRST_NIGHT + timedelta(days=night)
         folder = parent / f"{started:%Y%m%dT%H%M%SZ}-0000"
         folder.mkdir(parents=True)
+        (folder / "index.html").touch()  # so that every dot of a trend has a page to link to
         commit = rng.bytes(20).hex()
         info = RunInfo(started.isoformat(), ["pytest"], commit, finished=True, tests=tests)
         (folder / INFO).write_text(json.dumps({"format": FORMAT, **asdict(info)}))

@@ -18,7 +18,7 @@ from benchmarks import verdict_noise as noise
 from cyclecheck import check_scaling
 
 Measure = Callable[[float], float]
-Rule = Callable[["Trial"], str]
+Rule = Callable[["Sampler"], str]
 
 GOALS = {"false alarms": 0.002, "misses": 0.002, "undecided": 0.02, "samples": 40}
 SWEEPS = ((100, 200, 300), (16, 32, 48, 64))
@@ -35,7 +35,7 @@ CURVES: Sequence[Measure] = (
 
 
 @dataclass
-class Trial:
+class Sampler:
     work: dict[float, float]  # at each point, free of noise
     counter: noise.Counter
     tolerance: float
@@ -58,12 +58,12 @@ class Setting:
     curves: Sequence[Measure] = CURVES
     tolerance: float = 0.15
 
-    def trials(self, about: int) -> Iterator[Trial]:
+    def trials(self, about: int) -> Iterator[Sampler]:
         rng = np.random.default_rng(0)
         cases = list(itertools.product(self.sweeps, self.curves, self.noises))
         for points, curve, start in cases * math.ceil(about / len(cases)):
             work = {float(x): curve(x / points[-1]) / curve(1.0) for x in points}
-            yield Trial(work, start(rng), self.tolerance, int(rng.integers(2**31)))
+            yield Sampler(work, start(rng), self.tolerance, int(rng.integers(2**31)))
 
 
 def bend(points: Sequence[float], counts: Sequence[float]) -> float:
@@ -75,7 +75,7 @@ def bend(points: Sequence[float], counts: Sequence[float]) -> float:
     return float(np.max((np.abs(below - above) / np.maximum(np.abs(above), 1e-12))[inside]))
 
 
-def one_sample_rule(trial: Trial) -> str:
+def one_sample_rule(trial: Sampler) -> str:
     """PopART's own check: the first point twice, the others once, the tolerance on both."""
     repeat = trial.measure(trial.points[0])
     counts = [trial.measure(x) for x in trial.points]
@@ -83,14 +83,14 @@ def one_sample_rule(trial: Trial) -> str:
     return "pass" if worst < trial.tolerance else "fail"
 
 
-def median_rule(trial: Trial) -> str:
+def median_rule(trial: Sampler) -> str:
     """The same tolerance on the medians of 60 samples, taken point after point."""
     repeats = range(60 // len(trial.points))
     counts = [float(np.median([trial.measure(x) for _ in repeats])) for x in trial.points]
     return "pass" if bend(trial.points, counts) < trial.tolerance else "fail"
 
 
-def big_o_rule(trial: Trial) -> str:
+def big_o_rule(trial: Sampler) -> str:
     """Whether big-O's best class is linear, on the lowest of 60 samples taken point after point."""
     import big_o
 
@@ -100,7 +100,7 @@ def big_o_rule(trial: Trial) -> str:
     return "pass" if isinstance(best, big_o.complexities.Linear) else "fail"
 
 
-def cyclecheck_rule(trial: Trial) -> str:
+def cyclecheck_rule(trial: Sampler) -> str:
     points, tolerance = trial.points, trial.tolerance
     return check_scaling(trial.measure, points, tolerance=tolerance, seed=trial.seed).outcome
 
@@ -123,7 +123,10 @@ def score(rule: Rule, setting: Setting, trials: int) -> dict[str, float]:
 
 
 def coverage(sources: Sequence[noise.Noise], trials: int) -> dict[str, float]:
-    """How often each interval holds the truth, at the moment when sampling stops."""
+    """How often each interval holds the truth, at the moment when sampling stops.
+
+    Last comes how often a failure shows a bend interval that reaches inside the tolerance.
+    """
     held: Counter[str] = Counter()
     setting = Setting(sources, SWEEPS[:1])
     cases = list(setting.trials(trials))
@@ -138,6 +141,8 @@ def coverage(sources: Sequence[noise.Noise], trials: int) -> dict[str, float]:
             ("bend", bend(trial.points, work), verdict.bend.interval),
         ):
             held[name] += interval is None or interval[0] <= truth <= interval[1]
+        least = verdict.bend.interval[0] if verdict.bend.interval else math.inf
+        held["contradicted"] += verdict.outcome == "fail" and least < setting.tolerance
     return {name: count / len(cases) for name, count in held.items()}
 
 

@@ -12,7 +12,7 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "Budget": "scaling",
-    "Config": "config",
+    "Config": "frameworks.config",
     "DeviceError": "errors",
     "Inconclusive": "errors",
     "InputError": "errors",
@@ -24,18 +24,18 @@ _HOMES = {
     "Verdict": "scaling",
     "check_scaling": "scaling",
     "find_changes": "scaling.changes",
-    "load_history": "runs.history.table",
+    "load_history": "history.table",
 }
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
-    from cyclecheck.config import Config as Config
     from cyclecheck.errors import DeviceError as DeviceError
     from cyclecheck.errors import Inconclusive as Inconclusive
     from cyclecheck.errors import InputError as InputError
+    from cyclecheck.frameworks.config import Config as Config
+    from cyclecheck.history.table import load_history as load_history
     from cyclecheck.measure.session import Session as Session
     from cyclecheck.measure.sweep import Sweep as Sweep
-    from cyclecheck.runs.history.table import load_history as load_history
     from cyclecheck.scaling import Budget as Budget
     from cyclecheck.scaling import Verdict as Verdict
     from cyclecheck.scaling import check_scaling as check_scaling
@@ -49,3 +49,7 @@ def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

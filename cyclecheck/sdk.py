@@ -45,7 +45,7 @@ def has_popart() -> bool:
     if b"popart_core" in path.read_bytes():
         return True
     with suppress(Exception):  # someone else's package may fail in any way
-        return _is_graphcores(import_module("popart"))
+        return _is_graphcores(_load_popart())
     return False
 
 
@@ -60,7 +60,7 @@ def import_popart() -> ModuleType:
             f"unrelated. Run `pip uninstall popart`. {_ENABLE}"
         )
     try:
-        popart = import_module("popart")
+        popart = _load_popart()
     except Exception as error:
         raise DeviceError(f"Graphcore's popart did not load: {error}\n{_cure()}") from error
     if not _is_graphcores(popart):
@@ -73,6 +73,12 @@ def import_popart_first() -> None:
     if "onnx" not in sys.modules:
         with suppress(DeviceError):
             import_popart()
+
+
+def _load_popart() -> ModuleType:
+    # Without this, a Pod's RDMA driver hangs once we fork, as we do to ask git for the commit.
+    os.environ.setdefault("RDMAV_FORK_SAFE", "1")
+    return import_module("popart")
 
 
 def _is_graphcores(module: ModuleType) -> bool:

@@ -3,6 +3,8 @@
 A failure here says that cyclecheck is wrong about the hardware: see docs/ipu.md.
 """
 
+from contextlib import nullcontext
+
 import pytest
 
 from cyclecheck import Config, Model, workloads
@@ -28,6 +30,13 @@ def one_sine(builder):
 
 def test_counts_without_host_io_are_exact(cycle_session):
     cycle_session(workloads.sin_chain, SYNTHETIC).assert_repeatable(tolerance=0.001)
+
+
+def test_a_first_run_without_host_io_needs_no_warm_up(cycle_session):
+    session = cycle_session(workloads.sin_chain, SYNTHETIC)
+    session.run()
+    first, *later = (counts[0] for counts in session.results()[0].rounds)
+    assert later == pytest.approx([first] * len(later), rel=0.001)
 
 
 def test_inner_is_one_batch_and_not_their_sum(cycle_session):
@@ -56,6 +65,15 @@ def test_an_engine_counts_the_same_after_a_detach(cycle_session, cycle_device):
     with cycle_device.attached(ipus=1):  # another shape, so the session's device is detached
         pass
     assert session.run() == pytest.approx(before, rel=0.001)
+
+
+def test_an_engine_counts_the_same_on_another_ipu(cycle_session, cycle_device):
+    session = cycle_session(workloads.sin_chain, SYNTHETIC)
+    before = session.run()
+    with cycle_device.attached(ipus=2):  # another shape, so the session's device is detached
+        pass
+    with cycle_device.popart.DeviceManager().tryAcquireAvailableDevice(1) or nullcontext():
+        assert session.run() == pytest.approx(before, rel=0.001)
 
 
 def test_a_session_takes_a_newer_ir_version(cycle_session, cycle_device):

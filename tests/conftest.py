@@ -16,7 +16,7 @@ from cyclecheck.runs.folder import list_runs, read_run
 ROOT = Path(__file__).resolve().parent.parent
 DOUBLES = ROOT / "tests" / "doubles"
 
-collect_ignore = ["doubles"]
+collect_ignore = ["doubles", "formats"]
 
 
 class Project:

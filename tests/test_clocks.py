@@ -9,12 +9,13 @@ from pathlib import Path
 import pytest
 
 from cyclecheck import clocks
+from cyclecheck.clocks import cpu
 from cyclecheck.errors import DeviceError
 
 UNITS = {"pmu": "cpu-cycles", "tsc": "tsc-cycles", "cpu-time": "ns"}
 
 
-@pytest.fixture(params=clocks.NAMES)
+@pytest.fixture(params=clocks.NATIVE)
 def clock(request):
     try:
         return clocks.open_clock(request.param)
@@ -26,9 +27,9 @@ def clock(request):
 def readings(monkeypatch):
     """Stand in for the kernel: what is written here is what the next perf event reads."""
     source, sink = os.pipe()
-    monkeypatch.setattr(clocks, "_perf_event_open", lambda *_: os.dup(source))
-    monkeypatch.setattr(clocks, "_EVENT_SOURCES", Path("no-such-folder"))
-    yield lambda *rows: os.write(sink, b"".join(clocks._READING.pack(*row) for row in rows))
+    monkeypatch.setattr(cpu, "_perf_event_open", lambda *_: os.dup(source))
+    monkeypatch.setattr(cpu, "_EVENT_SOURCES", Path("no-such-folder"))
+    yield lambda *rows: os.write(sink, b"".join(cpu._READING.pack(*row) for row in rows))
     os.close(source)
     os.close(sink)
 
@@ -103,7 +104,7 @@ def test_cpu_cycles_are_refused_where_cores_differ(monkeypatch, tmp_path):
     for kind in ("cpu_core", "cpu_atom"):
         (tmp_path / kind).mkdir()
         (tmp_path / kind / "cpus").write_text("0")
-    monkeypatch.setattr(clocks, "_EVENT_SOURCES", tmp_path)
+    monkeypatch.setattr(cpu, "_EVENT_SOURCES", tmp_path)
     with pytest.raises(DeviceError, match="mixes kinds of core"):
         clocks.open_clock("pmu")
 
@@ -117,8 +118,8 @@ def test_off_linux_only_cpu_time_opens(monkeypatch):
 
 
 def test_a_lack_of_privilege_names_the_setting_that_lifts_it():
-    assert "paranoid to 1" in str(clocks._refused("tsc", errno.EACCES, 0))
-    assert "paranoid to 2" in str(clocks._refused("pmu", errno.EPERM, clocks._EXCLUDE_KERNEL))
+    assert "paranoid to 1" in str(cpu._refused("tsc", errno.EACCES, 0))
+    assert "paranoid to 2" in str(cpu._refused("pmu", errno.EPERM, cpu._EXCLUDE_KERNEL))
 
 
 def test_an_unknown_name_lists_the_choices():

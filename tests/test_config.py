@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from cyclecheck import Config, InputError
-from cyclecheck.config import changed_fields, values
+from cyclecheck.config import changed_fields
+from cyclecheck.config.fields import field_names
 from tests.conftest import ROOT
 
 Mode = enum.IntEnum("Mode", "Slow Fast")
@@ -111,6 +112,6 @@ def test_the_ipu_count_is_a_power_of_two(settings, per_replica, count):
 
 def test_the_reference_has_a_row_for_every_field():
     text = (ROOT / "docs" / "config.md").read_text(encoding="utf-8")
-    for name in set(values._EVERY_NAME) - {"training", "compute"}:
+    for name in set(field_names()) - {"training", "compute"}:
         rows = 1 if name in ("popart", "poptorch", "tensorflow") else 2  # meaning, and lowering
         assert text.count(f"\n| `{name}` |") == rows, name

@@ -49,8 +49,13 @@ def test_a_file_gives_the_config_that_python_would(tmp_path, encoding, newline):
         (b"engine_options.a = [1]", "engine_options.a must be one text"),
         (b"[engine_options]\na.b = 1\n'a.b' = 2", "engine_options.a.b must be one text"),
         (b"popart.logDir = 2027-01-04", "popart.logDir must be"),
-        (b"\x08\x04\x12\xff\x00", "not UTF-8"),
-        pytest.param(b"#" * 1_000_001, "over 1 MB", id="huge"),
+        (b"\x08\x04\x12\xff\x00", "not text"),
+        pytest.param(b"#" * 1_000_001, "limit of 1 MB", id="huge"),
+        pytest.param(b"popart.a = " + b"[" * 5000, "100 levels", id="deep lists"),
+        pytest.param(b"popart.a = " + b"{a=" * 150 + b"1" + b"}" * 150, "100 levels", id="tables"),
+        pytest.param(b"popart" + b".a" * 400_000 + b" = 1", "100 levels", id="deep key"),
+        pytest.param(b"popart.a = " + b"9" * 5000, "too large", id="long number"),
+        pytest.param(b"replicas = 0x" + b"f" * 5000, "too large", id="long hexadecimal"),
         (None, "No such file"),
     ],
 )
@@ -60,3 +65,17 @@ def test_a_bad_file_gets_one_line_with_its_name_and_the_cause(tmp_path, data, re
         path.write_bytes(data)
     with pytest.raises(InputError, match=rf"\A.*ipu\.toml: .*{reason}.*\Z"):
         Config.load(path)
+
+
+def test_the_limits_hold_for_settings_made_in_python():
+    endless = {}
+    endless.update(a=endless, b=endless)
+    for settings, reason in [
+        ({"popart": endless}, "popart is nested"),
+        ({"popart": {"a." * 5000 + "a": 1}}, "popart is nested"),
+        ({"poptorch": {"a": [10**5000]}}, "poptorch holds too large"),
+        ({"replicas": -(10**5000)}, "replicas holds too large"),
+        ({"compute": {"available_memory_proportion": 10**400}}, "proportion holds too large"),
+    ]:
+        with pytest.raises(InputError, match=reason):
+            Config(**settings)

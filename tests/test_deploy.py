@@ -1,35 +1,77 @@
-"""The nightly scripts, with a folder of enable scripts that put the doubles on the path."""
+"""The scripts and the workflow to copy, in a team's own repository, with the doubles as the SDK."""
 
+import os
+import re
+import shutil
 import subprocess
 import sys
+import textwrap
+from pathlib import Path
 
 import pytest
 
 from tests.conftest import DOUBLES, ROOT
 
+SUITE = """
+    import model
+
+    @pytest.mark.requires_ipu
+    def test_model(cycle_session):
+        cycle_session(model.build).run()
+"""
+MODEL = """
+    from cyclecheck import workloads
+
+    def build(builder):
+        return workloads.sin_chain(builder, depth={})
+"""
+
+
+class Repository:
+    def __init__(self, project):
+        self.project, self.outside = project, project.path.parent
+        project.env.update(CYCLECHECK_PYTHON=sys.executable, PYTHONDONTWRITEBYTECODE="1")
+        project.env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{project.env['PATH']}"
+        project.write(".gitignore", "reports")
+        project.write_tests(SUITE)
+        self.git("init", "--quiet")
+
+    def run(self, *command, **variables):
+        env = {**self.project.env, **variables}
+        return subprocess.run(command, cwd=self.project.path, env=env).returncode
+
+    def git(self, *arguments):
+        command = ["git", "-c", "user.name=test", "-c", "user.email=test@invalid", *arguments]
+        return subprocess.check_output(command, cwd=self.project.path, text=True).strip()
+
+    def commit(self, depth):
+        self.project.write("model.py", MODEL.format(depth))
+        self.git("add", "--all")
+        self.git("commit", "--quiet", "--allow-empty", "--message", f"Depth {depth}")
+        return self.git("rev-parse", "HEAD")
+
 
 @pytest.fixture
-def night(project):
-    sdk = project.path / "sdk"
-    project.write("sdk/poplar-3.4/enable.sh", f"export POPLAR_SDK_ENABLED='{sdk}/poplar-3.4'")
-    project.write("sdk/popart-3.4/enable.sh", f"export PYTHONPATH='{DOUBLES}'")
+def repository(project):
+    return Repository(project)
+
+
+@pytest.fixture
+def night(project, repository):
+    sdk = repository.outside / "sdk"
+    project.write("../sdk/poplar-3.4/enable.sh", f"export POPLAR_SDK_ENABLED='{sdk}/poplar-3.4'")
+    project.write("../sdk/popart-3.4/enable.sh", f"export PYTHONPATH='{ROOT}:{DOUBLES}'")
     project.env.update(
         POPLAR_SDK=str(sdk),
-        HISTORY=str(project.path / "reports"),
-        CYCLECHECK_PYTHON=sys.executable,
+        HISTORY="reports",
         DOUBLE_STATE=str(project.state),
-        SLURM_SUBMIT_DIR=str(ROOT),
+        SLURM_SUBMIT_DIR=str(project.path),
+        CYCLECHECK_HOME=str(ROOT),
     )
+    repository.commit(depth=10)
 
     def run(script, *arguments, **variables):
-        command = [
-            ROOT / "deploy" / script,
-            "-k",
-            "reading_twice",
-            "-pno:cacheprovider",
-            *arguments,
-        ]
-        return subprocess.run(command, env={**project.env, **variables}).returncode
+        return repository.run(ROOT / "deploy" / script, *arguments, **variables)
 
     return run
 
@@ -38,10 +80,13 @@ def headline(project):
     return (project.path / "reports" / "summary.md").read_text(encoding="utf-8").splitlines()[0]
 
 
-def test_nights_are_gated_and_a_dead_machine_is_news(project, night):
+def test_the_teams_nights_are_gated_and_a_dead_machine_is_news(project, repository, night):
     assert [night("night.sh"), night("night.sh")] == [1, 0]  # the first has no baseline
-    assert night("night.sh", DOUBLE_SLOWDOWN="1.05") == 1
-    assert "2 regressed" in headline(project)
+    deeper = repository.commit(depth=20)
+    assert night("night.sh") == 1
+    assert "1 regressed" in headline(project)
+    run = project.runs()[-1]
+    assert (run.info.commit, list(run.tests)) == (deeper, ["test_mine.py::test_model"])
     assert night("night.sh", DOUBLE_IPUS="0") == pytest.ExitCode.USAGE_ERROR
     assert "1 failed" in headline(project)
 
@@ -51,8 +96,50 @@ def test_a_requeued_job_carries_on_with_its_own_run(project, night):
     night("nightly.sbatch", "-x", SLURM_JOB_ID="12", DOUBLE_FAULTS="2")
     assert [run.info.finished for run in project.runs()] == [True, False]
     assert night("nightly.sbatch", SLURM_JOB_ID="12") == 0
-    assert [(run.info.finished, len(run.results)) for run in project.runs()] == [(True, 2)] * 2
+    assert [(run.info.finished, len(run.results)) for run in project.runs()] == [(True, 1)] * 2
 
 
 def test_two_sdks_are_never_mixed(night):
     assert night("night.sh", POPLAR_SDK_ENABLED="/") == 2
+
+
+def test_a_script_that_cannot_find_the_checkout_says_what_to_set(project, night, capfd):
+    assert night("nightly.sbatch", CYCLECHECK_HOME="") == 2
+    assert "Set CYCLECHECK_HOME" in capfd.readouterr().err
+    copied = shutil.copytree(ROOT / "deploy", project.path / "deploy")
+    assert night(copied / "night.sh", CYCLECHECK_PYTHON="") == 2
+    assert "Set CYCLECHECK_PYTHON" in capfd.readouterr().err
+
+
+def test_bisecting_blames_the_regression_and_skips_what_cannot_be_measured(ipu_project, repository):
+    script, baseline = ROOT / "deploy" / "bisect.sh", repository.outside / "good.json"
+    assert repository.run(script, baseline) == 128
+    good = repository.commit(depth=10)
+    ipu_project.pytest().assert_outcomes(passed=1)
+    assert ipu_project.cyclecheck("accept", "last", "--to", baseline).ret == 0
+    broken, _, culprit, _ = map(repository.commit, ["1 / 0", 10, 20, 20])
+    repository.git("bisect", "start", "HEAD", good)
+    repository.git("checkout", "--quiet", broken)  # so that it is tried first
+    assert repository.run("git", "bisect", "run", script, baseline, "test_mine.py") == 0
+    assert repository.git("rev-parse", "refs/bisect/bad") == culprit
+    assert f"git bisect skip {broken}" in repository.git("bisect", "log")
+
+
+@pytest.mark.parametrize(
+    ("depths", "status", "words"),
+    [((10, 20), 1, "1 regressed"), (("1 / 0", 10), 0, "The base failed")],
+)
+def test_a_pull_request_fails_on_a_regression_and_not_on_a_broken_base(
+    ipu_project, repository, depths, status, words
+):
+    workflow = (ROOT / "examples" / "pull-request.yml").read_text(encoding="utf-8")
+    steps = re.findall(r"run: \|?((?:.*\n)(?: {10}.*\n)*)", workflow)[-3:]
+    _, head = map(repository.commit, depths)
+    summary = repository.outside / "summary.md"
+    runner = {"RUNNER_TEMP": str(repository.outside), "GITHUB_STEP_SUMMARY": str(summary)}
+    statuses = [
+        repository.run("bash", "-ec", textwrap.dedent(step), GITHUB_SHA=head, **runner)
+        for step in steps
+    ]
+    assert statuses == [0, status, 0]
+    assert words in summary.read_text(encoding="utf-8")

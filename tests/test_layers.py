@@ -7,27 +7,33 @@ import pytest
 from tests.conftest import ROOT
 
 LOWEST_FIRST = [
-    {"errors"},
-    {"config", "sdk"},
-    {"clocks"},
-    {"scaling"},
+    {"errors", "progress"},
+    {"memory", "numbers", "text", "weights"},
+    {"config", "sdk", "clocks", "scaling"},
+    {"results"},
     {"host"},
     {"workloads"},
     {"frameworks"},
+    {"devices"},
+    {"sources"},
+    {"profilers"},
     {"measure"},
     {"runs"},
+    {"importers"},
+    {"gate", "history"},
     {"report"},
+    {"operators"},
     {"plugin", "cli"},
     {"__init__", "__main__"},
 ]
 RANK = {part: rank for rank, parts in enumerate(LOWEST_FIRST) for part in parts}
+MEASURING = {"host", "workloads", "frameworks", "devices", "sources", "profilers", "measure"}
 PACKAGE = ROOT / "cyclecheck"
 
 
 def imported_parts(path):
     tree = ast.parse(path.read_text(encoding="utf-8"))
-    # The one exception: Config's methods reach the frameworks, when they are called.
-    for node in tree.body if path == PACKAGE / "config" / "settings.py" else ast.walk(tree):
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             names = [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
@@ -38,12 +44,20 @@ def imported_parts(path):
         yield from (name.split(".")[1] for name in names if name.startswith("cyclecheck."))
 
 
+def used_by(part):
+    files = [*PACKAGE.glob(f"{part}.py"), *PACKAGE.glob(f"{part}/**/*.py")]
+    assert files
+    return {each for path in files for each in imported_parts(path)} - {part, "__version__"}
+
+
 @pytest.mark.parametrize("part", sorted(RANK))
 def test_imports_go_down(part):
-    files = [*PACKAGE.glob(f"{part}.py"), *PACKAGE.glob(f"{part}/**/*.py")]
-    used = {each for path in files for each in imported_parts(path)} - {part, "__version__"}
-    assert files
-    assert {each for each in used if RANK[each] >= RANK[part]} == set()
+    assert {each for each in used_by(part) if RANK[each] >= RANK[part]} == set()
+
+
+@pytest.mark.parametrize("part", ["results", "runs", "importers", "gate", "history", "report"])
+def test_stored_results_are_handled_without_the_code_that_measures(part):
+    assert used_by(part).isdisjoint(MEASURING)
 
 
 def test_every_part_has_a_place():

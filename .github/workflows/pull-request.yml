@@ -35,3 +35,45 @@ jobs:
         with:
           name: report-${{ matrix.python }}
           path: reports
+
+  instructions:
+    name: Instructions, against the base
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    env:
+      PYTEST_ADDOPTS: --cycle-device=host --cycle-clock=instructions
+      # Python could take the base's bytecode for the head's.
+      PYTHONDONTWRITEBYTECODE: "1"
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          fetch-depth: 2 # the merge commit, whose first parent is the base
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - name: Install Valgrind, as Ubuntu's is many times slower
+        run: |
+          "$CONDA/bin/conda" create --quiet --yes --prefix "$RUNNER_TEMP/valgrind" \
+            --override-channels --channel conda-forge 'valgrind>=3.27'
+          echo "$RUNNER_TEMP/valgrind/bin" >> "$GITHUB_PATH"
+      - name: Measure the base
+        # A base that is broken, or older than this clock, must not block the change that mends it.
+        run: |
+          git checkout --quiet "$GITHUB_SHA^1"
+          if ! make run ARGS="--cycle-dir=$RUNNER_TEMP/runs"; then
+            warning="The base failed. Whatever it did not measure is not gated."
+            echo "::warning::$warning"
+            echo "> $warning" >> "$GITHUB_STEP_SUMMARY"
+          fi
+      - name: Measure the head, and fail on a regression
+        run: |
+          git checkout --quiet --force "$GITHUB_SHA"
+          make run ARGS="--cycle-dir=$RUNNER_TEMP/runs --cycle-baseline=last"
+      - name: Summarise
+        if: ${{ !cancelled() }}
+        run: .venv/bin/cyclecheck report "$RUNNER_TEMP/runs"
+      - uses: actions/upload-artifact@v5
+        if: ${{ !cancelled() }}
+        with:
+          name: instructions
+          path: ${{ runner.temp }}/runs

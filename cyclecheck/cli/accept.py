@@ -18,12 +18,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from cyclecheck.report.gate import print_acceptance
-    from cyclecheck.runs.baseline.accept import accept
+    from cyclecheck.gate.accept import accept
+    from cyclecheck.report.gate import acceptance_lines
+    from cyclecheck.report.terminal import print_lines
     from cyclecheck.runs.folder import parse_labels
 
     file = args.to and args.to.expanduser()
-    print_acceptance(
-        accept(args.run, args.cycle_dir, args.k, file, parse_labels(args.cycle_label)), file
-    )
+    accepted = accept(args.run, args.cycle_dir, args.k, file, parse_labels(args.cycle_label))
+    print_lines(acceptance_lines(accepted, file))
     return 0

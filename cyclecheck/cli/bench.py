@@ -10,28 +10,33 @@ from typing import TYPE_CHECKING, Mapping, Sequence
 from cyclecheck.cli import arguments
 
 if TYPE_CHECKING:
-    from cyclecheck.runs.result import Result
+    from cyclecheck.results.result import Result
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("files", nargs="*", type=Path, metavar="FILE", help="cases in TOML (default: shipped ones)")
-    add("--clock-mhz", metavar="MHZ", type=_rate, help="the clock's rate (default: ask the IPU)")
+    add_rate_argument(parser)
     add("--tolerance", metavar="T", type=float, default=0.15, help="bend allowed (default: 0.15)")
     add("--budget", metavar="SECONDS", type=arguments.seconds, help="the longest to sample a case")
     arguments.add_measuring_arguments(parser)
 
 
+def add_rate_argument(parser: argparse.ArgumentParser) -> None:
+    text = "the clock's rate (default: ask the IPU)"
+    parser.add_argument("--clock-mhz", metavar="MHZ", type=_rate, help=text)
+
+
 def main(args: argparse.Namespace) -> int:
-    from cyclecheck.measure.device import choose_device
+    from cyclecheck.devices.choice import choose_device
+    from cyclecheck.operators.cases import read_cases
+    from cyclecheck.operators.costs import measure_case
     from cyclecheck.report.progress import progress_bar
     from cyclecheck.report.publish import check_writable
     from cyclecheck.report.verdicts import worst_outcome
     from cyclecheck.runs.folder import parse_labels
-    from cyclecheck.runs.operator_costs import measure_case
     from cyclecheck.scaling import Budget
     from cyclecheck.scaling.decision import check_tolerance
-    from cyclecheck.workloads.cases import read_cases
 
     labels = parse_labels(args.cycle_label)
     check_tolerance(args.tolerance)
@@ -52,7 +57,7 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _report(results: Sequence[Result], parent: Path, labels: Mapping[str, str]) -> None:
-    from cyclecheck.report.operator_table import print_table, write_table
+    from cyclecheck.operators.table import print_table, write_table
     from cyclecheck.report.publish import publish
 
     page = publish(results, parent, ["cyclecheck", *sys.argv[1:]], labels)

@@ -18,10 +18,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from cyclecheck.report.gate import print_comparison
-    from cyclecheck.runs.baseline.choice import compare
+    from cyclecheck.gate.baseline import compare
+    from cyclecheck.report.gate import comparison_lines
+    from cyclecheck.report.terminal import print_lines
     from cyclecheck.runs.folder import parse_labels
 
     comparison = compare(args.before, args.after, args.cycle_dir, parse_labels(args.cycle_label))
-    print_comparison(comparison)
+    print_lines(comparison_lines(comparison))
     return _EXIT_CODES[comparison.outcome]

@@ -12,10 +12,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from cyclecheck.measure.device import choose_device
-    from cyclecheck.measure.diagnosis import findings
+    from cyclecheck.devices.choice import choose_device
+    from cyclecheck.devices.diagnosis import findings
 
     for topic, finding in findings():
-        print(f"{topic:<16}{finding}", flush=True)
+        print(f"{topic:<15} {finding}", flush=True)
     print(f"\nWould measure on the {choose_device(args.cycle_device, args.cycle_clock)}.")
     return 0

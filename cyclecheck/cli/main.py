@@ -6,15 +6,16 @@ import argparse
 import os
 import signal
 import sys
+import traceback
 from typing import Sequence
 
 from cyclecheck import __version__
-from cyclecheck.cli import accept, bench, check, compare, doctor, report, run, sweep
+from cyclecheck.cli import accept, bench, check, compare, doctor, profile, report, run, sweep
 from cyclecheck.errors import DeviceError, InputError
 
 _COMMANDS = {
     module.__name__.rpartition(".")[2]: module
-    for module in (run, sweep, bench, check, compare, accept, report, doctor)
+    for module in (run, sweep, profile, bench, check, compare, accept, report, doctor)
 }
 
 
@@ -33,6 +34,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 128 + signal.SIGPIPE
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
+    except Exception as error:  # Python would exit with 1, which says that a claim failed
+        if isinstance(error, MemoryError):
+            cause = "there is not enough memory. Use a smaller model, fewer points or less data."
+        else:
+            traceback.print_exc()
+            cause = "stopped by the unexpected error above, so nothing was judged."
+        print(f"cyclecheck {args.command}: {cause}", file=sys.stderr)
+        return 2
     return status
 
 

@@ -3,24 +3,16 @@
 from __future__ import annotations
 
 import argparse
-import re
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Sequence
 
-from cyclecheck.cli import arguments
+from cyclecheck.cli import arguments, bench, sweep_command, sweep_model
 from cyclecheck.errors import InputError
 
 if TYPE_CHECKING:
-    from cyclecheck.config import Config
-    from cyclecheck.measure.standalone import Question
-    from cyclecheck.measure.trial import Series
-
-_BATCHES_PER_STEP = (1, 2, 4, 8)
-_TIMEOUT_SECONDS = 3600
-_MODEL_ONLY = ("batches_per_step", "replicas", "io_tiles", "shape", "inputs")
-_COMMAND_ONLY = ("points", "pattern", "unit", "take", "timeout")
+    from cyclecheck.results.result import Result
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,102 +25,68 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--name", help="what to call the series (default: the file's name, or the command)")
     add("--budget", metavar="SECONDS", type=arguments.seconds, help="the longest to sample for")
     arguments.add_judging_arguments(parser)
-
-    add = parser.add_argument_group("for a model").add_argument
-    add("--batches-per-step", metavar="N,N,N", type=_points, help="the points (default: 1,2,4,8)")
-    add("--replicas", metavar="N", type=int, help="copies of the model, each on its own IPUs")
-    add("--io-tiles", metavar="N", type=int, help="tiles of each IPU to set aside for IO")
-    add(
-        "--shape",
-        metavar="NAME=1x128",
-        type=_shape,
-        action="append",
-        help="the shape of an input, or the size of a symbolic dimension; may be repeated",
-    )
-    add("--inputs", metavar="FILE", type=Path, help="an .npz with one batch for any of the inputs")
-
-    add = parser.add_argument_group("for a command").add_argument
-    add("--points", metavar="X,X,X", type=_points, help="three or more values for {x}")
-    add("--pattern", metavar="REGEX", help="its group is the count (default: the SDK's lines)")
-    add("--unit", help="of the count (default: cycles, or count with --pattern)")
-    add("--take", choices=("last", "sum"), help="what to do with several counts from one run")
-    add("--timeout", metavar="SECONDS", type=arguments.seconds, help="for a run (default: 3600)")
+    bench.add_rate_argument(parser)
+    sweep_model.add_arguments(parser)
+    sweep_command.add_arguments(parser)
     arguments.add_measuring_arguments(parser)
 
 
 def main(args: argparse.Namespace) -> int:
-    from cyclecheck.config import Config
-    from cyclecheck.measure.standalone import Question
+    from cyclecheck.frameworks.config import Config
+    from cyclecheck.measure.request import SweepRequest
     from cyclecheck.report.progress import progress_bar
     from cyclecheck.report.publish import check_writable, publish
-    from cyclecheck.report.verdicts import print_verdicts
+    from cyclecheck.report.verdicts import worst_outcome
     from cyclecheck.runs.folder import parse_labels
-    from cyclecheck.runs.result import Result
 
     _refuse_strays(args)
     labels = parse_labels(args.cycle_label)
     config = Config.load(args.config) if args.config else Config()
-    points = args.points or args.batches_per_step or _BATCHES_PER_STEP
-    question = Question(points, args.expect or "linear", args.tolerance, args.budget, args.name)
+    points = args.points or sweep_model.points(args)
+    request = SweepRequest(points, args.expect or "linear", args.tolerance, args.budget, args.name)
     check_writable(args.cycle_dir)
     with progress_bar():
-        series = (_of_model if args.model else _of_command)(args, config, question)
+        results = (sweep_model if args.model else sweep_command).measure(args, config, request)
 
-    results = [Result.of_series(each, f"sweep {each.subject.label}") for each in series]
+    results = [replace(each, origin=each.origin.at_rate(args.clock_mhz)) for each in results]
     page = publish(results, args.cycle_dir, ["cyclecheck", *sys.argv[1:]], labels)
-    (judged,) = (result for result in results if result.claims)
-    plot = page.parent / judged.plot_path
-    advice = ["--budget SECONDS samples for longer"] if judged.outcome == "inconclusive" else []
-    print_verdicts([judged], [plot], [*judged.origin.notes, *advice], page=page, as_json=args.json)
-    return arguments.EXIT_CODES[judged.outcome]
+    judged = [result for result in results if result.claims]
+    _print(judged, page, args)
+    return arguments.EXIT_CODES[worst_outcome(judged)]
 
 
-def _of_model(args: argparse.Namespace, config: Config, question: Question) -> list[Series]:
-    from cyclecheck.measure.device import choose_device
-    from cyclecheck.measure.standalone import sweep_model
-    from cyclecheck.workloads import Model
+def _print(results: Sequence[Result], page: Path, args: argparse.Namespace) -> None:
+    from cyclecheck.report.family_text import family_lines, variant_labels
+    from cyclecheck.report.terminal import print_lines
+    from cyclecheck.report.verdicts import print_verdicts
+    from cyclecheck.report.wording import caveats
 
-    flags = {"replicas": args.replicas, "io_tiles": args.io_tiles}
-    config = replace(config, **{name: n for name, n in flags.items() if n is not None})
-    model = Model(args.model, inputs=args.inputs, shapes=dict(args.shape or ()))
-    device = choose_device(args.cycle_device, args.cycle_clock, args.cycle_wait)
-    return sweep_model(model, config, device, question)
+    plots = [page.parent / result.plot_path for result in results]
+    notes = list(dict.fromkeys(note for result in results for note in result.origin.notes))
+    if any(result.outcome == "inconclusive" for result in results):
+        notes.append("--budget SECONDS samples for longer")
+    if args.clock_mhz and "clock_mhz" not in results[0].origin.machine:
+        notes.append(f"--clock-mhz is an IPU's rate, and is not used for {results[0].origin.unit}")
+    variants = variant_labels(results)
+    named = [_named(result, variants.get(result.key)) for result in results]
+    print_verdicts(named, plots, notes, page=page if args.json else None, as_json=args.json)
+    if not args.json:
+        print_lines([*family_lines(results, most=None), *caveats(results), f"report: {page}"])
 
 
-def _of_command(args: argparse.Namespace, config: Config, question: Question) -> list[Series]:
-    from cyclecheck.measure.command import Command
-    from cyclecheck.measure.printed import CountReader
-    from cyclecheck.measure.standalone import sweep_command
-
-    unit = args.unit or ("cycles" if args.pattern is None else "count")
-    timeout = _TIMEOUT_SECONDS if args.timeout is None else args.timeout
-    command = Command(args.line, CountReader(unit, args.pattern, args.take), timeout, config)
-    return sweep_command(command, question)
+def _named(result: Result, variant: str | None) -> Result:
+    """For printing only, since a name is part of the key."""
+    name = f"{result.subject.label} ({variant})"
+    return replace(result, subject=replace(result.subject, name=name)) if variant else result
 
 
 def _refuse_strays(args: argparse.Namespace) -> None:
     """A flag that would do nothing is a mistake."""
-    strays, owner = (_COMMAND_ONLY, "--command") if args.model else (_MODEL_ONLY, "an ONNX model")
+    strays, owner = (
+        (sweep_command.FLAGS, "--command") if args.model else (sweep_model.FLAGS, "an ONNX model")
+    )
     for name in strays:
         if getattr(args, name) is not None:
             raise InputError(f"--{name.replace('_', '-')} is for {owner}. Leave it out.")
     if not args.model and not args.points:
         raise InputError("--command needs the values for {x}, as in --points 1,2,4.")
-
-
-def _points(text: str) -> list[float]:
-    words = text.replace(",", " ").split()
-    try:
-        # A word such as 000 is the rest of a number that was written with a separator.
-        if words and not any(re.match(r"0\d", word) for word in words):
-            return [int(x) if x.is_integer() else x for x in map(float, words)]
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"{text!r} is not a list of numbers, such as 1,2,4")
-
-
-def _shape(text: str) -> tuple[str, list[int]]:
-    match = re.fullmatch(r"(.+)=(\d+(?:[xX,]\d+)*)", text)
-    if not match:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a name and sizes, such as ids=1x128")
-    return match[1], [int(size) for size in re.findall(r"\d+", match[2])]

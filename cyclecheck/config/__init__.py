@@ -1,5 +1,5 @@
-"""Config: one frozen, validated description of how to run."""
+"""The settings of a Config: frozen, checked, and read from TOML."""
 
-from cyclecheck.config.settings import Config, changed_fields
+from cyclecheck.config.fields import ConfigFields, changed_fields
 
-__all__ = ["Config", "changed_fields"]
+__all__ = ["ConfigFields", "changed_fields"]

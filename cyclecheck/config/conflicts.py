@@ -2,21 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-from cyclecheck.errors import InputError
-
-if TYPE_CHECKING:
-    from cyclecheck.config.settings import Config
+from typing import Any
 
 
-def refuse_conflicts(config: Config) -> None:
-    for conflict, reason in _conflicts(config):
-        if conflict:
-            raise InputError(reason)
-
-
-def _conflicts(config: Config) -> list[tuple[object, str]]:
+def conflicts(config: Any) -> list[tuple[object, str]]:
     """Each rule of the SDK that needs no graph to check: whether it is broken, and the cure."""
     inner = "inner" in config.counters
     unplaced = config.virtual_graphs == "off"

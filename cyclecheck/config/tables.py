@@ -7,6 +7,7 @@ import os
 from numbers import Integral, Real
 from typing import Any, Iterator, Mapping
 
+from cyclecheck.config.values import bounded, refusal
 from cyclecheck.errors import InputError
 
 # What a field decides. Set through a table, it would change the counts behind the back of the
@@ -48,8 +49,9 @@ _FIELDS = {
 
 def checked_table(framework: str, table: Any) -> dict[str, Any]:
     if not isinstance(table, Mapping):
-        raise InputError(f"{framework} must be a table of the SDK's own options, not {table!r}.")
-    nested = _nested(framework, table)
+        raise refusal(framework, "a table of the SDK's own options", table)
+    nested = _nested(framework, bounded(framework, table))
+    bounded(framework, nested)  # each dot in a name is one more level
     for path, _ in leaves(nested):
         for key, field in _FIELDS[framework].items():
             if f"{path}.".startswith(f"{key}."):

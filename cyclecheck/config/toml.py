@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
-import codecs
 import os
 import re
 import sys
 from pathlib import Path
 from typing import Any
 
+from cyclecheck.config.fields import require_field
 from cyclecheck.config.tables import leaves, poplar_options
-from cyclecheck.config.values import require_field
+from cyclecheck.config.values import DEEPEST, bounded, too_deep
 from cyclecheck.errors import InputError
+from cyclecheck.text import decode, read_bytes
 
 if sys.version_info >= (3, 11):
     import tomllib
 else:
     import tomli as tomllib
 
-_MAX_BYTES = 1_000_000
+_MOST_MB = 1
+# The parser needs memory in the square of a dotted key's length, so it must not see a long one.
+_DEEP_KEY = re.compile(
+    rf"""(?:\.[ \t]*(?:[\w-]+|"(?:\\.|[^"\\\n])*"|'[^'\n]*')[ \t]*){{{DEEPEST}}}"""
+)
 
 
 def read_settings(path: str | os.PathLike[str]) -> dict[str, Any]:
@@ -32,9 +37,13 @@ def read_settings(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
     """Any TOML file of the user's. The caller puts the path in front of an error."""
-    text = _text(Path(path))
+    text = decode(read_bytes(Path(path), _MOST_MB, "Give the path of a TOML file."))
+    if _DEEP_KEY.search(text):
+        raise too_deep("a key")
     try:
-        return tomllib.loads(text)
+        tables = tomllib.loads(text)
+    except RecursionError:
+        raise too_deep("a value") from None
     except tomllib.TOMLDecodeError as error:
         found = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(found[1]) - 1].strip() if found else ""
@@ -42,25 +51,9 @@ def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
             f"not valid TOML: {error}{f', in {line[:80]!r}' if line else ''}. Write each setting "
             "once, as name = value, with text in quotes and true or false in lower case."
         ) from None
-
-
-def _text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            data = file.read(_MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{error.strerror}. Give the path of a TOML file.") from None
-    if len(data) > _MAX_BYTES:
-        raise InputError("over 1 MB, so hardly settings. Give the path of a TOML file.")
-    # TOML is UTF-8, but Windows editors add a byte-order mark, and PowerShell writes UTF-16.
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = data.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = None
-    if text is None or "\0" in text:
-        raise InputError("not UTF-8 text, which TOML must be. Save it as UTF-8.")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    except ValueError:  # Python reads no whole number of over 4,300 digits
+        raise InputError("a whole number is too large. Keep it below 2**64.") from None
+    return {name: bounded(name, value) for name, value in tables.items()}
 
 
 def _engine_options(table: dict[str, Any]) -> dict[str, str]:

@@ -7,7 +7,7 @@ import os
 from pathlib import Path
 from typing import Any, Mapping, Sequence
 
-from cyclecheck.config import Config
+from cyclecheck.config import ConfigFields
 from cyclecheck.errors import InputError
 
 VARIABLE = "POPLAR_ENGINE_OPTIONS"
@@ -27,7 +27,7 @@ _SYSTEM_TRACE = "PVTI_OPTIONS"
 _PROFILE_FOLDER = "autoReport.directory"
 
 
-def requested_options(config: Config) -> dict[str, str]:
+def requested_options(config: ConfigFields) -> dict[str, str]:
     """The options to hand to the framework."""
     options = dict(config.engine_options)
     if config.profile_dir is not None:
@@ -36,12 +36,12 @@ def requested_options(config: Config) -> dict[str, str]:
     return options
 
 
-def merged_options(config: Config) -> dict[str, str]:
+def merged_options(config: ConfigFields) -> dict[str, str]:
     """The options that Poplar ends up with: the environment variable wins, key by key."""
     return {**requested_options(config), **_from_environment(VARIABLE)}
 
 
-def effective_options(config: Config) -> dict[str, str]:
+def effective_options(config: ConfigFields) -> dict[str, str]:
     """The merged options, unless they would break PopART."""
     requested, effective = requested_options(config), merged_options(config)
     # PopART looks for a profile if it was given one of these keys at all, whatever its value.

@@ -8,7 +8,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Callable, Iterable, Mapping
 
-from cyclecheck.config import Config
+from cyclecheck.config import ConfigFields
 from cyclecheck.config.names import unknown
 from cyclecheck.config.tables import leaves, poplar_options
 from cyclecheck.errors import DeviceError, InputError
@@ -41,7 +41,7 @@ def refuse(framework: str, fields: Iterable[tuple[str, object, str]]) -> None:
         raise InputError(f"{framework}'s options cannot express {'; '.join(found)}.")
 
 
-def library_options(config: Config) -> dict[str, str]:
+def library_options(config: ConfigFields) -> dict[str, str]:
     """The options that PopLibs' matmuls and convolutions both take."""
     options = {
         "partialsType": config.compute.get("partials_type"),
@@ -50,7 +50,7 @@ def library_options(config: Config) -> dict[str, str]:
     return {name: str(value) for name, value in options.items() if value is not None}
 
 
-def memory_proportion(config: Config) -> float | None:
+def memory_proportion(config: ConfigFields) -> float | None:
     """The proportion that every IPU has, if they all have the same."""
     value = config.compute.get("available_memory_proportion")
     if value is None or isinstance(value, float):
@@ -58,11 +58,11 @@ def memory_proportion(config: Config) -> float | None:
     return value[0] if len(set(value)) == 1 else None
 
 
-def memory_differs_by_ipu(config: Config) -> bool:
+def memory_differs_by_ipu(config: ConfigFields) -> bool:
     return "available_memory_proportion" in config.compute and memory_proportion(config) is None
 
 
-def cache_folder(root: str | Path, config: Config, table: Mapping[str, Any]) -> str:
+def cache_folder(root: str | Path, config: ConfigFields, table: Mapping[str, Any]) -> str:
     """A folder for each choice of what PopART's hash leaves out.
 
     In a shared one, PopART would hand back an executable that was built with another choice.
@@ -72,6 +72,14 @@ def cache_folder(root: str | Path, config: Config, table: Mapping[str, Any]) -> 
     parts += [f"depth{config.prefetch_depth}"] if config.prefetch_depth else []
     parts += [hashlib.sha256(repr(table).encode()).hexdigest()[:8]] if table else []
     return str(Path(root, "-".join(parts)))
+
+
+def model_folder(cache: str, model: str) -> str:
+    """A folder for each `model`, a text that changes with the values of its constants.
+
+    PopART's hash has only their names and shapes, and yet they are compiled into the executable.
+    """
+    return str(Path(cache, hashlib.sha256(model.encode()).hexdigest()[:16]))
 
 
 def like(name: str, model: Any, value: Any) -> Any:

@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any, Literal, Sequence
 
 from cyclecheck import sdk
-from cyclecheck.config import Config
+from cyclecheck.config import ConfigFields
 from cyclecheck.errors import DeviceError, InputError
 from cyclecheck.frameworks.engine import effective_options, requested_options
 from cyclecheck.frameworks.options import (
@@ -40,7 +40,7 @@ def provider() -> ModuleType:
     return host
 
 
-def placed(config: Config, graph: Graph) -> Config:
+def placed(config: ConfigFields, graph: Graph) -> ConfigFields:
     """The Config with `virtual_graphs` and `ipus` settled for this graph."""
     if config.popdist:
         raise InputError(
@@ -70,14 +70,14 @@ def placed(config: Config, graph: Graph) -> Config:
     return config
 
 
-def _unannotated(config: Config) -> Literal["off", "auto"]:
+def _unannotated(config: ConfigFields) -> Literal["off", "auto"]:
     # PopART silently ignores IO tiles while virtual graphs are off.
     if config.io_tiles or config.pipelining or _ipus_per_replica(config) > 1:
         return "auto"
     return "off"
 
 
-def _check_step(config: Config, stages: int) -> None:
+def _check_step(config: ConfigFields, stages: int) -> None:
     if config.pipelining and _ipus_per_replica(config) < 2:
         raise InputError(
             "pipelining needs two or more IPUs for each replica. Place the operators with "
@@ -98,7 +98,7 @@ def _check_step(config: Config, stages: int) -> None:
     check_output_period(config)
 
 
-def check_output_period(config: Config) -> None:
+def check_output_period(config: ConfigFields) -> None:
     """Not a rule of Config itself, whose batches_per_step a sweep has yet to set."""
     if config.batches_per_step % (config.output_every or 1):
         raise InputError(
@@ -107,15 +107,15 @@ def check_output_period(config: Config) -> None:
         )
 
 
-def _accumulates(config: Config) -> bool:
+def _accumulates(config: ConfigFields) -> bool:
     return (config.gradient_accumulation or 1) > 1
 
 
-def _ipus_per_replica(config: Config) -> int:
+def _ipus_per_replica(config: ConfigFields) -> int:
     return (config.ipus or config.replicas) // config.replicas
 
 
-def counter_names(config: Config) -> list[str]:
+def counter_names(config: ConfigFields) -> list[str]:
     """The counters that PopART creates for a placed Config: an inner one on idle IPUs too."""
     names = ["outer"] if "outer" in config.counters else []
     if "inner" in config.counters:
@@ -127,7 +127,7 @@ def counter_id(name: str) -> str:
     return "" if name == "outer" else name
 
 
-def session_options(popart: ModuleType, config: Config) -> Any:
+def session_options(popart: ModuleType, config: ConfigFields) -> Any:
     by_ipu = "compute.available_memory_proportion by IPU", memory_differs_by_ipu(config)
     refuse("PopART", [(*by_ipu, "give one number, or call builder.setAvailableMemoryProportion")])
     effective_options(config)  # refuses what would break PopART
@@ -159,7 +159,7 @@ def session_options(popart: ModuleType, config: Config) -> Any:
     return options
 
 
-def shared_options(config: Config) -> dict[str, Any]:
+def shared_options(config: ConfigFields) -> dict[str, Any]:
     """The session options that PopTorch takes by the same names and types."""
     matmuls, convolutions = library_options(config), library_options(config)
     dithering = config.compute.get("convolution_dithering")
@@ -190,7 +190,7 @@ def camel(choice: str) -> str:
     return choice.title().replace("_", "")
 
 
-def _set_training(popart: ModuleType, options: Any, config: Config) -> None:
+def _set_training(popart: ModuleType, options: Any, config: ConfigFields) -> None:
     training = config.training
     options.enableGradientAccumulation = _accumulates(config)
     options.accumulationFactor = config.gradient_accumulation or 1
@@ -206,7 +206,7 @@ def _set_training(popart: ModuleType, options: Any, config: Config) -> None:
         location.replicatedTensorSharding = popart.ReplicatedTensorSharding.On
 
 
-def _check_table(options: Any, config: Config) -> None:
+def _check_table(options: Any, config: ConfigFields) -> None:
     """The rules of Config that the `popart` table could get around."""
     if options.enableExplicitMainLoops and "inner" in config.counters:
         raise InputError(
@@ -222,7 +222,7 @@ def _check_table(options: Any, config: Config) -> None:
         raise InputError("PopART ignores io_tiles while popart.virtualGraphMode is Off. Remove it.")
 
 
-def _set_cache(options: Any, config: Config) -> None:
+def _set_cache(options: Any, config: ConfigFields) -> None:
     if config.cache_dir is not None:
         options.enableEngineCaching = True
         options.cachePath = str(config.cache_dir)
@@ -233,7 +233,7 @@ def _set_cache(options: Any, config: Config) -> None:
         options.cachePath = str(Path(config.profile_dir, "cache"))
 
 
-def patterns(popart: ModuleType, config: Config) -> Any:
+def patterns(popart: ModuleType, config: ConfigFields) -> Any:
     if config.patterns is None:
         return None
     chosen = popart.Patterns(getattr(popart.PatternsLevel, _PATTERNS[config.patterns]))
@@ -242,7 +242,7 @@ def patterns(popart: ModuleType, config: Config) -> Any:
     return chosen
 
 
-def data_flow(popart: ModuleType, config: Config, anchors: Sequence[str]) -> Any:
+def data_flow(popart: ModuleType, config: ConfigFields, anchors: Sequence[str]) -> Any:
     check_output_period(config)
     period = [config.output_every] if config.output_every else []
     overlap = [popart.TileSet.IO, popart.ExchangeStrategy.OverlapInnerLoop]
@@ -252,7 +252,7 @@ def data_flow(popart: ModuleType, config: Config, anchors: Sequence[str]) -> Any
     return popart.DataFlow(config.batches_per_step, dict.fromkeys(anchors, returned))
 
 
-def device(popart: ModuleType, config: Config, ipus_per_replica: int) -> Any:
+def device(popart: ModuleType, config: ConfigFields, ipus_per_replica: int) -> Any:
     """For the user's own program. The driver takes turns on a device instead."""
     ipus = config.ipu_count(ipus_per_replica)
     connection = getattr(popart.DeviceConnectionType, camel(config.connection or "always"))

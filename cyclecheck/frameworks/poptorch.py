@@ -8,7 +8,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from cyclecheck.config import Config
+from cyclecheck.config import ConfigFields
 from cyclecheck.errors import InputError
 from cyclecheck.frameworks.engine import effective_options, requested_options
 from cyclecheck.frameworks.options import cache_folder, popdist, refuse, sdk_module
@@ -22,8 +22,8 @@ _PATTERNS = {"minimal": 1, "default": 2, "all": 3}
 _MOST_IO_TILES = 192
 
 
-def options(config: Config) -> Any:
-    refuse_what_it_lacks(config)
+def options(config: ConfigFields) -> Any:
+    _refuse_what_it_lacks(config)
     check_output_period(config)
     effective_options(config)  # refuses what would break PopART, which PopTorch runs on
     poptorch = sdk_module("poptorch", "Install the wheel from the Poplar SDK, and enable Poplar.")
@@ -43,7 +43,19 @@ def options(config: Config) -> Any:
     return chosen
 
 
-def refuse_what_it_lacks(config: Config) -> None:
+def refuse_for_module(config: ConfigFields, *, trains: bool) -> None:
+    _refuse_what_it_lacks(config)
+    in_table = "setPatterns" in config.poptorch.get("_Popart", {})
+    if not trains and (in_table or config.patterns not in (None, "default")):
+        raise InputError("PopTorch applies patterns to training only. Leave them out.")
+    if trains and config.synthetic_data:
+        raise InputError(
+            "PopTorch reads the weights back when it detaches, from buffers that PopART does not "
+            "allocate under synthetic data. Leave synthetic_data out when training."
+        )
+
+
+def _refuse_what_it_lacks(config: ConfigFields) -> None:
     refuse(
         "PopTorch",
         [
@@ -66,7 +78,7 @@ def refuse_what_it_lacks(config: Config) -> None:
     )
 
 
-def _set_step(poptorch: ModuleType, options: Any, config: Config) -> None:
+def _set_step(poptorch: ModuleType, options: Any, config: ConfigFields) -> None:
     options.deviceIterations(config.batches_per_step)
     options.logCycleCount("outer" in config.counters)
     # Left to itself, PopTorch pipelines any model that has several IPUs.
@@ -82,7 +94,7 @@ def _set_step(poptorch: ModuleType, options: Any, config: Config) -> None:
         options.randomSeed(config.seed)
 
 
-def _set_training(poptorch: ModuleType, options: Any, config: Config) -> None:
+def _set_training(poptorch: ModuleType, options: Any, config: ConfigFields) -> None:
     training = config.training
     if config.gradient_accumulation is not None:
         options.Training.gradientAccumulation(config.gradient_accumulation)
@@ -100,7 +112,7 @@ def _set_training(poptorch: ModuleType, options: Any, config: Config) -> None:
         options.TensorLocations.setOptimizerLocation(location)
 
 
-def _set_compute(options: Any, config: Config) -> None:
+def _set_compute(options: Any, config: ConfigFields) -> None:
     memory = config.compute.get("available_memory_proportion")
     if isinstance(memory, list):
         options.setAvailableMemoryProportion({f"IPU{i}": part for i, part in enumerate(memory)})
@@ -110,7 +122,7 @@ def _set_compute(options: Any, config: Config) -> None:
         options._Popart.set(key, value)
 
 
-def _set_backend(backend: Any, config: Config) -> None:
+def _set_backend(backend: Any, config: ConfigFields) -> None:
     backend.set("engineOptions", requested_options(config))
     if config.synthetic_data is not None:
         backend.set("syntheticDataMode", _SYNTHETIC[config.synthetic_data])
@@ -120,7 +132,7 @@ def _set_backend(backend: Any, config: Config) -> None:
         backend.setPatterns({}, _PATTERNS[config.patterns])
 
 
-def _set_cache(options: Any, config: Config) -> None:
+def _set_cache(options: Any, config: ConfigFields) -> None:
     root = (
         config.cache_dir
         or options._Popart.options.get("cachePath")  # where POPTORCH_CACHE_DIR leaves its folder
@@ -134,7 +146,7 @@ def _set_cache(options: Any, config: Config) -> None:
         options._Popart.set("cachePath", str(Path(config.profile_dir, "cache")))
 
 
-def _require_hardware_to_count(poptorch: ModuleType, options: Any, config: Config) -> None:
+def _require_hardware_to_count(poptorch: ModuleType, options: Any, config: ConfigFields) -> None:
     offline = options.connection_type == poptorch.ConnectionType.Never.value
     if config.counters and (offline or (options.exists("use_model") and options.use_model)):
         raise InputError(

@@ -45,6 +45,36 @@ _STRATEGIES = (
     "SerialPhasedExecution",
     "ShardedExecution",
 )
+# How the names begin of PopART's options that PopTorch's C++ has no key for.
+_NOT_PASSED_ON = (
+    "_enableRngStateManagement",
+    "accumulatorTensorLocationSettings.",
+    "activationTensorLocationSettings.",
+    "automaticLossScalingSettings.toTrackTensors",
+    "bufferingDepthMap",
+    "createImplicitPipeliningFwdOnlyProgram",
+    "enableConstantFoldingOfMultipleConsumers",
+    "enableEfficientOverlapIOTopoCons",
+    "enableVariablesCaching",
+    "executionPhaseSettings.accumulatorIOSchedule",
+    "executionPhaseSettings.activationIOSchedule",
+    "executionPhaseSettings.optimizerStateIOSchedule",
+    "executionPhaseSettings.schedule",
+    "executionPhaseSettings.weightIOSchedule",
+    "experimentalSettings.createHostTransferableTensorWithOffset",
+    "optimizerStateTensorLocationSettings.",
+    "prefetchBufferingDepthMap",
+    "replicatedCollectivesSettings.mergeAllGatherCollectives",
+    "replicatedCollectivesSettings.mergeReduceScatterCollectives",
+    "replicatedGraphCount",
+    "serializedPoprithmsAnnealGraphsDir",
+    "stashAllTensorsInferencePipeline",
+    "tensorLocationSettingsOverride",
+    "throwIfLog2ScaleTensorNotInRange",
+    "useLoopCandidateCreator",
+    "virtualGraphSplitRatios",
+    "weightTensorLocationSettings.",
+)
 
 
 def apply_table(poptorch: ModuleType, options: Any, table: Mapping[str, Any]) -> None:
@@ -126,6 +156,11 @@ def _set_backend(name: str, backend: Any, table: Any) -> None:
     defaults = _backend_defaults()
     maps = {key: keys.pop(key) for key in list(keys) if isinstance(defaults.get(key), dict)}
     for key, value in [*maps.items(), *leaves(keys)]:
+        if key.startswith(_NOT_PASSED_ON):
+            raise InputError(
+                f"{name}.{key} is an option of PopART that PopTorch cannot pass on. Leave it out, "
+                "or use a Config field or a setter of poptorch.Options that does the same."
+            )
         if key not in defaults:
             raise unknown(f"{name}.{key}", (f"{name}.{k}" for k in defaults), "an option of PopART")
         model = backend.options.get(key, {}) if key in maps else defaults[key]
@@ -143,7 +178,7 @@ def _for_backend(name: str, model: Any, value: Any) -> Any:
 
 
 def _backend_defaults() -> dict[str, Any]:
-    """PopART's options by dotted name. The host's have the SDK's types, and are always there."""
+    """The options that PopTorch passes on, by dotted name. The host's have the SDK's types."""
     sdk.import_popart_first()
     from cyclecheck import host
 
@@ -153,8 +188,9 @@ def _backend_defaults() -> dict[str, Any]:
         inner = {f"{a}.{b}": v for a, group in nested.items() for b, v in read(group).items()}
         return {**{k: v for k, v in values.items() if k not in nested}, **inner}
 
+    options = read(host.SessionOptions())
     return {
-        **read(host.SessionOptions()),
+        **{key: value for key, value in options.items() if not key.startswith(_NOT_PASSED_ON)},
         # PopTorch reaches these in C++; they are not in PopART's Python API.
         "autodiffSettings.stitchStrategy": host.AutodiffStitchStrategy.RecomputeMinimal,
         "compilationProgressTotal": 0,

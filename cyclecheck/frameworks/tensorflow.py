@@ -7,7 +7,7 @@ import shlex
 from types import ModuleType
 from typing import Any
 
-from cyclecheck.config import Config
+from cyclecheck.config import ConfigFields
 from cyclecheck.errors import InputError
 from cyclecheck.frameworks.engine import requested_options
 from cyclecheck.frameworks.options import (
@@ -24,7 +24,7 @@ _INITIALIZERS = {"zeros": "0", "normal": "normal", "uniform": "uniform"}
 _MOST_IO_TILES = 192
 
 
-def ipu_config(config: Config) -> Any:
+def ipu_config(config: ConfigFields) -> Any:
     _refuse_what_it_lacks(config)
     _require_flags(config)
     ipu = sdk_module("tensorflow.python.ipu.config", "Install the wheel from the Poplar SDK.")
@@ -49,7 +49,7 @@ def ipu_config(config: Config) -> Any:
     return chosen
 
 
-def flags(config: Config) -> str:
+def flags(config: ConfigFields) -> str:
     """The value for TF_POPLAR_FLAGS: ours, and the user's own, which win."""
     _refuse_what_it_lacks(config)
     taken = _flags_set()
@@ -62,7 +62,7 @@ def flags(config: Config) -> str:
     return " ".join([*ours, os.environ.get(VARIABLE, "")]).strip()
 
 
-def _flags_by_field(config: Config) -> dict[str, list[str]]:
+def _flags_by_field(config: ConfigFields) -> dict[str, list[str]]:
     flags = {}
     if config.counters:
         flags["counters"] = ["--log_cycle_count=0"]
@@ -85,7 +85,7 @@ def _flags_set() -> set[str]:
     return {flag.partition("=")[0] for flag in os.environ.get(VARIABLE, "").split()}
 
 
-def _require_flags(config: Config) -> None:
+def _require_flags(config: ConfigFields) -> None:
     """IPUConfig has no place for these fields, so without the variable they would be lost."""
     cure = 'run os.environ.update(config.environment("tensorflow")) before importing tensorflow'
     refuse(
@@ -98,7 +98,7 @@ def _require_flags(config: Config) -> None:
     )
 
 
-def _refuse_what_it_lacks(config: Config) -> None:
+def _refuse_what_it_lacks(config: ConfigFields) -> None:
     in_the_program = {
         "batches_per_step": "pass it to Keras as steps_per_execution",
         "tiles_per_ipu": "it uses whole IPUs",
@@ -110,7 +110,7 @@ def _refuse_what_it_lacks(config: Config) -> None:
         "prefetch_depth": "choose it on the infeed queue",
         "gradient_accumulation": "set it on the Keras model",
     }
-    default = Config()
+    default = ConfigFields()
     refuse(
         "TensorFlow",
         [
@@ -132,7 +132,7 @@ def _refuse_what_it_lacks(config: Config) -> None:
     )
 
 
-def _set_compute(ipu: ModuleType, chosen: Any, config: Config) -> None:
+def _set_compute(ipu: ModuleType, chosen: Any, config: ConfigFields) -> None:
     convolutions = library_options(config)
     if "convolution_dithering" in config.compute:
         convolutions["enableConvDithering"] = str(config.compute["convolution_dithering"]).lower()

@@ -4,21 +4,30 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+from collections import ChainMap
 from dataclasses import dataclass
-from typing import Sequence
+from functools import lru_cache
+from typing import Any, Iterator, Mapping, Sequence
 
 import numpy as np
 import onnx
 from onnx import version_converter
 
 from cyclecheck.host import protos
-from cyclecheck.host.exceptions import popart_exception
+from cyclecheck.host.exceptions import popart_exception, popart_runtime_error
+from cyclecheck.host.lowering import Lowering
 from cyclecheck.host.runtime import compile_model, reporting_errors
-from cyclecheck.host.sdk_only import needs_sdk
-from cyclecheck.host.tensorinfo import InputShapeInfo, TensorInfo, check_type, from_onnx, to_onnx
+from cyclecheck.host.tensorinfo import (
+    Array,
+    InputShapeInfo,
+    TensorInfo,
+    check_type,
+    from_onnx,
+    to_onnx,
+)
 
 _OLDEST_OPSET = 9  # The first with today's Scan.
-FIXED_SHAPES = (
+_FIXED_SHAPES = (
     "An anchor's shape cannot depend on streamed data: avoid operators such as NonZero, and any "
     "input that sets a shape, such as Tile's repeats, must be of type Constant"
 )
@@ -40,7 +49,7 @@ def extract_batch(model: onnx.ModelProto, anchors: Sequence[str], shapes: InputS
     weights = {weight.name for weight in model.graph.initializer}
     inputs = [value for value in model.graph.input if value.name not in weights]
     streams = {value.name: _stream_info(value, shapes) for value in inputs}
-    batch = _upgrade(_prune(model, streams, anchors))
+    batch = _upgrade(_expand(_prune(model, streams, anchors), anchors))
     graph = batch.graph
     types = protos.infer_types(graph.node, graph.input, graph.initializer, batch.opset_import)
     inferred = {name: from_onnx(value) for name, value in types.items()}
@@ -48,8 +57,20 @@ def extract_batch(model: onnx.ModelProto, anchors: Sequence[str], shapes: InputS
     tensors.update(streams)
     graph.output.extend(onnx.ValueInfoProto(name=name) for name in anchors)
     if probed := not tensors.keys() >= set(anchors):
-        tensors.update(_probe(batch, streams))
+        tensors.update(_probe(batch.SerializeToString()))
     return Batch(batch, streams, tensors, probed)
+
+
+@contextlib.contextmanager
+def naming_changed_shapes(batch: Batch, inputs: Mapping[str, Array]) -> Iterator[None]:
+    """If a step on inputs of `[rows, replicas, *shape]` fails, find out whether a shape is why."""
+    try:
+        yield
+    except popart_runtime_error:
+        for shapes in _replay(batch, inputs) if batch.probed else ():
+            if change := _changed_shape(batch.tensors, shapes, "in a trial run", "on these inputs"):
+                raise popart_runtime_error(change) from None
+        raise
 
 
 def _stream_info(value: onnx.ValueInfoProto, shapes: InputShapeInfo) -> TensorInfo:
@@ -84,9 +105,6 @@ def _needed_nodes(graph: onnx.GraphProto, anchors: Sequence[str]) -> list[onnx.N
             nodes.append(node)
     if graph.node and not nodes:
         raise popart_exception("All operations in the main graph were pruned, nothing to compute")
-    for node in protos.walk(nodes):
-        if node.domain == "ai.graphcore":
-            raise needs_sdk(f"The operator ai.graphcore.{node.op_type}")
     return nodes[::-1]
 
 
@@ -97,8 +115,7 @@ def _prune(
     needed = set(anchors).union(*map(protos.reads, nodes))
     pruned = onnx.ModelProto(ir_version=max(model.ir_version, 4), functions=model.functions)
     pruned.opset_import.extend(model.opset_import)
-    if protos.onnx_opset(model) is None:
-        pruned.opset_import.add(domain="", version=_OLDEST_OPSET)
+    protos.import_onnx(pruned)
     pruned.graph.name = "batch"
     pruned.graph.node.extend(nodes)
     pruned.graph.input.extend(to_onnx(n, info) for n, info in streams.items() if n in needed)
@@ -106,6 +123,19 @@ def _prune(
     for node in protos.walk(pruned.graph.node):
         node.name = "+".join(node.output)  # PopART's names repeat, which ONNX Runtime refuses.
     return pruned
+
+
+def _expand(model: onnx.ModelProto, anchors: Sequence[str]) -> onnx.ModelProto:
+    """Replace Graphcore's operators, and leave out the work for their unused outputs."""
+    graph = model.graph
+    if protos.uses_graphcore(graph.node):
+        weights = {weight.name: weight for weight in graph.initializer}
+        types = ChainMap(protos.declarations(graph))
+        nodes = Lowering(model.opset_import, types, ChainMap(weights)).lower(graph.node)
+        lowered = onnx.GraphProto(node=nodes, input=types.values())
+        del graph.node[:]
+        graph.node.extend(_needed_nodes(lowered, anchors))
+    return model
 
 
 def _upgrade(model: onnx.ModelProto) -> onnx.ModelProto:
@@ -125,18 +155,17 @@ def _upgrade(model: onnx.ModelProto) -> onnx.ModelProto:
     return model
 
 
-def _probe(model: onnx.ModelProto, streams: dict[str, TensorInfo]) -> dict[str, TensorInfo]:
+@lru_cache(maxsize=1)  # The points of a sweep ask in turn, and each answer compiles the model.
+def _probe(batch: bytes) -> dict[str, TensorInfo]:
     """Learn the shapes that ONNX cannot infer by running one batch, and check them on another."""
-    infos = {value.name: streams[value.name] for value in model.graph.input}
-    session = compile_model(model)
+    model, session = onnx.load_from_string(batch), compile_model(batch)
+    infos = {value.name: _stream_info(value, InputShapeInfo()) for value in model.graph.input}
 
     def run_on(value: int) -> dict[str, TensorInfo]:
         feeds = {
             n: np.full(info.shape(), value, info.data_type_lcase()) for n, info in infos.items()
         }
-        with reporting_errors(popart_exception):
-            results = session.run(None, feeds)
-        return {out.name: TensorInfo(array) for out, array in zip(model.graph.output, results)}
+        return _anchor_infos(session, feeds)
 
     try:
         found = again = run_on(1)  # safe as a divisor
@@ -147,9 +176,36 @@ def _probe(model: onnx.ModelProto, streams: dict[str, TensorInfo]) -> dict[str, 
     if not any(node.op_type in ("Div", "Loop", "Mod") for node in nodes):
         with contextlib.suppress(popart_exception):
             again = run_on(0)
-    if name := next((name for name in found if found[name] != again[name]), None):
-        raise popart_exception(
-            f"Anchor '{name}' has shape {found[name].shape()} on inputs of ones, and "
-            f"{again[name].shape()} on zeros. {FIXED_SHAPES}"
-        )
+    if change := _changed_shape(found, again, "on inputs of ones", "on zeros"):
+        raise popart_exception(change)
     return found
+
+
+def _replay(batch: Batch, inputs: Mapping[str, Array]) -> Iterator[dict[str, TensorInfo]]:
+    """The anchors' shapes in each batch of a step, up to the first that cannot run by itself."""
+    session = compile_model(batch.model)
+    batches = np.broadcast_shapes(*(array.shape[:2] for array in inputs.values()))
+    with contextlib.suppress(popart_exception):
+        for row, replica in np.ndindex(*batches) if inputs else ():
+            feeds = {
+                name: array[row, replica % array.shape[1], ...] for name, array in inputs.items()
+            }
+            yield _anchor_infos(session, feeds)
+
+
+def _anchor_infos(session: Any, feeds: Mapping[str, Array]) -> dict[str, TensorInfo]:
+    with reporting_errors(popart_exception):
+        results = session.run(None, feeds)
+    return {out.name: TensorInfo(array) for out, array in zip(session.get_outputs(), results)}
+
+
+def _changed_shape(
+    before: Mapping[str, TensorInfo], after: Mapping[str, TensorInfo], then: str, now: str
+) -> str | None:
+    for name in after:
+        if before[name] != after[name]:
+            return (
+                f"The shape of '{name}' depends on the data: it is {before[name].shape()} {then}, "
+                f"and {after[name].shape()} {now}. {_FIXED_SHAPES}."
+            )
+    return None

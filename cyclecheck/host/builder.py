@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
+import itertools
 from collections import ChainMap
 from pathlib import Path
 from typing import Any, Iterable, Mapping, Sequence
@@ -11,10 +13,13 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from cyclecheck.host import dialect, protos
+from cyclecheck.host import protos
 from cyclecheck.host.annotator import Annotator
 from cyclecheck.host.dataflow import InputSettings
 from cyclecheck.host.exceptions import popart_exception
+from cyclecheck.host.expander import UnknownTensor
+from cyclecheck.host.graphcore import AiGraphcore
+from cyclecheck.host.lowering import Lowering
 from cyclecheck.host.operators import OPSETS, Opset
 from cyclecheck.host.sdk_only import SdkOnly
 from cyclecheck.host.tensorinfo import Array, TensorInfo, to_onnx
@@ -22,9 +27,12 @@ from cyclecheck.host.windows import check_window
 
 __all__ = ["Builder", "defaultAiGraphcoreOpset", "defaultAiOnnxMlOpset", "defaultAiOnnxOpset"]
 
-defaultAiOnnxOpset = 10
+defaultAiOnnxOpset = protos.DEFAULT_OPSET
 defaultAiOnnxMlOpset = 1
 defaultAiGraphcoreOpset = 1
+
+# PopART numbers graphs through the process, so one workload never serialises the same way twice.
+_graph_numbers = itertools.count()
 
 
 def _opset(version: int) -> Any:
@@ -35,8 +43,8 @@ class Builder(Annotator):
     aiOnnxOpset6, aiOnnxOpset7, aiOnnxOpset8 = _opset(6), _opset(7), _opset(8)
     aiOnnxOpset9, aiOnnxOpset10, aiOnnxOpset11 = _opset(9), _opset(10), _opset(11)
 
-    aiGraphcore = SdkOnly()
-    aiGraphcoreOpset1 = SdkOnly()
+    aiGraphcore = aiGraphcoreOpset1 = property(AiGraphcore)
+
     aiOnnxMlOpset1 = SdkOnly()
     checkpointOutput = SdkOnly()
     commGroup = SdkOnly()
@@ -57,8 +65,9 @@ class Builder(Annotator):
         modelProtoOrFilename: bytes | str | None = None,
         opsets: Mapping[str, int] | None = None,
     ) -> None:
+        name = f"BuilderGraph_{next(_graph_numbers)}"
         if modelProtoOrFilename is None:
-            self._model = onnx.ModelProto(ir_version=4, graph=onnx.GraphProto(name="BuilderGraph"))
+            self._model = onnx.ModelProto(ir_version=4, graph=onnx.GraphProto(name=name))
         else:
             self._model = protos.load_model(modelProtoOrFilename)
             _check(self._model)
@@ -68,6 +77,7 @@ class Builder(Annotator):
         self._types = ChainMap(protos.declarations(self._graph))
         self._constants = ChainMap(protos.constants(self._graph))
         self._names = dict.fromkeys(self._types, 0)
+        self._parameters = list(self._graph.input)
 
     @property
     def aiOnnx(self) -> Opset:
@@ -80,11 +90,10 @@ class Builder(Annotator):
         child = type(self)()
         child._types, child._constants = self._types.new_child(), self._constants.new_child()
         child._names = self._names
-        child.setGraphName(self._new_name("BuilderGraph"))
         return child
 
     def setGraphName(self, name: str) -> None:
-        self._graph.name = name or "BuilderGraph"
+        self._graph.name = name or f"_{next(_graph_numbers)}"
 
     def addInputTensor(self, *args: Any, **kwargs: Any) -> str:
         """Takes `tensorInfo` or `dataType, shape`; then `settings` or not; then `debugContext`."""
@@ -110,11 +119,12 @@ class Builder(Annotator):
         return name
 
     def addInputTensorFromParentGraph(self, tensorId: str) -> None:
-        """An ONNX subgraph sees its parent's tensors without declaring them."""
+        """An ONNX subgraph sees its parent's tensors without declaring them. A callee does not."""
         if tensorId not in self._types.parents:
             raise popart_exception(
                 f"Failed to add unrecognised Tensor {tensorId} from higher scope"
             )
+        self._parameters.append(self._types[tensorId])
 
     def addOutputTensor(self, outputName: str) -> None:
         self._graph.output.append(self._types.get(outputName, onnx.ValueInfoProto(name=outputName)))
@@ -183,6 +193,13 @@ class Builder(Annotator):
     def _declare_input(self, value: onnx.ValueInfoProto) -> None:
         self._graph.input.append(value)
         self._types[value.name] = value
+        self._parameters.append(value)
+
+    def _as_callee(self) -> onnx.GraphProto:
+        graph = copy.deepcopy(self._graph)
+        del graph.input[:]
+        graph.input.extend(self._parameters)
+        return graph
 
     def _add_node(self, node: onnx.NodeProto, version: int, outputs: int, name: str) -> list[str]:
         """Name the node's outputs, work out their types, and add it within the current scopes."""
@@ -192,21 +209,17 @@ class Builder(Annotator):
                 hint = f"valid tensors are {known}" if known else "there are no valid tensors yet"
                 raise popart_exception(f"Unknown tensor '{tensor}' ({hint}).")
         check_window(node, self._types)
-        self._import_opset(version)
+        self._import_opset(node.domain, version)
         node.output.extend(self._new_name(f"{node.op_type}:{i}") for i in range(outputs))
         if name or self._prefix:
             node.name = self._prefix + (name or node.op_type)
         if node.op_type != "Constant":
             node.attribute.append(onnx.helper.make_attribute(protos.DEBUG_ID, 0))
-        read, plain = protos.reads(node), copy.deepcopy(node)
-        inferred = protos.infer_types(
-            [*dialect.translate(plain, version, self._types, self._constants), plain],
-            [self._types[n] for n in read if n in self._types and self._types[n].HasField("type")],
-            [self._constants[n] for n in read if n in self._constants],
-            self._model.opset_import,
-        )
+        lowering = Lowering(self._model.opset_import, self._types, self._constants)
+        with contextlib.suppress(UnknownTensor):  # A subgraph's inputs may have no type yet.
+            lowering.lower([node])
         for output in node.output:
-            self._types[output] = inferred.get(output, onnx.ValueInfoProto(name=output))
+            self._types[output] = lowering.types.get(output, onnx.ValueInfoProto(name=output))
             self._graph.value_info.append(self._types[output])
         if node.op_type == "Constant":
             node.attribute[0].t.name = node.output[0]
@@ -224,9 +237,12 @@ class Builder(Annotator):
         self._version = version
         return Opset(self, version)
 
-    def _import_opset(self, version: int) -> None:
+    def _import_opset(self, domain: str, version: int) -> None:
         imported = protos.onnx_opset(self._model)
-        if imported is None:
+        if domain:
+            if all(opset.domain != domain for opset in self._model.opset_import):
+                self._model.opset_import.add(domain=domain, version=version)
+        elif imported is None:
             self._model.opset_import.add(domain="", version=version)
             self._model.ir_version = 3 if version <= 8 else 4
         elif imported != version:

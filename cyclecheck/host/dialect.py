@@ -14,6 +14,7 @@ from onnx import numpy_helper
 from onnx.helper import make_attribute, make_node
 
 from cyclecheck.host import protos
+from cyclecheck.host.options import SessionOptions
 from cyclecheck.host.tensorinfo import Array, TensorInfo
 
 Types = Mapping[str, onnx.ValueInfoProto]
@@ -27,6 +28,13 @@ _ONE_HOT = {
     "INT32": "INT64,FLOAT",
     "INT64": "INT64,INT64 FLOAT,INT64",
 }
+
+
+def apply_options(graph: onnx.GraphProto, options: SessionOptions) -> None:
+    """Mark, in place, the nodes whose results a session's options change."""
+    for node in protos.walk(graph.node) if options.groupNormStridedChannelGrouping else ():
+        if (node.domain, node.op_type) == (protos.GRAPHCORE, "GroupNormalization"):
+            node.attribute.append(make_attribute(protos.STRIDED_GROUPS, 1))
 
 
 def translate_graph(
@@ -50,7 +58,7 @@ def translate(
     if not protos.is_built(node) or node.domain not in ("", "ai.onnx"):
         return []
     given = {attribute.name: attribute for attribute in node.attribute}
-    for graph in (attribute.g for attribute in node.attribute if attribute.HasField("g")):
+    for graph in protos.subgraphs(node):
         translate_graph(graph, version, types, constants)
     tensors = [types.get(name, onnx.ValueInfoProto()).type.tensor_type for name in node.input]
     if node.op_type.startswith("Reduce") and "axes" in given and not given["axes"].ints:

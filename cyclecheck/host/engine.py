@@ -7,17 +7,17 @@ costs depends on the size of the block that it is in, and that would bend the li
 
 from __future__ import annotations
 
-from typing import Iterator, Mapping, NamedTuple
+from typing import Any, Iterator, Mapping, NamedTuple
 
 import numpy as np
 
-from cyclecheck.clocks import Clock
+from cyclecheck.clocks import Read
 from cyclecheck.host import loops
-from cyclecheck.host.batch import FIXED_SHAPES
+from cyclecheck.host.batch import naming_changed_shapes
 from cyclecheck.host.enums import SyntheticDataMode
 from cyclecheck.host.exceptions import popart_runtime_error
 from cyclecheck.host.memory import allocate, touch
-from cyclecheck.host.runtime import bind, compile_model, reporting_errors
+from cyclecheck.host.runtime import bind, reporting_errors
 from cyclecheck.host.step import Step, Stream
 from cyclecheck.host.tensorinfo import Array, TensorInfo
 
@@ -30,7 +30,7 @@ class Counts(NamedTuple):
     """The last batch alone, in an engine built to count it."""
 
 
-class _Call(NamedTuple):
+class Call(NamedTuple):
     """One call of the loop in the graph. Most steps are one call."""
 
     batches: range
@@ -38,27 +38,39 @@ class _Call(NamedTuple):
     writes: Arrays
 
 
-class Engine:
-    """A compiled step."""
+class Program(NamedTuple):
+    """What an engine does with its compiled graph."""
 
-    def __init__(
-        self, step: Step, data: SyntheticDataMode, clock: Clock, count_inner: bool
-    ) -> None:
-        self._step, self._clock, self._count_inner = step, clock, count_inner
+    step: Step
+    data: SyntheticDataMode
+    count_inner: bool
+
+    def looped(self) -> bytes:
+        """The batch in its loop, which takes any number of batches."""
+        loop = loops.scan if self.data is SyntheticDataMode.Off else loops.loop
+        return bytes(loop(self.step).SerializeToString())
+
+
+class Engine:
+    """A step, on the ONNX Runtime session of its looped batch."""
+
+    def __init__(self, read: Read, session: Any, program: Program) -> None:
+        step, data, self._count_inner = program
+        self._read, self._step, self._session = read, step, session
         self._streamed = data is SyntheticDataMode.Off
-        if self._streamed:
-            self._session = compile_model(loops.scan(step))
-        else:
-            self._session = compile_model(loops.loop(step))
+        if not self._streamed:
             self._synthetic = {name: _fill(stream, data) for name, stream in step.inputs.items()}
             self._carried = {n: _fill(a, SyntheticDataMode.Zeros) for n, a in step.anchors.items()}
 
     def run(self, inputs: Arrays, anchors: Arrays) -> Counts:
         """Run every replica on arrays of `[rows, replicas, *shape]`, and count replica 0."""
         if not self._streamed:
-            # Nothing is returned, so the other replicas would leave no trace.
-            return self._count(self._repeat())
-        counts = [self._run_replica(inputs, anchors, r) for r in range(self._step.replicas)]
+            inputs = {name: array[None, None] for name, array in self._synthetic.items()}
+        with naming_changed_shapes(self._step.batch, inputs):
+            if not self._streamed:
+                # Nothing is returned, so the other replicas would leave no trace.
+                return self._count(self._repeat())
+            counts = [self._run_replica(inputs, anchors, r) for r in range(self._step.replicas)]
         return counts[0]
 
     def _run_replica(self, inputs: Arrays, anchors: Arrays, replica: int) -> Counts:
@@ -75,7 +87,7 @@ class Engine:
                 anchors[name][:, replica] = array
         return counts
 
-    def _stream(self, feeds: Arrays, results: Arrays) -> Iterator[_Call]:
+    def _stream(self, feeds: Arrays, results: Arrays) -> Iterator[Call]:
         periods = {name: self._step.anchors[name].period for name in loops.carried(self._step)}
         for batches in self._cut(set(periods.values())):
             rows = slice(batches.start, batches.stop)
@@ -84,14 +96,14 @@ class Engine:
             for name, period in periods.items():
                 row = results[name][batches.start // period, ...]
                 reads[loops.initial(name)] = writes[loops.returned(name)] = row
-            yield _Call(batches, reads, writes)
+            yield Call(batches, reads, writes)
 
-    def _repeat(self) -> Iterator[_Call]:
+    def _repeat(self) -> Iterator[Call]:
         starts = {loops.initial(name): array for name, array in self._carried.items()}
         writes = {loops.returned(name): array for name, array in self._carried.items()}
         for batches in self._cut(set()):
             trips = {loops.TRIPS: np.array(len(batches), np.int64)}
-            yield _Call(batches, {**self._synthetic, **starts, **trips}, writes)
+            yield Call(batches, {**self._synthetic, **starts, **trips}, writes)
 
     def _cut(self, periods: set[int]) -> Iterator[range]:
         """End a call wherever a carried anchor is due, and before a batch that is counted alone."""
@@ -103,10 +115,9 @@ class Engine:
             yield range(start, stop)
             start = stop
 
-    def _count(self, calls: Iterator[_Call]) -> Counts:
-        read, outer, inner = self._clock.read, 0, 0
-        hint = f"\nIf a shape has changed: {FIXED_SHAPES}" if self._step.batch.probed else ""
-        with reporting_errors(popart_runtime_error, hint):
+    def _count(self, calls: Iterator[Call]) -> Counts:
+        read, outer, inner = self._read, 0, 0
+        with reporting_errors(popart_runtime_error):
             for call in calls:
                 binding = bind(self._session, call.reads, call.writes)
                 counted_alone = self._count_inner and call.batches.stop == self._step.batches

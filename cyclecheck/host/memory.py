@@ -4,10 +4,7 @@ from __future__ import annotations
 
 import math
 import mmap
-import os
-import re
 from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 
@@ -16,9 +13,7 @@ from cyclecheck.host.batch import Batch
 from cyclecheck.host.exceptions import OutOfMemoryException
 from cyclecheck.host.step import Step
 from cyclecheck.host.tensorinfo import Array, TensorInfo
-
-_CGROUPS = Path("/sys/fs/cgroup")
-_MEMBERSHIP = Path("/proc/self/cgroup")
+from cyclecheck.memory import format_bytes, memory_limit
 
 
 def check_memory(step: Step, streamed: bool) -> None:
@@ -31,11 +26,11 @@ def check_memory(step: Step, streamed: bool) -> None:
             sizes["one replica's copy"] = sum(s.nbytes // s.replicas for s in streams)
     limit = memory_limit()
     if limit is not None and sum(sizes.values()) > limit:
-        parts = ", ".join(f"{part} {_format_bytes(size)}" for part, size in sizes.items())
+        parts = ", ".join(f"{part} {format_bytes(size)}" for part, size in sizes.items())
         cure = "fewer batches per step, synthetic data or " if sizes["one batch"] < limit else ""
         raise OutOfMemoryException(
-            f"A step of {step.batches} batches needs {_format_bytes(sum(sizes.values()))} "
-            f"({parts}), and there is memory for {_format_bytes(limit)}. Use {cure}smaller tensors."
+            f"A step of {step.batches} batches needs {format_bytes(sum(sizes.values()))} "
+            f"({parts}), and there is memory for {format_bytes(limit)}. Use {cure}smaller tensors."
         )
 
 
@@ -46,7 +41,13 @@ def allocate(info: TensorInfo, *leading: int) -> Array:
     writing to them by 1 to 2%, and 2% at the middle of three points is a bend of 8%.
     """
     size = math.prod(leading) * info.nbytes()
-    pages = mmap.mmap(-1, max(size, 1), access=mmap.ACCESS_COPY)
+    try:
+        pages = mmap.mmap(-1, max(size, 1), access=mmap.ACCESS_COPY)
+    except (OSError, OverflowError):
+        raise OutOfMemoryException(
+            f"The system refuses an array of {format_bytes(size)}. Use fewer batches per step or "
+            "smaller tensors."
+        ) from None
     with suppress(AttributeError, OSError):
         pages.madvise(mmap.MADV_NOHUGEPAGE)
     return np.ndarray([*leading, *info.shape()], info.data_type_lcase(), pages)
@@ -67,48 +68,12 @@ def allocate_anchors(step: Step) -> dict[str, Array]:
             name: allocate(anchor.info, *(n for n in (anchor.rows, anchor.replicas) if n != 1))
             for name, anchor in step.anchors.items()
         }
-    except (OSError, OverflowError):
-        size = _format_bytes(sum(anchor.nbytes for anchor in step.anchors.values()))
+    except OutOfMemoryException:
+        size = format_bytes(sum(anchor.nbytes for anchor in step.anchors.values()))
         raise OutOfMemoryException(
             f"The anchors of a step of {step.batches} batches take {size}, which the system "
             "refuses. Use Final anchors or, with synthetic data, pass no anchor arrays."
         ) from None
-
-
-def _format_bytes(size: float) -> str:
-    for unit in ("B", "KiB", "MiB", "GiB"):
-        if size < 1024:
-            return f"{size:.4g} {unit}"
-        size /= 1024
-    return f"{size:.4g} TiB"
-
-
-def memory_limit() -> int | None:
-    """The most that this process could hold, counting what it holds already."""
-    limits = _cgroup_limits()
-    with suppress(AttributeError, ValueError, OSError):
-        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    with suppress(OSError, IndexError):
-        free = re.findall(r"MemAvailable:\s*(\d+)", Path("/proc/meminfo").read_text())[0]
-        held = re.findall(r"RssAnon:\s*(\d+)", Path("/proc/self/status").read_text())[0]
-        limits.append((int(free) + int(held)) * 1024)
-    return min(limits, default=None)
-
-
-def _cgroup_limits() -> list[int]:
-    """The limits that a container or a batch scheduler has set, at any level above us."""
-    files = []
-    with suppress(OSError):
-        for line in _MEMBERSHIP.read_text().splitlines():
-            _, controller, path = line.split(":", 2)
-            name = "memory.limit_in_bytes" if controller else "memory.max"
-            group = Path(path.lstrip("/"))
-            files += [_CGROUPS / controller / level / name for level in (group, *group.parents)]
-    limits = []
-    for file in files:
-        with suppress(OSError, ValueError):
-            limits.append(int(file.read_text()))
-    return limits
 
 
 def _peak_bytes(batch: Batch) -> int:

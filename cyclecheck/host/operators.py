@@ -106,7 +106,7 @@ def _attributes(schema: OpSchema, given: dict[str, Any]) -> dict[str, Any]:
     if schema.name == "Cast":
         given["to"] = onnx.TensorProto.DataType.Value(type_name(_text(given["to"]).upper()))
     converted = {
-        name: _CONVERSIONS[schema.attributes[name].type](value)
+        name: CONVERSIONS[schema.attributes[name].type](value)
         for name, value in given.items()
         if value is not None
     }
@@ -154,7 +154,7 @@ def _list_of(convert: Callable[[Any], Any]) -> Callable[[Any], list[Any]]:
     return lambda values: [convert(v) for v in _expect((list, tuple, range, np.ndarray), values)]
 
 
-_CONVERSIONS: dict[OpSchema.AttrType, Callable[[Any], Any]] = {
+CONVERSIONS: dict[OpSchema.AttrType, Callable[[Any], Any]] = {
     OpSchema.AttrType.INT: _integer,
     OpSchema.AttrType.INTS: _list_of(_integer),
     OpSchema.AttrType.FLOAT: _real,

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+from math import inf
 from typing import Any, Iterable, Iterator
 
 import onnx
 
 from cyclecheck.host.exceptions import popart_exception
+from cyclecheck.weights import Weights
+
+GRAPHCORE = "ai.graphcore"
+DEFAULT_OPSET = 10
 
 VIRTUAL_GRAPH = "__ipu_number"
 PIPELINE_STAGE = "__pipeline_stage"
 DEBUG_ID = "__debug_info_id"
+STRIDED_GROUPS = "__strided_groups"  # The host's own, for an option of the session.
 
 # Model metadata, under "<key>/<input>".
 TILE_SET = "__tile_set"
@@ -33,6 +39,15 @@ def load_model(source: bytes | str) -> onnx.ModelProto:
     return model
 
 
+def load_outline(source: bytes | str, weights: Weights) -> onnx.ModelProto:
+    """Likewise, with the data of its large tensors left in `weights`."""
+    whole = source if isinstance(source, bytes) else load_model(source).SerializeToString()
+    try:
+        return load_model(weights.outline(whole, deepest=inf))
+    except (ValueError, RecursionError, popart_exception) as error:
+        raise _unreadable(source) from error
+
+
 def _unreadable(source: bytes | str) -> popart_exception:
     return popart_exception(
         f"Failed to load a ModelProto from the string {source[:200]!r}.\nCheck that it is either a "
@@ -42,6 +57,12 @@ def _unreadable(source: bytes | str) -> popart_exception:
 
 def onnx_opset(model: onnx.ModelProto) -> int | None:
     return next((o.version for o in model.opset_import if o.domain in ("", "ai.onnx")), None)
+
+
+def import_onnx(model: onnx.ModelProto) -> None:
+    """A model of Graphcore's operators alone names no version of ONNX, and gets the default."""
+    if onnx_opset(model) is None:
+        model.opset_import.add(domain="", version=DEFAULT_OPSET)
 
 
 def make_attribute(name: str, value: Any) -> onnx.AttributeProto:
@@ -58,6 +79,14 @@ def integer_attribute(node: onnx.NodeProto, name: str) -> int | None:
 def is_built(node: onnx.NodeProto) -> bool:
     """Whether a Builder made the node: PopART's and the host's both mark every operator."""
     return integer_attribute(node, DEBUG_ID) is not None
+
+
+def subgraphs(node: onnx.NodeProto) -> list[onnx.GraphProto]:
+    return [attribute.g for attribute in node.attribute if attribute.HasField("g")]
+
+
+def uses_graphcore(nodes: Iterable[onnx.NodeProto]) -> bool:
+    return any(node.domain == GRAPHCORE for node in walk(nodes))
 
 
 def walk(nodes: Iterable[onnx.NodeProto]) -> Iterator[onnx.NodeProto]:
@@ -77,7 +106,7 @@ def defined(graph: onnx.GraphProto) -> set[str]:
 def reads(node: onnx.NodeProto) -> set[str]:
     """The names that a node reads, itself or from within its subgraphs."""
     names = set(node.input)
-    for graph in (attribute.g for attribute in node.attribute if attribute.HasField("g")):
+    for graph in subgraphs(node):
         used = {output.name for output in graph.output}.union(*map(reads, graph.node))
         names |= used - defined(graph)
     return names - {""}

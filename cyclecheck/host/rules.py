@@ -32,6 +32,8 @@ class Placement:
     operator: str
     ipu: int | None
     stage: int | None
+    callees: dict[str, list[Placement]]
+    """For a Call, the operators of its subgraph, under the subgraph's name."""
 
 
 def read_placements(graph: onnx.GraphProto, options: SessionOptions) -> list[Placement]:
@@ -45,7 +47,9 @@ def read_placements(graph: onnx.GraphProto, options: SessionOptions) -> list[Pla
             constants.update(node.output)
             if ipu is None or node.op_type == "Constant":
                 continue
-        placements.append(Placement(node.name or node.output[0], ipu, stage))
+        called = protos.subgraphs(node) if node.op_type == "Call" else []
+        callees = {callee.name: read_placements(callee, options) for callee in called}
+        placements.append(Placement(node.name or "+".join(node.output), ipu, stage, callees))
     return placements
 
 
@@ -157,6 +161,7 @@ def check_pipeline(
 ) -> None:
     if not options.enablePipelining:
         return
+    _check_callees(placements)
     mode, implicit = options.virtualGraphMode, not options.enableExplicitMainLoops
     if implicit and (mode is VirtualGraphMode.Off or ipus == 1):
         raise popart_exception(
@@ -170,6 +175,25 @@ def check_pipeline(
             "For pipelining, depth (batchesPerStep) must equal at least the number of pipeline "
             f"stages ({stages})"
         )
+
+
+def _check_callees(placements: list[Placement]) -> None:
+    for call in placements:
+        for name, members in call.callees.items():
+            _check_callees(members)
+            for member in members:
+                where = f'Op Op({member.operator}) in subgraph "{name}"'
+                if member.ipu is None:
+                    raise popart_exception(
+                        f"{where} does not have a virtual graph id. When pipelining, subgraph ops "
+                        "must have a virtual graph id set."
+                    )
+                if member.ipu != call.ipu:
+                    raise popart_exception(
+                        f"The virtual graph id ({member.ipu}) for {where} does not match the "
+                        f"virtual graph id ({call.ipu}) of the calling op. When pipelining, "
+                        "subgraph ops must have a virtual graph id matching the calling op."
+                    )
 
 
 def _count_stages(placements: list[Placement]) -> int:

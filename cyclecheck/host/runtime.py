@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import os
-from contextlib import contextmanager
-from typing import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Callable, Iterator, Mapping, Sequence
 
 import onnx
 
-from cyclecheck.host.exceptions import popart_exception
+from cyclecheck.host.exceptions import OutOfMemoryException, popart_exception
 from cyclecheck.host.tensorinfo import Array
+from cyclecheck.memory import format_bytes, require_memory
+from cyclecheck.weights import pieces
 
 # Read on import. Left on, telemetry starts an uploader, and warns where it cannot write to $HOME.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -19,9 +24,17 @@ import onnxruntime
 VERSION: str = onnxruntime.__version__
 
 _FATAL = 4
+_LARGE = 2**24  # bytes of model
+COMPILE_COPIES = 4.5  # of a model in a loop, that ONNX Runtime makes to compile it from a file
 
 
-def compile_model(model: onnx.ModelProto) -> onnxruntime.InferenceSession:
+def compile_model(model: onnx.ModelProto | bytes) -> onnxruntime.InferenceSession:
+    """A whole model, or an outline."""
+    return compile_pieces(pieces(model if isinstance(model, bytes) else model.SerializeToString()))
+
+
+def compile_pieces(model: Sequence[bytes]) -> onnxruntime.InferenceSession:
+    require_copies(model, COMPILE_COPIES, "Compiling")
     options = onnxruntime.SessionOptions()
     # A clock counts one thread, so work on any other would go uncounted.
     options.intra_op_num_threads = options.inter_op_num_threads = 1
@@ -30,10 +43,33 @@ def compile_model(model: onnx.ModelProto) -> onnxruntime.InferenceSession:
     # A memory pattern is looked up for every batch, and moves the tensors after the first.
     options.enable_mem_pattern = False
     options.log_severity_level = _FATAL
-    with reporting_errors(popart_exception):
+    with _handed_over(model) as source, reporting_errors(popart_exception):
         return onnxruntime.InferenceSession(
-            model.SerializeToString(), options, ["CPUExecutionProvider"], enable_fallback=False
+            source, options, ["CPUExecutionProvider"], enable_fallback=False
         )
+
+
+def require_copies(model: Sequence[bytes], copies: float, verb: str) -> None:
+    size = sum(map(len, model))
+    task = f"{verb} a model of {format_bytes(size)}"
+    cure = "Allow more memory, measure a part of the model, or sweep fewer shapes at once."
+    require_memory(int(copies * size), task, cure, error=OutOfMemoryException)
+
+
+@contextmanager
+def _handed_over(model: Sequence[bytes]) -> Iterator[str | bytes]:
+    """A large model goes through a file if it can, since bytes cost two more copies."""
+    with ExitStack() as held:
+        source: str | bytes = b""
+        if sum(map(len, model)) >= _LARGE:
+            with suppress(OSError), ExitStack() as attempt:
+                file = attempt.enter_context(TemporaryFile())  # unnamed, so a kill leaves nothing
+                file.writelines(model)
+                file.seek(0)
+                path = Path("/dev/fd", str(file.fileno()))
+                source = str(path) if path.exists() else b""
+                held.push(attempt.pop_all())
+        yield source or b"".join(model)
 
 
 def bind(
@@ -47,12 +83,20 @@ def bind(
     return binding
 
 
+def bound_run(
+    session: onnxruntime.InferenceSession, reads: Mapping[str, Array], writes: Mapping[str, Array]
+) -> Callable[[], None]:
+    """One run, as a call that goes straight to compiled code."""
+    binding = bind(session, reads, writes)
+    return partial(session._sess.run_with_iobinding, binding._iobinding, None)
+
+
 @contextmanager
-def reporting_errors(kind: type[popart_exception], hint: str = "") -> Iterator[None]:
+def reporting_errors(kind: type[popart_exception]) -> Iterator[None]:
     """Turn ONNX Runtime's exceptions, which share no base of their own, into one of PopART's."""
     try:
         yield
     except Exception as error:
         if type(error) is RuntimeError or type(error).__module__.startswith("onnxruntime"):
-            raise kind(f"ONNX Runtime cannot run this model: {error}{hint}") from None
+            raise kind(f"ONNX Runtime cannot run this model: {error}") from None
         raise

@@ -31,7 +31,8 @@ class NeedsPoplarSdk(NotImplementedError):
 
 def needs_sdk(feature: str) -> NeedsPoplarSdk:
     return NeedsPoplarSdk(
-        f"{feature} needs the Poplar SDK: cyclecheck.host only runs inference on ONNX operators."
+        f"{feature} needs the Poplar SDK: cyclecheck.host only runs inference, on ONNX's operators "
+        "and the commonest of aiGraphcore's."
     )
 
 

@@ -7,18 +7,21 @@ import copy
 from cyclecheck.host import devices, dialect, protos, rules
 from cyclecheck.host.batch import extract_batch
 from cyclecheck.host.clock import current_clock
+from cyclecheck.host.compiled import compile_graph
 from cyclecheck.host.dataflow import DataFlow
 from cyclecheck.host.devices import DeviceInfo
-from cyclecheck.host.engine import Counts, Engine
+from cyclecheck.host.engine import Counts, Engine, Program
 from cyclecheck.host.enums import DeviceConnectionType, ReplicatedStreamMode, SyntheticDataMode
 from cyclecheck.host.exceptions import popart_exception, popart_runtime_error, poplar_runtime_error
 from cyclecheck.host.memory import allocate_anchors, check_memory
 from cyclecheck.host.options import SessionOptions
 from cyclecheck.host.patterns import Patterns, check_patterns
+from cyclecheck.host.replay import Replay, ReplayingEngine
 from cyclecheck.host.sdk_only import SdkOnly
 from cyclecheck.host.step import plan_step
 from cyclecheck.host.stepio import PyStepIO, anchor_arrays, check_arrays, input_arrays
 from cyclecheck.host.tensorinfo import Array, InputShapeInfo, TensorInfo
+from cyclecheck.weights import Weights
 
 __all__ = ["InferenceSession"]
 
@@ -50,6 +53,9 @@ class InferenceSession:
     updateExternallySavedTensorLocations = SdkOnly()
     writeWeights = SdkOnly()
 
+    _shares_graph = False
+    """Set by cyclecheck's driver. In a user's program, every session compiles its own."""
+
     def __init__(
         self,
         fnModel: bytes | str,
@@ -62,7 +68,8 @@ class InferenceSession:
     ) -> None:
         if deviceInfo is None:
             raise popart_exception("Must pass a valid deviceInfo to InferenceSession")
-        model = protos.load_model(fnModel)
+        self._weights = Weights()
+        model = protos.load_outline(fnModel, self._weights)
         self._device = deviceInfo
         self._flow = flow = copy.deepcopy(dataFlow)
         self._options = options = copy.deepcopy(userOptions or SessionOptions())
@@ -76,6 +83,7 @@ class InferenceSession:
         rules.check_reductions(model.graph)
         check_patterns(patterns or Patterns())
 
+        dialect.apply_options(model.graph, options)
         dialect.translate_graph(model.graph, protos.onnx_opset(model) or 0, {}, {})
         batch = extract_batch(model, flow.anchors(), inputShapeInfo or InputShapeInfo())
         rules.check_data(batch.streams.values(), flow, options)
@@ -85,9 +93,9 @@ class InferenceSession:
         self._streamed = options.syntheticDataMode is SyntheticDataMode.Off
         self._counter_ids = rules.counter_ids(options, deviceInfo)
         self._clock = current_clock()
-        self._engine: Engine | None = None
+        self._engine: Engine | ReplayingEngine | None = None
         self._has_run = False
-        self._counts: Counts | None = None
+        self._counts: Counts | Replay | None = None
 
     @property
     def dataFlow(self) -> DataFlow:
@@ -118,7 +126,9 @@ class InferenceSession:
             rules.check_fit(self._placements, self._options, self._device)
             check_memory(self._step, self._streamed)
             data, inner = self._options.syntheticDataMode, "inner_ipu_0" in self._counter_ids
-            self._engine = Engine(self._step, data, self._clock, count_inner=inner)
+            program = Program(self._step, data, count_inner=inner)
+            self._compiled = compile_graph(program, self._clock, share=self._shares_graph)
+            self._engine = self._compiled.engine(program)
         if loadEngine:
             self.loadEngineAndConnectStreams()
 
@@ -180,7 +190,7 @@ class InferenceSession:
             )
         return self._counts.inner if id else self._counts.outer
 
-    def _loaded_engine(self, caller: str) -> Engine:
+    def _loaded_engine(self, caller: str) -> Engine | ReplayingEngine:
         if self._engine is None:
             raise popart_runtime_error(
                 f"Devicex::prepare() must be called before Devicex::{caller} is called."

@@ -1,1 +1,1 @@
-"""Choosing and holding a device, and sampling workloads on it."""
+"""Session and Sweep, and the sampler behind them."""

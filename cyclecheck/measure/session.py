@@ -8,18 +8,21 @@ from functools import partial
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from cyclecheck.config import Config
+from cyclecheck.devices.choice import choose_device
+from cyclecheck.devices.device import Device
 from cyclecheck.errors import InputError
-from cyclecheck.measure.choice import source_for
-from cyclecheck.measure.device import Device, choose_device
+from cyclecheck.frameworks.config import Config
 from cyclecheck.measure.measurement import Measurement
-from cyclecheck.measure.own_session import OwnSessionSource
-from cyclecheck.measure.source import WorkloadSource
-from cyclecheck.measure.subject import Setup, Subject
-from cyclecheck.measure.trial import Series, Trial, prepare_all
+from cyclecheck.measure.sampler import Sampler, prepare_all
+from cyclecheck.profilers.profiler import Profiler
+from cyclecheck.results.result import Result
 from cyclecheck.scaling import Budget, Verdict, judge_ratio, judge_repeatable
 from cyclecheck.scaling.samples import is_exact
-from cyclecheck.workloads.forms import AnyWorkload
+from cyclecheck.sources.choice import source_for
+from cyclecheck.sources.own_session import OwnSessionSource
+from cyclecheck.sources.setup import Setup
+from cyclecheck.sources.source import WorkloadSource
+from cyclecheck.workloads.signatures import AnyWorkload
 
 # The gate needs to know the noise of a count, and to tell it from a spike.
 _SAMPLES_IF_EXACT, _SAMPLES = 3, 9
@@ -42,26 +45,28 @@ class Session(Measurement):
     ) -> None:
         self._device = choose_device(device) if isinstance(device, str) else device
         self._setup = Setup(workload, config).given(keywords)
-        self._subject = self._setup.subject(name)
-        self._held = ExitStack()
+        subject = self._setup.subject(name)
+        self._label, self._held = subject.label, ExitStack()
         self._source = self._compile(self._setup)
-        self._subject = replace(self._subject, framework=self._source.framework)
-        self._runs = Trial(self._subject, "count", {0: self._source}, self._device.reference)
-        self._comparisons: dict[Session, Trial] = {}
+        subject = replace(subject, framework=self._source.framework)
+        self.sampler = Sampler(subject, {0: self._source}, self._device.reference)
+        point = {None: (self._source, self._setup.config)}
+        self.profiler = Profiler(point, self._device, self._label)
+        self._comparisons: dict[Session, Sampler] = {}
 
     @property
     def popart(self) -> Any:
         """The raw `popart.InferenceSession` or `TrainingSession`."""
         if not hasattr(self._source, "session"):
-            raise InputError(f"{self._subject.label} is a TorchModel, so it has no PopART session.")
+            raise InputError(f"{self._label} is a TorchModel, so it has no PopART session.")
         return self._source.session
 
     def run(self) -> dict[str, float]:
-        """Warm up, run a step, and return every counter."""
-        samples = [self._runs.sample_round()[0] for _ in range(_SAMPLES_IF_EXACT)]
+        """Run a step, warmed up if need be, and return every counter."""
+        samples = [self.sampler.sample_round()[0] for _ in range(_SAMPLES_IF_EXACT)]
         exact = all(is_exact([each[name] for each in samples]) for name in samples[0])
-        if self._device.kind == "host" or not exact:
-            samples += [self._runs.sample_round()[0] for _ in range(_SAMPLES - len(samples))]
+        if self._device.drift.follows_cpu_speed or not exact:
+            samples += [self.sampler.sample_round()[0] for _ in range(_SAMPLES - len(samples))]
         return dict(samples[-1])
 
     def read(self, counter: str = "outer") -> float:
@@ -76,7 +81,7 @@ class Session(Measurement):
         if self not in self._comparisons:
             self._compare(self, self._compile(self._uncached()))
         judge = partial(judge_repeatable, tolerance=tolerance, budget=budget)
-        return self._comparisons[self].require(counter, judge)
+        return self._comparisons[self].judge(counter, judge).require()
 
     def assert_cheaper_than(
         self,
@@ -95,13 +100,17 @@ class Session(Measurement):
             raise InputError(f"{ours} and {theirs} cannot be compared. Use one device and clock.")
         if other not in self._comparisons:
             self._compare(other, other._source)
-        names = _distinct_names(self._subject, other._subject)
+        own, rival = self.sampler.subject, other.sampler.subject
+        names = own.beside(rival), rival.beside(own)
         judge = partial(judge_ratio, limit=ratio, budget=budget, names=names)
-        return self._comparisons[other].require(counter, judge)
+        return self._comparisons[other].judge(counter, judge).require()
 
-    def _series(self) -> list[Series]:
-        trials = [self._runs, *self._comparisons.values()]
-        return [series for trial in trials for series in trial.series()]
+    def _results(self, test: str) -> list[Result]:
+        samplers = [self.sampler, *self._comparisons.values()]
+        return [result for sampler in samplers for result in sampler.results(test)]
+
+    def _sample(self) -> object:
+        return self.run()
 
     def _uncached(self) -> Setup:
         """The cache would hand back this very executable. A variable can switch it on, not off."""
@@ -111,25 +120,11 @@ class Session(Measurement):
         return replace(self._setup, config=replace(self._setup.config, cache_dir=empty))
 
     def _compile(self, setup: Setup) -> WorkloadSource:
-        source = source_for(setup, self._device, self._subject.label)
+        source = source_for(setup, self._device, self._label)
         self._held.enter_context(prepare_all([source]))
         return source
 
     def _compare(self, other: Session, source: WorkloadSource) -> None:
-        subject = replace(self._subject, against=other._subject)
+        subject = replace(self.sampler.subject, against=other.sampler.subject)
         sides = {0.0: self._source, 1.0: source}
-        self._comparisons[other] = Trial(subject, "comparison", sides, self._device.reference)
-
-
-def _distinct_names(a: Subject, b: Subject) -> tuple[str, str]:
-    """Their labels, with the settings that tell them apart where the labels do not."""
-    if a.label != b.label:
-        return a.label, b.label
-
-    def name(own: Subject, other: Subject) -> str:
-        theirs = {**other.arguments, **other.config}
-        settings = {**own.arguments, **own.config}.items()
-        differences = [f"{key}={value}" for key, value in settings if theirs.get(key) != value]
-        return f"{own.label}({', '.join(differences)})"
-
-    return name(a, b), name(b, a)
+        self._comparisons[other] = Sampler(subject, sides, self._device.reference)

@@ -4,17 +4,22 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial
-from typing import Any, Iterable, Mapping
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Iterable, Mapping, Sequence
 
 import numpy as np
 
-from cyclecheck.config import Config
-from cyclecheck.errors import InputError
-from cyclecheck.measure.choice import source_for
-from cyclecheck.measure.device import Device, choose_device
+from cyclecheck.devices.choice import choose_device
+from cyclecheck.devices.device import Device
+from cyclecheck.errors import InputError, Unsuited
+from cyclecheck.frameworks.config import Config
+from cyclecheck.measure.efficiency import check_efficiency, judge_efficiency
 from cyclecheck.measure.measurement import Measurement
-from cyclecheck.measure.subject import Setup, per_unit
-from cyclecheck.measure.trial import Judge, Series, Trial, prepare_all
+from cyclecheck.measure.sampler import Judge, Sampler, prepare_all
+from cyclecheck.profilers.profiler import Profiler
+from cyclecheck.results.profile import growth_lines
+from cyclecheck.results.result import Result
+from cyclecheck.results.scaling_table import FIGURES, scaling_table
 from cyclecheck.scaling import (
     Budget,
     Expect,
@@ -25,8 +30,18 @@ from cyclecheck.scaling import (
     judge_cost,
     judge_scaling,
 )
-from cyclecheck.workloads.forms import AnyWorkload
+from cyclecheck.scaling.decision import EXACT_ROUNDS
+from cyclecheck.scaling.samples import Samples
+from cyclecheck.scaling.shapes import CONSTANT, shape_of
+from cyclecheck.sources.choice import source_for
+from cyclecheck.sources.setup import Setup
+from cyclecheck.workloads.signatures import AnyWorkload
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+MOST_POINTS = 1000  # each holds a session, and the arrays of its step
+_NOISY_ROUNDS = 9  # enough for an interval that one spike does not stretch
 _OPPOSITE: dict[Outcome, Outcome] = {"pass": "fail", "fail": "pass", "inconclusive": "inconclusive"}
 
 
@@ -50,15 +65,29 @@ class Sweep(Measurement):
         base = Setup(workload, config)
         setups = {x: base.given({**keywords, parameter: x}) for x in points}
         subject = setups[points[0]].subject(name, parameter)
-        self._per = per_unit(parameter)
+        self._per = subject.per
         device = choose_device(device) if isinstance(device, str) else device
         sources = {
             x: source_for(setup, device, f"{subject.label} at {parameter}={x}")
             for x, setup in setups.items()
         }
-        self._subject = replace(subject, framework=sources[points[0]].framework)
+        subject = replace(subject, framework=sources[points[0]].framework)
+        self._device, self._points = device, points
         self._held = prepare_all(sources.values())
-        self._trial = Trial(self._subject, "sweep", sources, device.reference)
+        self.sampler = Sampler(subject, sources, device.reference)
+        configured = {x: (sources[x], setups[x].config) for x in points}
+        self.profiler = Profiler(configured, device, subject.label)
+
+    def measure(self, *, counter: str = "outer") -> pd.DataFrame:
+        """Sample with no claim. A row for each point, with the columns of scaling.csv."""
+        import pandas as pd  # slow to load
+
+        result = self._sampled(counter, EXACT_ROUNDS)
+        if self._device.drift.follows_cpu_speed or not Samples.by_round(result.rounds).exact:
+            result = self._sampled(counter, _NOISY_ROUNDS)
+        columns, rows = scaling_table([result])
+        table = pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(FIGURES, float))
+        return table.drop(columns=["family", "series", "test"])  # a run gives it those
 
     def judge(
         self,
@@ -69,7 +98,11 @@ class Sweep(Measurement):
         budget: Budget = Budget(),
     ) -> Verdict:
         """The verdict on a shape, whatever it is; the `assert_` methods raise unless it passes."""
-        return self._trial.judge(counter, self._shape_judge(expect, tolerance, budget))
+        verdict = self.sampler.judge(counter, self._shape_judge(expect, tolerance, budget))
+        if verdict.outcome == "fail" and len(ends := self.profiler.available()) > 1:
+            allowed = _most_growth(expect, self._points)
+            verdict.evidence += tuple(growth_lines(*ends, allowed=allowed, tolerance=tolerance))
+        return verdict
 
     def assert_scaling(
         self,
@@ -79,9 +112,9 @@ class Sweep(Measurement):
         counter: str = "outer",
         budget: Budget = Budget(),
     ) -> Verdict:
-        """The counts are constant, linear, nlogn, quadratic, cubic, or follow your function."""
+        """The counts are constant, linear, nlogn, quadratic, cubic, a sum, or your function."""
         __tracebackhide__ = True
-        return self._trial.require(counter, self._shape_judge(expect, tolerance, budget))
+        return self.judge(expect, tolerance, counter=counter, budget=budget).require()
 
     def assert_linear(
         self, tolerance: float = 0.15, *, counter: str = "outer", budget: Budget = Budget()
@@ -100,7 +133,7 @@ class Sweep(Measurement):
             linear = self._shape_judge("linear", tolerance, budget)(rounds)
             return replace(linear, outcome=_OPPOSITE[linear.outcome], claim="not linear")
 
-        return self._trial.require(counter, opposite)
+        return self.sampler.judge(counter, opposite).require()
 
     def assert_cost_at_most(
         self, limit: float, *, counter: str = "outer", budget: Budget = Budget()
@@ -108,14 +141,57 @@ class Sweep(Measurement):
         """Each further unit of the parameter costs at most `limit`, in the device's unit."""
         __tracebackhide__ = True
         judge = partial(judge_cost, limit=limit, budget=budget, per=self._per)
-        return self._trial.require(counter, judge)
+        return self.sampler.judge(counter, judge).require()
 
-    def _series(self) -> list[Series]:
-        return self._trial.series()
+    def assert_efficiency(self, at_least: float, *, budget: Budget = Budget()) -> Verdict:
+        """Each replica keeps this share of the throughput that it has among the fewest."""
+        __tracebackhide__ = True
+        check_efficiency(at_least)
+        if (parameter := self.sampler.subject.parameter) != "replicas":
+            raise InputError(
+                f"assert_efficiency is for a sweep over replicas, and this one is over {parameter}."
+                " Sweep replicas=[1, 2, 4]."
+            )
+        if self._device.kind == "host":
+            raise Unsuited("replica efficiency needs an IPU: the host runs nothing in parallel")
+        judge = partial(judge_efficiency, replicas=self._points, at_least=at_least, budget=budget)
+        return self.sampler.judge("outer", judge).require()
+
+    def _sample(self) -> object:
+        self.sampler.sample_round()
+        return [self.measure(counter=result.counter) for result in self._results("")]
+
+    def _sampled(self, counter: str, rounds: int) -> Result:
+        """The result of one counter, with at least this many rounds."""
+        for _ in range(rounds - max((len(each.rounds) for each in self._results("")), default=0)):
+            self.sampler.sample_round()
+        results = {result.counter: result for result in self._results("")}
+        if counter not in results:
+            raise InputError(
+                f"There is no counter {counter!r} to measure; there is "
+                f"{', '.join(results) or 'none'}. Config(counters=...) switches them on."
+            )
+        return results[counter]
 
     def _shape_judge(self, expect: Expect, tolerance: float, budget: Budget) -> Judge:
         return partial(
             judge_scaling, expect=expect, tolerance=tolerance, budget=budget, per=self._per
+        )
+
+
+def _most_growth(expect: Expect, points: Sequence[float]) -> float:
+    """How many times dearer a cost of this shape can become, from the first point to the last."""
+    shape = shape_of(expect)
+    first, *_, last = shape.scale(np.array(points, float))
+    with np.errstate(all="ignore"):
+        return 1.0 if shape is CONSTANT else float(np.max(np.abs(last / first), initial=1))
+
+
+def check_point_count(count: int) -> None:
+    if count > MOST_POINTS:
+        raise InputError(
+            f"A sweep compiles up to {MOST_POINTS:,} points, and this one has more. Give fewer: "
+            "five to ten, spread over the range, show most shapes."
         )
 
 
@@ -132,5 +208,7 @@ def _swept(keywords: Mapping[str, Any]) -> tuple[str, list[Any]]:
             f"; got {' and '.join(lists) or 'none'}. Fix any other list in the Config, or with "
             "functools.partial."
         )
-    points = checked_points(keywords[lists[0]])
+    given = list(islice(keywords[lists[0]], MOST_POINTS + 1))
+    check_point_count(len(given))
+    points = checked_points(given)
     return lists[0], [x.item() if isinstance(x, np.generic) else x for x in points]

@@ -1,4 +1,5 @@
 """The pytest plugin. It is loaded in every project, so it imports the machinery only when used."""
+# ruff: noqa: F401 - pytest finds them here
 
 from cyclecheck.plugin.fixtures import cycle_device, cycle_record, cycle_session, cycle_sweep
 from cyclecheck.plugin.hooks import (
@@ -9,16 +10,3 @@ from cyclecheck.plugin.hooks import (
     pytest_runtest_makereport,
 )
 from cyclecheck.plugin.options import pytest_addoption
-
-__all__ = [
-    "cycle_device",
-    "cycle_record",
-    "cycle_session",
-    "cycle_sweep",
-    "pytest_addoption",
-    "pytest_cmdline_main",
-    "pytest_collection_modifyitems",
-    "pytest_configure",
-    "pytest_load_initial_conftests",
-    "pytest_runtest_makereport",
-]

@@ -9,7 +9,7 @@ import pytest
 from cyclecheck.plugin.hooks import start
 
 if TYPE_CHECKING:
-    from cyclecheck.measure.device import Device
+    from cyclecheck.devices.device import Device
     from cyclecheck.measure.session import Session
     from cyclecheck.measure.sweep import Sweep
     from cyclecheck.scaling import Verdict
@@ -24,16 +24,16 @@ def cycle_device(request: pytest.FixtureRequest) -> Device:
 @pytest.fixture
 def cycle_session(request: pytest.FixtureRequest) -> Callable[..., Session]:
     """`cycle_session(workload, config, name=None, **values)` compiles an instrumented session."""
-    return start(request.config).bench(request).session
+    return start(request.config).measurements(request).session
 
 
 @pytest.fixture
 def cycle_sweep(request: pytest.FixtureRequest) -> Callable[..., Sweep]:
     """`cycle_sweep(workload, config, name=None, parameter=[...])` compiles one for each point."""
-    return start(request.config).bench(request).sweep
+    return start(request.config).measurements(request).sweep
 
 
 @pytest.fixture
 def cycle_record(request: pytest.FixtureRequest) -> Callable[..., Verdict]:
     """`cycle_record(verdict, name=, parameter=, unit=)` stores a verdict of `check_scaling`."""
-    return start(request.config).bench(request).record
+    return start(request.config).measurements(request).record

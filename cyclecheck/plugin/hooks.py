@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from typing import TYPE_CHECKING, Any, Generator
 
 import pytest
@@ -92,16 +91,6 @@ def start(config: pytest.Config) -> Runner:
 
 
 def _stand_in_for_popart() -> None:
-    from cyclecheck import host
+    from cyclecheck.host.stand_in import stand_in_for_popart
 
-    if sys.modules.get("popart") is not host:
-        sys.modules["popart"] = host
-        sys.meta_path.insert(0, _SdkModules())
-
-
-class _SdkModules:
-    """Says why the SDK's other modules are not to be had."""
-
-    def find_spec(self, name: str, *where: object) -> None:
-        if name.startswith("popart.") or name == "popart_core":
-            raise ModuleNotFoundError(f"{name} needs the Poplar SDK.", name=name)
+    stand_in_for_popart()

@@ -8,6 +8,8 @@ from typing import Any
 
 import pytest
 
+from cyclecheck.clocks import NAMES
+
 # Each is an ini key, cycle_NAME, as well as a flag: its default, its metavar and its help.
 SETTINGS = {
     "device": (
@@ -15,7 +17,8 @@ SETTINGS = {
         "DEVICE",
         "auto, ipu or host; auto takes the host only with no sign of an IPU",
     ),
-    "clock": ("auto", "CLOCK", "what counts on the host: auto, pmu, tsc or cpu-time"),
+    "clock": ("auto", "CLOCK", f"what counts on the host: auto, {', '.join(NAMES)}"),
+    "clock_mhz": ("", "MHZ", "the IPU's clock rate, where it cannot be read"),
     "dir": ("reports", "DIR", "where run folders are written"),
     "baseline": ("", "last|RUN|FILE", "fail tests that have regressed against this"),
     "wait": ("600", "SECONDS", "how long a test waits for a busy IPU"),
@@ -25,6 +28,7 @@ _STRICT = "leave no way to pass by accident: a fallback, a gap or an undecided r
 _FLAGS: dict[str, dict[str, Any]] = {
     "strict": {"action": "store_true", "help": _STRICT},
     "label": {"action": "append", "metavar": "KEY=VALUE", "help": "keep a history of its own"},
+    "profile": {"action": "store_true", "help": "store each operator's cost with every result"},
     "resume": {"metavar": "last|RUN", "help": "measure only what that run is missing"},
     "compile_only": {"action": "store_true", "help": "fill the executable cache, with no IPU"},
     "gateway_mode": {"action": "store_true", "help": "compile for IPUs behind a gateway"},

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 import re
+import warnings
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generator, Iterator
 
@@ -15,9 +17,10 @@ from cyclecheck.plugin import reports
 from cyclecheck.plugin.selection import is_ours, needs_device
 
 if TYPE_CHECKING:
-    from cyclecheck.plugin.ledger import Ledger
     from cyclecheck.plugin.runner import Runner
-    from cyclecheck.plugin.settings import Settings
+    from cyclecheck.plugin.settings import RunOptions
+    from cyclecheck.plugin.store import RunStore
+    from cyclecheck.results.result import Result
 
 _COLOURS = {"fail": {"red": True}, "inconclusive": {"yellow": True}}
 
@@ -25,10 +28,10 @@ _COLOURS = {"fail": {"red": True}, "inconclusive": {"yellow": True}}
 class Recorder:
     """Works from test reports alone, so that a run is the same with xdist as without."""
 
-    def __init__(self, config: pytest.Config, settings: Settings, runner: Runner) -> None:
+    def __init__(self, config: pytest.Config, settings: RunOptions, runner: Runner) -> None:
         self._config, self._settings, self._runner = config, settings, runner
         self._idle = bool(config.getoption("collectonly"))
-        self._ledger: Ledger | None = None  # until the run turns out to be for us
+        self._store: RunStore | None = None  # until the run turns out to be for us
         self._devices: list[str] = []
         self._test_names: dict[str, str] = {}
         self._skipped_files: list[str] = []
@@ -67,47 +70,51 @@ class Recorder:
         if hasattr(report, "cyclecheck"):
             with self._stopping_on_error():
                 self._receive(report, report.cyclecheck)
-        elif report.when == "???" and self._ledger:  # how xdist reports a worker that crashed
+        elif report.when == "???" and self._store:  # how xdist reports a worker that crashed
             self._cut_short = True
             test = self._test_names.get(report.nodeid, report.nodeid)
             with self._stopping_on_error():
                 self._receive(report, {"test": test, "outcome": "failed"})
+        elif report.when == "call" and report.passed and self._store:
+            self._receive_stranger(report, self._store)
         yield
 
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
-        if self._ledger:
+        if self._store:
             stopped = self._cut_short or session.shouldfail or session.shouldstop
-            self._ledger.close(
+            self._store.close(
                 ran_through=exitstatus in (0, 1) and not stopped,
                 collected=session.testscollected,
                 failed=exitstatus != 0,
                 skipped_files=self._skipped_files,
             )
-            if self._ledger.problems and exitstatus == 0:
+            if self._store.problems and exitstatus == 0:
                 session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        ledger = self._ledger
-        if not (ledger and (ledger.run or ledger.problems)):
+        store = self._store
+        if not (store and (store.run or store.problems)):
             return
-        from cyclecheck.report import terminal, wording
+        from cyclecheck.report import family_text, profile, terminal, wording
 
-        results = ledger.run.results if ledger.run else []
+        results = store.run.results if store.run else []
         title = ": ".join(filter(None, ["cyclecheck", wording.devices(results)]))
         terminalreporter.write_sep("=", title)
+        for line in (*family_text.family_lines(results), *profile.summary_lines(results)):
+            terminalreporter.write_line(wording.printable(line))
         for outcome, line in terminal.closing_table(results):
             terminalreporter.write_line(line, **_COLOURS.get(outcome, {}))
         for line in wording.caveats(results):
             terminalreporter.write_line(line)
-        for lines, colour in ((ledger.notices, "yellow"), (ledger.problems, "red")):
+        for lines, colour in ((store.notices, "yellow"), (store.problems, "red")):
             for line in lines:
                 terminalreporter.write_line(wording.printable(line), **{colour: True})
-        if ledger.page:
-            terminalreporter.write_line(f"report: {self._shown(ledger.page)}", bold=True)
+        if store.page:
+            terminalreporter.write_line(f"report: {self._shown(store.page)}", bold=True)
 
-    def _begin(self, *, check_device: bool) -> Ledger:
+    def _begin(self, *, check_device: bool) -> RunStore:
         """Whatever can be wrong with the device or the options shows here, before any test."""
-        from cyclecheck.plugin.ledger import Ledger, note_failed_start
+        from cyclecheck.plugin.store import RunStore, note_failed_start
 
         settings = self._settings
         command = ["pytest", *map(str, self._config.invocation_params.args)]
@@ -117,50 +124,89 @@ class Recorder:
                 device = self._runner.device()
                 kind = device.kind
                 self._devices.append(str(device))
-            self._ledger = self._ledger or Ledger(settings, command, kind)
+            self._store = self._store or RunStore(settings, command, kind)
         except (DeviceError, InputError, OSError) as error:
             if settings.strict and not (settings.compile_only or settings.resume):
                 with suppress(InputError, OSError):
                     note_failed_start(settings, command, str(error))
             raise pytest.UsageError(str(error)) from None
-        measured = self._ledger.measured.values()
+        measured = self._store.measured.values()
         self._runner.measured = {each.test: (each.outcome, each.message) for each in measured}
-        return self._ledger
+        return self._store
 
     def _receive(self, report: Any, sent: dict[str, Any]) -> None:
+        from cyclecheck.plugin.store import describe_missing
+        from cyclecheck.results.format import decode
         from cyclecheck.runs.folder import TestReport
-        from cyclecheck.runs.line import decode
 
-        ledger = self._ledger or self._begin(check_device=False)
+        store = self._store or self._begin(check_device=False)
         if "replayed" in sent:
-            ledger.replayed.add(sent["replayed"])
+            store.replayed.add(sent["replayed"])
             return
         self._test_names[report.nodeid] = sent["test"]
         if sent.get("device") and sent["device"] not in self._devices:
             self._devices.append(sent["device"])
             self._say(self._header(sent["device"]))
+        if report.outcome == "rerun":  # as pytest-rerunfailures marks an attempt that it discards
+            store.forget(sent["test"])
+            return
         if sent.get("measures"):  # from set-up on, so that a bad folder shows before any compile
             session: Any = self._config.pluginmanager.get_plugin("session")
-            ledger.open(session.testscollected)
-        results = [ledger.gated(decode(line)) for line in sent.get("results", ())]
+            store.open(session.testscollected)
+        results = [store.gated(self._with_rate(decode(line))) for line in sent.get("results", ())]
         if report.when == "setup" and report.passed:
             return
         excused = sent.get("excused", False)
-        if objections := list(filter(None, map(ledger.objection, results))):
+        objections = list(filter(None, map(store.objection, results)))
+        missing = store.missing(sent["test"], results) if sent.get("passed") else ()
+        if self._settings.strict:
+            objections += (f"--cycle-strict: {describe_missing(series)}" for series in missing)
+        if objections:
             excused = excused or not report.failed
             reports.fail(report, "\n".join(objections))
         outcome = "failed" if report.failed else sent["outcome"]
         message, asserted = reports.message(report), sent.get("asserted", False)
-        ledger.enter(TestReport(sent["test"], outcome, message, excused, asserted), results)
+        store.enter(TestReport(sent["test"], outcome, message, excused, asserted, missing), results)
         for result in results:
+            if replace(result, test_outcome=outcome).fails_unasserted:
+                self._warn_unasserted(report, result)
             if report.failed and result.fit and result.outcome in ("fail", "inconclusive"):
-                plot = ledger.open().folder / result.plot_path
+                plot = store.open().folder / result.plot_path
                 reports.fail(report, f"plot: {self._shown(plot)}")
+
+    def _with_rate(self, result: Result) -> Result:
+        return replace(result, origin=result.origin.at_rate(self._settings.clock_mhz))
+
+    def _receive_stranger(self, report: Any, store: RunStore) -> None:
+        """A test that has lost our fixtures and markers may have had a baseline."""
+        test = re.sub(r"@[^\]:]*$", "", report.nodeid)  # xdist may add its group
+        if store.missing(test, ()):
+            with self._stopping_on_error():
+                self._receive(report, {"test": test, "outcome": "passed", "passed": True})
+
+    def _warn_unasserted(self, report: Any, result: Result) -> None:
+        """Past the warning filters, which could turn it into a failure of a test that passed."""
+        text = (
+            f"{result.headline(result.lead)}, and no one asserted that verdict. "
+            "Call .require() on it."
+        )
+        path, line, _ = report.location
+        warning = warnings.WarningMessage(
+            pytest.PytestWarning(text), pytest.PytestWarning, path, (line or 0) + 1
+        )
+        self._config.hook.pytest_warning_recorded.call_historic(
+            kwargs={
+                "warning_message": warning,
+                "when": "runtest",
+                "nodeid": report.nodeid,
+                "location": None,
+            }
+        )
 
     @contextmanager
     def _stopping_on_error(self) -> Iterator[None]:
         """A result that cannot be stored is not reported, and measuring more would be a waste."""
-        from cyclecheck.plugin.ledger import cannot_write
+        from cyclecheck.plugin.store import cannot_write
 
         try:
             yield

@@ -11,9 +11,9 @@ from cyclecheck.errors import DeviceError, Inconclusive, InputError, Unsuited
 from cyclecheck.plugin import reports, selection
 
 if TYPE_CHECKING:
-    from cyclecheck.measure.device import Device
-    from cyclecheck.plugin.bench import Bench
-    from cyclecheck.plugin.settings import Settings
+    from cyclecheck.devices.device import Device
+    from cyclecheck.plugin.measurements import TestMeasurements
+    from cyclecheck.plugin.settings import RunOptions
     from cyclecheck.report.progress import ProgressLines
 
 
@@ -24,21 +24,22 @@ class AlreadyMeasured(Exception):
 class Runner:
     """Chooses the device, skips what cannot run on it, and puts results into test reports."""
 
-    def __init__(self, config: pytest.Config, settings: Settings) -> None:
+    def __init__(self, config: pytest.Config, settings: RunOptions) -> None:
         self._config, self._settings = config, settings
         self._worker: dict[str, Any] = getattr(config, "workerinput", {})
         self._progress: ProgressLines | None = None
-        self._test = _Test()
+        self._test, self._held = _Test(), ExitStack()
         # The outcome and message of each test that a resumed run has measured.
         self.measured: dict[str, Sequence[str]] = self._worker.get("cyclecheck_measured", {})
 
     def device(self) -> Device:
-        from cyclecheck.measure.device import OfflineIpu, choose_device
+        from cyclecheck.devices.choice import choose_device
+        from cyclecheck.devices.ipu import OfflineIpu
 
         settings = self._settings
         if settings.compile_only:
             return OfflineIpu(settings.ipu_version, settings.gateway_mode)
-        device = choose_device(settings.device, settings.clock, settings.wait_seconds)
+        device = choose_device(settings.device, settings.clock, settings.wait)
         if settings.strict and settings.device == "auto" and device.kind == "host":
             raise DeviceError(
                 f"--cycle-strict: auto would fall to the host ({device.reason}). Enable the SDK, "
@@ -46,15 +47,18 @@ class Runner:
             )
         return device
 
-    def bench(self, request: pytest.FixtureRequest) -> Bench:
-        """The running test's Bench, which closes with the first fixture that asked for it."""
-        from cyclecheck.plugin.bench import Bench
+    def measurements(self, request: pytest.FixtureRequest) -> TestMeasurements:
+        """Those of the running test, which close with the first fixture that asked for them."""
+        from cyclecheck.plugin.measurements import TestMeasurements
 
         test = self._test
-        if test.bench is None:
-            bench = test.bench = Bench(self.device, selection.threshold(request.node))
-            request.addfinalizer(lambda: bench.close(passed=test.passed))
-        return test.bench
+        if test.measurements is None:
+            name, threshold = selection.name_of(request.node), selection.threshold(request.node)
+            measurements = test.measurements = TestMeasurements(
+                name, self.device, threshold, profile=self._settings.profile
+            )
+            request.addfinalizer(lambda: measurements.close(passed=test.passed))
+        return test.measurements
 
     def set_aside(self, item: pytest.Item, report: Any, error: BaseException) -> None:
         reason = f"inconclusive: {error}" if isinstance(error, Inconclusive) else str(error)
@@ -77,10 +81,9 @@ class Runner:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self) -> Generator[None, Any, None]:
-        self._test = _Test()
         if self._progress:
             self._progress.restart()
-        with self._test.held:
+        with self._held:
             yield
 
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
@@ -119,12 +122,13 @@ class Runner:
             if error:
                 self._replay(item, report)
                 report.cyclecheck = {"replayed": selection.name_of(item)}
-            return
-        if selection.is_ours(item) or self._test.bench:
+        elif selection.is_ours(item) or self._test.measurements:
             self._attach_results(item, report, error)
+        if call.when == "teardown":  # and not once a test, which a plugin may run several times
+            self._test = _Test()
 
     def _set_up_on_host(self, item: pytest.Item) -> None:
-        from cyclecheck.measure.cores import own_core
+        from cyclecheck.devices.cores import own_core
 
         if reason := selection.ipu_only_reason(item):
             raise Unsuited(f"needs an IPU: {reason}")
@@ -132,7 +136,7 @@ class Runner:
             raise Unsuited("needs an IPU; --cycle-as-popart runs it on the host")
         if worker := self._worker:
             number = int("".join(filter(str.isdecimal, worker["workerid"])) or 0)
-            self._test.held.enter_context(
+            self._held.enter_context(
                 own_core(number, worker["workercount"], run=worker["testrunuid"])
             )
 
@@ -145,23 +149,27 @@ class Runner:
             reports.skip(report, item, f"already measured: {outcome}")
 
     def _attach_results(self, item: pytest.Item, report: Any, error: BaseException | None) -> None:
-        bench, name = self._test.bench, selection.name_of(item)
+        measurements, name = self._test.measurements, selection.name_of(item)
         lines, excused = [], isinstance(error, selection.SET_ASIDE)
         more_to_come = self._test.running or (report.when == "setup" and report.passed)
-        if bench and not more_to_come:
-            judged = report.when == "call" and report.passed
-            if judged and self._settings.strict and bench.has_inconclusive():
+        if measurements and not more_to_come:
+            from cyclecheck.results.format import encode
+
+            results = measurements.new_results()
+            undecided = any(c.outcome == "inconclusive" for r in results for c in r.claims)
+            if undecided and self._settings.strict and report.when == "call" and report.passed:
                 reports.fail(report, "--cycle-strict: the test passed over an inconclusive verdict")
                 excused = True
-            lines = bench.new_lines(name)
+            lines = list(map(encode, results))
         # Plain data, which xdist carries to the controller with the rest of the report.
         report.cyclecheck = {
             "test": name,
             "outcome": "inconclusive" if isinstance(error, Inconclusive) else report.outcome,
+            "passed": report.when == "call" and report.passed and not more_to_come,
             "excused": excused,
             "asserted": report.failed and isinstance(error, AssertionError),
             "device": self._test.device and str(self._test.device),
-            "measures": bench is not None and not self._settings.compile_only,
+            "measures": measurements is not None and not self._settings.compile_only,
             "results": lines,
         }
 
@@ -171,7 +179,6 @@ class _Test:
 
     def __init__(self) -> None:
         self.device: Device | None = None
-        self.bench: Bench | None = None
+        self.measurements: TestMeasurements | None = None
         self.running = False  # and yet reporting, as subtests do
         self.passed = False
-        self.held = ExitStack()

@@ -8,26 +8,31 @@ from typing import Any
 
 import pytest
 
+from cyclecheck.clocks import NAMES
 from cyclecheck.plugin.options import SETTINGS, flag, given_options, is_requested
 
 _CHOICES = {
     "device": ("auto", "ipu", "host"),
-    "clock": ("auto", "pmu", "tsc", "cpu-time"),
+    "clock": ("auto", *NAMES),
     "ipu_version": ("ipu2", "ipu21", "ipu1"),
 }
 
 
 @dataclass(frozen=True)
-class Settings:
+class RunOptions:
+    """Each is named as its flag is."""
+
     device: str
     clock: str
+    clock_mhz: float | None
     start: Path  # where pytest was run, whatever directory a test has since changed to
-    folder: Path
+    dir: Path
     baseline: str
-    wait_seconds: float
+    wait: float  # seconds
     ipu_version: str
     strict: bool
-    labels: list[str]
+    label: list[str]
+    profile: bool
     resume: str | None
     compile_only: bool
     gateway_mode: bool
@@ -35,9 +40,9 @@ class Settings:
     requested: bool
 
 
-def read_settings(config: pytest.Config) -> Settings:
+def read_settings(config: pytest.Config) -> RunOptions:
     given = given_options(config)
-    values = {
+    values: dict[str, Any] = {
         name: given[name] or config.getini(f"cycle_{name}") or default
         for name, (default, _, _) in SETTINGS.items()
     }
@@ -52,22 +57,16 @@ def read_settings(config: pytest.Config) -> Settings:
         return base / Path(values[name]).expanduser()
 
     baseline_is_path = values["baseline"] not in ("", "last") and path("baseline").exists()
-    return Settings(
-        device=values["device"],
-        clock=values["clock"],
+    values.update(
         start=config.invocation_params.dir,
-        folder=path("dir"),
         baseline=str(path("baseline")) if baseline_is_path else values["baseline"],
-        wait_seconds=float(values["wait"]),
-        ipu_version=values["ipu_version"],
+        dir=path("dir"),
+        clock_mhz=float(values["clock_mhz"] or 0) or None,
+        wait=float(values["wait"]),
         strict=given["strict"] or config.getini("cycle_strict"),
-        labels=given["label"] or [],
-        resume=given["resume"],
-        compile_only=given["compile_only"],
-        gateway_mode=given["gateway_mode"],
-        as_popart=given["as_popart"],
-        requested=is_requested(config),
+        label=given["label"] or [],
     )
+    return RunOptions(**{**given, **values}, requested=is_requested(config))
 
 
 def _check(values: dict[str, Any]) -> None:
@@ -78,6 +77,9 @@ def _check(values: dict[str, Any]) -> None:
             )
     if not values["wait"].replace(".", "", 1).isdecimal():
         raise pytest.UsageError(f"--cycle-wait is a number of seconds, not {values['wait']!r}.")
+    mhz = values["clock_mhz"] or "1850"
+    if not (mhz.replace(".", "", 1).isdecimal() and 1 <= float(mhz) < 100_000):
+        raise pytest.UsageError(f"--cycle-clock-mhz is a rate in MHz, such as 1850, not {mhz!r}.")
     if values["as_popart"] and values["device"] == "ipu":
         raise pytest.UsageError("--cycle-as-popart runs on the host. Drop --cycle-device=ipu.")
     if values["compile_only"] and (values["device"] == "host" or values["resume"]):

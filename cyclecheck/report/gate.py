@@ -3,34 +3,29 @@
 from __future__ import annotations
 
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import Iterator
 
-from cyclecheck.measure.source import describe_device
-from cyclecheck.report.terminal import print_lines
+from cyclecheck.gate.accept import Acceptance
+from cyclecheck.gate.baseline import Comparison
+from cyclecheck.gate.rule import GATE_OUTCOMES, describe_drop
 from cyclecheck.report.wording import HOST_CAVEAT
-from cyclecheck.runs.baseline.accept import Acceptance
-from cyclecheck.runs.baseline.choice import Comparison
-from cyclecheck.runs.baseline.gate import GATE_OUTCOMES
+from cyclecheck.results.result import Gate, Result
+from cyclecheck.scaling import format_count
 
 
-def print_comparison(comparison: Comparison) -> None:
-    print_lines(_comparison_lines(comparison))
-
-
-def print_acceptance(acceptance: Acceptance, file: Path | None) -> None:
-    print_lines(_acceptance_lines(acceptance, file))
-
-
-def _comparison_lines(comparison: Comparison) -> Iterator[str]:
+def comparison_lines(comparison: Comparison) -> Iterator[str]:
     """Regressions last, where the eye ends up. A series that is ok is kept short."""
     gates = sorted(comparison.gates, key=lambda pair: -GATE_OUTCOMES.index(pair[1].outcome))
-    for mark, gate in gates:
-        yield f"{gate.outcome}: {mark.name} ({describe_device(mark.device, mark.unit)})"
-        yield from (f"  {line}" for line in gate.evidence[: 2 if gate.outcome == "ok" else None])
+    for entry, gate in gates:
+        yield f"{gate.outcome}: {entry.name} ({entry.origin})"
+        lines = (*gate.evidence[:2], *gate.causes) if gate.outcome == "ok" else gate.lines
+        yield from (f"  {line}" for line in lines)
+    yield from (describe_drop(entry.name, gate) for entry, gate in gates if gate.dropped)
     yield from comparison.unmatched
     yield from comparison.warnings
-    if any(mark.device == "host" for mark, _ in gates):
+    if any(entry.origin.on_host for entry, _ in gates):
         yield HOST_CAVEAT
     counts = Counter(gate.outcome for _, gate in reversed(gates))
     tally = ", ".join(f"{count} {outcome}" for outcome, count in counts.items())
@@ -38,11 +33,26 @@ def _comparison_lines(comparison: Comparison) -> Iterator[str]:
     yield f"{comparison.outcome}: of {len(gates)} series, {tally}{unshared}"
 
 
-def _acceptance_lines(acceptance: Acceptance, file: Path | None) -> Iterator[str]:
-    accepted, left_out = acceptance
-    yield from (f"accepted: {mark.name}" for mark in accepted)
-    yield from (f"left out, as its test failed (-k takes it): {mark.name}" for mark in left_out)
+def regression_lines(result: Result, gate: Gate) -> Iterator[str]:
+    """A failed test's message."""
+    what, old, new = gate.moved or ("count", 0, 0)
+    subject = replace(result.subject, parameter=None)
+    values = f"{format_count(old)} to {format_count(new)}"
+    step = "batch" if subject.config.get("batches_per_step", 1) == 1 else "step"
+    per = {"slope": result.subject.per, "count": step}.get(what)
+    figure = f"{values} per {per}" if per else f"{what} {values}"
+    yield f"{subject.sentence(result.counter)} regressed: {figure}, {gate.change:+.1%}"
+    yield from (f"  {line}" for line in gate.causes)
+    yield f"{result.headline(None)} ({result.origin}) regressed against {gate.baseline}"
+    yield from (f"  {line}" for line in gate.evidence)
+
+
+def acceptance_lines(acceptance: Acceptance, file: Path | None) -> Iterator[str]:
+    accepted, left_out, gone, run = acceptance
+    yield from (f"accepted: {entry.name}" for entry in accepted)
+    yield from (f"accepted as gone: {series.name}" for series in gone)
+    yield from (f"left out, as its test failed (-k takes it): {entry.name}" for entry in left_out)
     yield (
-        f"run {accepted[0].run} is now the baseline of {len(accepted)} series, "
+        f"run {run} is now the baseline of {len(accepted)} series, "
         f"under --cycle-baseline={file or 'last'}"
     )

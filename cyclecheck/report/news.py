@@ -3,23 +3,35 @@
 from __future__ import annotations
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Iterator, Mapping, Sequence
+from functools import partial
+from typing import Callable, Iterator, Mapping, Sequence
 
+from cyclecheck.clocks import drift_of
+from cyclecheck.errors import InputError
+from cyclecheck.gate.causes import causes
+from cyclecheck.gate.entry import entry_of
+from cyclecheck.history.latest_runs import Job, last_night
+from cyclecheck.history.reader import History, Observation, PastRun, Timeline
+from cyclecheck.history.table import format_labels
+from cyclecheck.history.trends import Change, Trend, differences
 from cyclecheck.report import wording
+from cyclecheck.results.result import DROP, Result
 from cyclecheck.runs.folder import NIGHT
-from cyclecheck.runs.history.night import Job, last_night
-from cyclecheck.runs.history.reader import Entry, History, PastRun, Timeline
-from cyclecheck.runs.history.table import format_labels
-from cyclecheck.runs.history.trends import Change, Trend, differences
 from cyclecheck.scaling import format_count
+from cyclecheck.scaling.wording import format_share
 
 KINDS = {
     "regressed": "regressed",
     "failed": "failed",
+    "unasserted": "failed unasserted",
+    "dropped": "fell by over half",
     "changed": "changed level",
+    "edited": "with a changed graph",
     "unfinished": "unfinished",
     "unreadable": "unreadable",
+    "misdated": "misdated",
     "missing": "missing",
     "inconclusive": "inconclusive",
     "running": "still running",
@@ -28,17 +40,20 @@ KINDS = {
 }
 """Most pressing first, each with the words that follow its count."""
 
+EXACT_CLOCK = "--cycle-clock=instructions counts exactly, and sees a rise of 0.1%."
+
 _DIGESTS = ("commit", "graph digest")
 _MESSAGE_LINES = 6
 
 
 @dataclass(frozen=True)
-class Finding:
+class NewsItem:
     kind: str
     title: str
     lines: Sequence[str] = ()
     size: float | None = None  # the relative change
     about: Timeline | PastRun | None = None
+    test: str | None = None  # its place on the run's page
 
     @property
     def figure(self) -> str:
@@ -48,36 +63,71 @@ class Finding:
 @dataclass(frozen=True)
 class News:
     jobs: Sequence[Job]
-    findings: Sequence[Finding]
+    findings: Sequence[NewsItem]
     on_host: bool
+    least_seen: float | None  # the smallest rise that last night's noisiest clock could show
     passed_over: Sequence[str]  # why, for each unreadable run of an earlier night
 
     @property
     def notices(self) -> list[str]:
-        return [*[wording.HOST_CAVEAT] * self.on_host, *self.passed_over]
+        notices = [wording.HOST_CAVEAT] * self.on_host
+        if self.least_seen:
+            cure = f" {EXACT_CLOCK}" * self.on_cpu_clock
+            notices.append(f"With the noise of these counts, {self._blindness}.{cure}")
+        return [*notices, *self.passed_over]
+
+    @property
+    def on_cpu_clock(self) -> bool:
+        origins = (t.latest.origin for job in self.jobs for t in job.run.timelines)
+        return any(drift_of(each.device, each.unit).follows_cpu_speed for each in origins)
+
+    @property
+    def _blindness(self) -> str:
+        rise = self.least_seen or 0
+        size = f"{1 + rise:.2g}x" if rise >= 1 else format_share(rise)
+        return f"only a rise of {size} or more could have been seen"
 
     @property
     def headline(self) -> str:
         tally = Counter(finding.kind for finding in self.findings)
         if not tally and not any(job.run.timelines for job in self.jobs):
             return "Nothing was measured"
-        return ", ".join(f"{n} {KINDS[kind]}" for kind, n in tally.items()) or "No change found"
+        quiet = f"No change found, but {self._blindness}" if self.least_seen else "No change found"
+        return ", ".join(f"{n} {KINDS[kind]}" for kind, n in tally.items()) or quiet
 
 
 def news_of(history: History, trends: Mapping[Timeline, Sequence[Trend]]) -> News:
     jobs = last_night(history)
     findings = [finding for job in jobs for finding in _of_job(job, trends)]
     # What a damaged run held is unknown, so one that may be last night's is a finding itself.
-    older = [run.name for run in history.runs if run.name < jobs[0].run.name]
+    earlier = history.runs[: history.runs.index(jobs[0].run)] or [jobs[0].run]
+    recent = history.order[history.order.index(earlier[-1].name) + 1 :]
     passed_over = []
     for name, reason in sorted(history.unreadable.items()):
-        if name > max(older, default=jobs[0].run.name):
-            findings.append(Finding("unreadable", f"run {name} was passed over", [reason]))
+        if name in recent:
+            findings.append(NewsItem("unreadable", f"run {name} was passed over", [reason]))
         else:
             passed_over.append(f"Passed over: {reason}")
-    on_host = any(t.latest.origin.device == "host" for job in jobs for t in job.run.timelines)
+    for run in (run for run in history.runs if run.misdated):
+        reason = (
+            f"Run {run.name} is dated {run.info.start:%Y-%m-%d %H:%M}, out of step with the runs "
+            "around it. It keeps its place in the order. Check that machine's clock."
+        )
+        if run.name in recent or run in earlier[-1:]:
+            findings.append(NewsItem("misdated", f"run {run.name}", [reason], about=run))
+        else:
+            passed_over.append(reason)
+    results = [t.latest for job in jobs for t in job.run.timelines]
     findings.sort(key=lambda f: (list(KINDS).index(f.kind), -(f.size or 0), f.title))
-    return News(jobs, findings, on_host, passed_over)
+    least_seen = max(filter(None, map(_least_seen, results)), default=None)
+    return News(jobs, findings, any(r.origin.on_host for r in results), least_seen, passed_over)
+
+
+def _least_seen(result: Result) -> float | None:
+    drift = drift_of(result.origin.device, result.origin.unit)
+    if result.gate and result.gate.outcome != "no-baseline":
+        return result.gate.least_seen
+    return drift.factor - 1 if drift.follows_cpu_speed else None
 
 
 def describe_job(job: Job) -> str:
@@ -88,7 +138,8 @@ def describe_job(job: Job) -> str:
         wording.devices(timeline.latest for timeline in run.timelines),
         ", ".join(f"{number} {outcome}" for outcome, number in sorted(tally.items())),
         f"{len(run.timelines)} series",
-        run.info.commit and f"commit {run.info.commit[:12]}",
+        run.info.commit
+        and f"commit {run.info.commit[:12]}" + " with uncommitted changes" * run.info.dirty,
     )
     return " · ".join(filter(None, parts))
 
@@ -121,87 +172,140 @@ def describe_size(metric: str, size: float) -> str:
     return format_change(size) + base
 
 
-def what_differed(before: Entry, after: Entry) -> list[str]:
+def what_differed(before: Observation, after: Observation, *, in_full: bool = False) -> list[str]:
+    """Operators must be read from disk, so they come only with a changed graph, or `in_full`."""
+
     def shown(name: str, value: object) -> str:
         return "none" if value is None else str(value)[: 12 if name in _DIGESTS else None]
 
     found = differences(before, after)
     lines = [f"{name}: {shown(name, old)} → {shown(name, new)}" for name, old, new in found]
-    return lines or ["same commit, versions, graph, engine options and machine"]
+    lines = lines or ["same commit, versions, graph, engine options and machine"]
+    if in_full or before.origin.graph_digest != after.origin.graph_digest:
+        with suppress(InputError):  # the run may have been deleted since it was read
+            lines += causes(entry_of(before.whole()), entry_of(after.whole()))
+    return lines
 
 
-def _of_job(job: Job, trends: Mapping[Timeline, Sequence[Trend]]) -> Iterator[Finding]:
-    run = job.run
+_in_full = partial(what_differed, in_full=True)
+
+
+def _of_job(job: Job, trends: Mapping[Timeline, Sequence[Trend]]) -> Iterator[NewsItem]:
+    run, new = job.run, set(job.new)
     current = [timeline for timeline in run.timelines if timeline.last_run is run]
-    new = set(job.new)
     for timeline in current:
         yield from _of_timeline(timeline, trends[timeline], timeline in new)
     yield from _of_tests(job, current)
-    for timeline in job.missing:
-        last_seen = f"last measured in run {timeline.last_run.name}"
-        yield Finding("missing", title(timeline), [last_seen], about=timeline)
+    unmeasured = {series.key: series for report in job.tests for series in report.missing}
+    for series in unmeasured.values():
+        reason = "it has a baseline, and its test ran without measuring it"
+        yield NewsItem("missing", series.name.split("::", 1)[-1], [reason], about=run)
+    for timeline in (each for each in job.missing if each.latest.key not in unmeasured):
+        last_seen = f"last measured {_when(timeline.last_run)}"
+        yield NewsItem("missing", title(timeline), [last_seen], about=timeline)
     for problem in run.info.problems:
-        yield Finding("failed", f"run {run.name}", [problem], about=run)
+        yield NewsItem("failed", f"run {run.name}", [problem], about=run)
     if run.is_live:
-        yield Finding("running", f"run {run.name} is still being written", about=run)
+        yield NewsItem("running", f"run {run.name} is still being written", about=run)
     elif not run.info.finished:
         cure = f"--cycle-resume={run.name} measures what it left out"
-        yield Finding("unfinished", f"run {run.name} did not finish", [cure], about=run)
+        yield NewsItem("unfinished", f"run {run.name} did not finish", [cure], about=run)
 
 
-def _of_tests(job: Job, current: Sequence[Timeline]) -> Iterator[Finding]:
-    """A test that failed for a regression alone has been counted once already."""
+def _of_tests(job: Job, current: Sequence[Timeline]) -> Iterator[NewsItem]:
+    """A test that failed for a regression or a claim has been counted once already."""
     results = [timeline.latest for timeline in current]
     explained = {r.test for r in results if r.regressed} & {r.test for r in job.tests if r.excused}
-    explained -= {r.test for r in results if r.outcome == "fail"}
+    explained |= {r.test for r in results if _claim_failed(r)}
     labels = format_labels(job.run.info.labels)
     for report in job.tests:
         if report.outcome in ("failed", "inconclusive") and report.test not in explained:
             name = " · ".join(filter(None, [report.test.split("::", 1)[-1], labels]))
             own = [r for r in results if r.test == report.test and r.outcome != "pass" and r.claims]
-            lines = report.message.splitlines() or [r.headline(r.worst_claim) for r in own]
+            lines = report.message.splitlines() or [r.headline(r.lead) for r in own]
             name = name or f"run {job.run.name}"
-            yield Finding(report.outcome, name, lines[:_MESSAGE_LINES], about=job.run)
+            yield NewsItem(
+                report.outcome, name, lines[:_MESSAGE_LINES], about=job.run, test=report.test
+            )
 
 
-def _of_timeline(timeline: Timeline, trends: Sequence[Trend], is_new: bool) -> Iterator[Finding]:
+def _of_timeline(timeline: Timeline, trends: Sequence[Trend], is_new: bool) -> Iterator[NewsItem]:
     """At most one finding: the most pressing."""
     gate, entries = timeline.latest.gate, timeline.entries
     changes = [change for trend in trends for change in trend.changes if change.is_new]
-    if gate and (gate.outcome == "regressed" or (gate.outcome == "inconclusive" and not changes)):
-        lines = [*gate.evidence, *_since_baseline(entries, gate.baseline)]
-        yield Finding(gate.outcome, title(timeline), lines, gate.change, timeline)
+    result = timeline.latest
+    if result.lead is not None and (_claim_failed(result) or result.fails_unasserted):
+        # The slope of a line through what is no longer one would mislead, so no size is quoted.
+        lines = [result.headline(result.lead), *result.lead.evidence]
+        lines += ["no one asserted this verdict: call .require() on it"] * result.fails_unasserted
+        lines += ["the gate calls it a regression too"] * result.regressed
+        lines += _since(entries, "failing", lambda entry: entry.outcome == "fail")
+        kind = "unasserted" if result.fails_unasserted else "failed"
+        yield NewsItem(kind, title(timeline), lines, about=timeline, test=result.test)
+    elif gate and (gate.outcome == "regressed" or (gate.outcome == "inconclusive" and not changes)):
+        since = _since(
+            entries, gate.outcome, lambda e: e.gate == gate.outcome and e.run.name != gate.baseline
+        )
+        lines = list(dict.fromkeys([*gate.lines, *since]))
+        yield NewsItem(gate.outcome, title(timeline), lines, gate.change, timeline)
     elif (gated := _last_gated_tonight(entries)) and gated.gate == "regressed":
         reason = f"it regressed in run {gated.run.name}, and has not been gated since"
-        yield Finding("regressed", title(timeline), [reason], about=timeline)
+        yield NewsItem("regressed", title(timeline), [reason], about=timeline)
+    elif (fall := _fall(timeline, trends[0])) < DROP:
+        lines = ["check that it still does its work: a broken workload is often a cheap one"]
+        lines += _in_full(*entries[-2:]) if len(entries) > 1 else []
+        yield NewsItem("dropped", title(timeline), lines, fall, timeline)
     elif changes:
         largest = max(changes, key=lambda change: abs(change.size))
         lines = [f"{describe_levels(c)}, {describe_size(c.metric, c.size)}" for c in changes]
         at = largest.index
         if at < len(entries) - 1:
-            lines.append(f"it began in run {entries[at].run.name}, and only now is clear")
-        lines += what_differed(entries[at - 1], entries[at])
-        yield Finding("changed", title(timeline), lines, largest.size, timeline)
+            lines.append(f"it began {_when(entries[at].run)}, and only now is clear")
+        lines += _in_full(entries[at - 1], entries[at])
+        yield NewsItem("changed", title(timeline), lines, largest.size, timeline)
+    elif _least_seen(result) and len({e.origin.graph_digest for e in entries[-2:]}) > 1:
+        lines = ["its graph changed, and this clock is too noisy to tell what that costs"]
+        yield NewsItem(
+            "edited", title(timeline), [*lines, *_in_full(*entries[-2:])], about=timeline
+        )
     elif gate and gate.outcome == "no-baseline":
-        yield Finding(gate.outcome, title(timeline), gate.evidence, about=timeline)
+        yield NewsItem(gate.outcome, title(timeline), gate.evidence, about=timeline)
     elif is_new:
         reason = "no earlier run has this series with the same labels, fingerprint and points"
-        yield Finding("new", title(timeline), [reason], about=timeline)
+        yield NewsItem("new", title(timeline), [reason], about=timeline)
 
 
-def _last_gated_tonight(entries: Sequence[Entry]) -> Entry | None:
+def _claim_failed(result: Result) -> bool:
+    """And its test with it. A test may also expect the failure."""
+    return result.outcome == "fail" and result.test_outcome in ("failed", None)
+
+
+def _fall(timeline: Timeline, trend: Trend) -> float:
+    """The latest result's change from its baseline or, with no gate, from the run before."""
+    gate = timeline.latest.gate
+    if gate and gate.change is not None:
+        return gate.change
+    *_, before, now = [trend.values[0], *trend.values]
+    return now / before - 1 if before > 0 else 0
+
+
+def _when(run: PastRun) -> str:
+    return f"on {run.started:%Y-%m-%d}"
+
+
+def _last_gated_tonight(entries: Sequence[Observation]) -> Observation | None:
     since = entries[-1].run.started - NIGHT
     return next((e for e in reversed(entries) if e.gate and e.run.started >= since), None)
 
 
-def _since_baseline(entries: Sequence[Entry], baseline: str | None) -> list[str]:
-    """What differed on the first night that the gate did not pass, which may be days ago."""
+def _since(
+    entries: Sequence[Observation], state: str, holds: Callable[[Observation], bool]
+) -> list[str]:
+    """What differed on the first night in this state, which may be days ago."""
     at = len(entries) - 1
-    while (
-        at > 1 and entries[at - 1].gate == entries[-1].gate and entries[at - 1].run.name != baseline
-    ):
+    while at > 1 and holds(entries[at - 1]):
         at -= 1
     if at == 0:
         return []
-    since = [f"{entries[at].gate} since run {entries[at].run.name}"] * (at < len(entries) - 1)
-    return since + what_differed(entries[at - 1], entries[at])
+    since = [f"{state} since {entries[at].run.started:%Y-%m-%d}"] * (at < len(entries) - 1)
+    return since + _in_full(entries[at - 1], entries[at])

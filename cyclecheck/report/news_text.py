@@ -6,11 +6,13 @@ import html
 import re
 from itertools import groupby
 from pathlib import Path
-from typing import Iterator
+from typing import Iterator, Sequence
 
 from cyclecheck.errors import InputError
-from cyclecheck.report.news import Finding, News, describe_job
+from cyclecheck.report.news import News, NewsItem, describe_job
+from cyclecheck.report.terminal import closing_rows
 from cyclecheck.report.wording import printable
+from cyclecheck.results.result import Result
 
 _STEP_SUMMARY_BYTES = 2**20  # GitHub drops a step's whole summary if it is any larger
 _CUT = b"\nCut short to fit. The rest is in index.html.\n"
@@ -24,17 +26,27 @@ _MARKUP = re.compile(
 def markdown(news: News) -> str:
     lines = [f"## cyclecheck: {news.headline}", ""]
     for job in news.jobs:
-        lines += [f"Run {_text(job.run.name)} · {_text(describe_job(job))}", ""]
+        lines += [f"Run {escaped(job.run.name)} · {escaped(describe_job(job))}", ""]
     for kind, findings, more in _by_kind(news, _MOST_IN_MARKDOWN):
         lines += [f"### {kind.replace('-', ' ').capitalize()}", ""]
         for finding in findings:
             size = f"**{finding.figure}** " if finding.figure else ""
-            lines.append(f"- {size}{_text(finding.title)}")
-            lines += [f"  - {_text(line)}" for line in finding.lines if line.strip()]
+            lines.append(f"- {size}{escaped(finding.title)}")
+            lines += [f"  - {escaped(line)}" for line in finding.lines if line.strip()]
         lines += [f"- and {more} more, in index.html", ""] if more else [""]
     for notice in news.notices:
-        lines += [f"> {_text(notice)}", ""]
+        lines += [f"> {escaped(notice)}", ""]
     return "\n".join(lines)
+
+
+def gate_markdown(results: Sequence[Result]) -> str:
+    """A gated run's closing table, failures first. Empty if nothing was gated."""
+    if not any(result.gate and result.gate.baseline for result in results):
+        return ""
+    header, *rows = (f"| {' | '.join(map(escaped, row))} |" for row in closing_rows(results))
+    shown, more = rows[::-1][:_MOST_IN_MARKDOWN], len(rows[_MOST_IN_MARKDOWN:])
+    rule, rest = "|" + "---|" * (header.count(" | ") + 1), [f"\nand {more} more"] * bool(more)
+    return "\n".join(["### Against the baseline", "", header, rule, *shown, *rest, ""])
 
 
 def append_step_summary(path: Path, text: str) -> None:
@@ -56,21 +68,21 @@ def terminal_lines(news: News) -> Iterator[str]:
     yield f"last night: {news.headline}"
     for kind, findings, more in _by_kind(news, _MOST_IN_TERMINAL):
         for finding in findings:
-            reason = f": {finding.lines[0]}" if kind == "unreadable" else ""
+            reason = f": {finding.lines[0]}" if kind in ("unreadable", "misdated") else ""
             yield f"  {kind:12} {finding.figure:>8}  {finding.title}{reason}"
         if more:
             yield f"  {kind:12} {'':8}  and {more} more"
     yield from news.notices
 
 
-def _by_kind(news: News, most: int) -> Iterator[tuple[str, list[Finding], int]]:
+def _by_kind(news: News, most: int) -> Iterator[tuple[str, list[NewsItem], int]]:
     """The first few findings of each kind, and how many more there are."""
     for kind, group in groupby(news.findings, lambda finding: finding.kind):
         findings = list(group)
         yield kind, findings[:most], len(findings[most:])
 
 
-def _text(text: str) -> str:
+def escaped(text: str) -> str:
     """One line that Markdown shows as it is."""
     text = printable(text.strip())
     if len(text) > _LONGEST_LINE:

@@ -6,24 +6,32 @@ import re
 import warnings
 from dataclasses import replace
 from pathlib import Path
+from typing import Callable
 
 import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, PercentFormatter
 
 from cyclecheck.report import wording
-from cyclecheck.runs.result import Result
+from cyclecheck.results.result import Result
 from cyclecheck.scaling import SHAPES, Fit, format_count
+from cyclecheck.scaling.diagnosis import chord
+from cyclecheck.scaling.evidence import per_shape
+from cyclecheck.scaling.samples import Floats
+from cyclecheck.scaling.wording import format_point
 
-_INK, _GREY, _BLUE, _BAND = "#1f2430", "#6b7280", "#2563b0", "#dcefe2"
-_COLOURS = {"pass": "#187a41", "fail": "#c2321f", "inconclusive": "#a86400", "measured": _GREY}
+INK, GREY, BLUE, BAND = "#1f2430", "#6b7280", "#2563b0", "#dcefe2"
+COLOURS = {"pass": "#187a41", "fail": "#c2321f", "inconclusive": "#a86400", "measured": GREY}
+_TERM_COLOURS = ("#0f8b8d", "#8a4fbf", "#b5651d", "#c2478c")
 _MOST_TICKS, _MOST_DOTS = 8, 5000
-_STYLE = {
+_USUAL_TOLERANCE = 0.15
+STYLE = {
     "text.parse_math": False,  # a $ in a test's name is text
     "font.size": 11,
-    "text.color": _INK,
-    "axes.labelcolor": _INK,
+    "text.color": INK,
+    "axes.labelcolor": INK,
     "axes.edgecolor": "#c4c9d1",
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -33,94 +41,180 @@ _STYLE = {
     "axes.grid.axis": "y",
     "axes.axisbelow": True,
     "grid.color": "#eceef1",
-    "xtick.color": _GREY,
-    "ytick.color": _GREY,
+    "xtick.color": GREY,
+    "ytick.color": GREY,
     "legend.frameon": False,
     "legend.fontsize": 10,
 }
 
 
 def save_plot(result: Result, path: Path) -> None:
-    """Draws the claim that fared worst."""
-    claim = result.worst_claim
-    fit = claim.fit if claim and claim.fit else result.fit
+    """Draws the leading claim, or the regression if that is the news."""
+    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        draw_sweep(result).savefig(path)
+
+
+def draw_sweep(result: Result) -> Figure:
+    fit, claim = result.fit, result.lead
+    tolerance = None if claim is None else claim.tolerance
     if fit is None:
         raise ValueError("Only a sweep has a plot.")
-    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure(figsize=(11, 5.2), dpi=120)
-        left, right = figure.subplots(1, 2)
-        figure.subplots_adjust(left=0.08, right=0.975, top=0.755, bottom=0.12, wspace=0.24)
-        _draw_heading(figure, result)
-        _draw_samples(left, result, fit)
-        draw = _draw_level if fit.shape == "constant" else _draw_cost
-        draw(right, result, fit, claim.tolerance if claim else None)
-        for axes in (left, right):
-            axes.set_xlabel(_label(result.subject.parameter or "x", 50))
-            axes.yaxis.set_major_formatter(_tick)
-            if len(fit.points) <= _MOST_TICKS and _well_spaced(fit.points):
-                axes.set_xticks(fit.points)
-        right.set_xlim(left.get_xlim())
-        figure.savefig(path)
+    figure = Figure(figsize=(11, 5.2), dpi=120)
+    left, right = figure.subplots(1, 2, sharex=True)
+    figure.subplots_adjust(left=0.08, right=0.975, top=0.755, bottom=0.12, wspace=0.24)
+    _mark_points(left, fit.points)
+    for axes in (left, right):
+        axes.set_xlabel(short_label(result.subject.parameter or "x", 50))
+        axes.set_ylabel(short_label(result.origin.unit, 40))
+        axes.yaxis.set_major_formatter(tick_label)
+    regressed = result.regressed and result.outcome != "fail"
+    baseline = result.gate.counts if result.gate else ()
+    _draw_heading(figure, result, regressed)
+    _draw_counts(left, result, fit, baseline, _describes_counts(result, fit, tolerance))
+    if regressed and baseline:
+        _draw_change(right, fit, baseline)
+    elif fit.shape == "constant":
+        _draw_level(right, result, fit, tolerance)
+    else:
+        _draw_cost(right, result, fit, tolerance)
+    return figure
 
 
-def _draw_heading(figure: Figure, result: Result) -> None:
-    brief = replace(result.subject, name=_label(result.subject.label, 24))
-    headline = _label(replace(result, subject=brief).headline(result.worst_claim), 80)
-    where = str(result.origin) + (" (not IPU cycles)" if result.origin.device == "host" else "")
-    details = [_label(where, 50), _label(result.test.split("::", 1)[-1], 75)]
-    figure.text(0.025, 0.925, headline, size=15 if len(headline) < 60 else 11.5, weight="bold")
-    figure.text(0.025, 0.87, "  ·  ".join(filter(None, details)), color=_GREY)
-    badge = {"boxstyle": "round,pad=0.4", "color": _COLOURS[result.outcome]}
-    figure.text(
-        0.97, 0.928, result.outcome.upper(), ha="right", color="white", weight="bold", bbox=badge
+def _mark_points(axes: Axes, points: tuple[float, ...]) -> None:
+    """On a log axis, if that spaces them more evenly and they span eightfold or more."""
+    places = np.array(points)
+    if 0 < 8 * places[0] <= places[-1] and _closest(np.log(places)) > _closest(places):
+        axes.set_xscale("log", base=2)
+        axes.xaxis.set_major_formatter(lambda x, _: format_point(x))
+        places = np.log(places)
+    if len(points) <= _MOST_TICKS and _closest(places) > 0.08:
+        axes.set_xticks(points)
+
+
+def _closest(places: Floats) -> float:
+    """The smallest gap, as a share of the range."""
+    return float(np.diff(places).min() / np.ptp(places))
+
+
+def _describes_counts(result: Result, fit: Fit, tolerance: float | None) -> bool:
+    """A line through a curve has a slope and an overhead that are the cost of nothing."""
+    if fit.bend is None:
+        return result.outcome != "fail"
+    return fit.bend.above > 0 and fit.bend.size < (tolerance or _USUAL_TOLERANCE)
+
+
+def _draw_heading(figure: Figure, result: Result, regressed: bool) -> None:
+    brief = replace(
+        result, subject=replace(result.subject, name=short_label(result.subject.label, 24))
     )
+    news = f"{brief.headline(None)} has regressed" if regressed else brief.headline(result.lead)
+    headline = short_label(news, 80)
+    where = str(result.origin) + (" (not IPU cycles)" if result.origin.on_host else "")
+    details = [short_label(where, 50), short_label(result.test.split("::", 1)[-1], 75)]
+    figure.text(0.025, 0.925, headline, size=15 if len(headline) < 60 else 11.5, weight="bold")
+    figure.text(0.025, 0.87, "  ·  ".join(filter(None, details)), color=GREY)
+    word = "REGRESSED" if regressed else result.outcome.upper()
+    badge = {"boxstyle": "round,pad=0.4", "color": COLOURS["fail" if regressed else result.outcome]}
+    figure.text(0.97, 0.928, word, ha="right", color="white", weight="bold", bbox=badge)
 
 
-def _draw_samples(axes: Axes, result: Result, fit: Fit) -> None:
+def _draw_counts(
+    axes: Axes, result: Result, fit: Fit, baseline: tuple[float, ...], fitted: bool
+) -> None:
     samples = np.array([pair for taken in result.rounds for pair in taken.items()], float)
     if len(samples) > _MOST_DOTS:
         samples = np.random.default_rng(0).choice(samples, _MOST_DOTS, replace=False)
-    x, scaled = np.array(fit.points), np.array(fit.scaled)
-    if fit.shape in SHAPES:
-        x = np.linspace(x[0], x[-1])
-        scaled = SHAPES[fit.shape].function(x)
-    line = fit.overhead + fit.slope * scaled
-    cost = f"{format_count(fit.slope)} per {wording.per(result, fit)}"
-    label = _label(f"fit: {format_count(fit.overhead)} + {cost}", 48)
-    axes.plot(x, line, color=_INK, lw=1.4, label=label)
+    if fitted:
+        _draw_fit(axes, result, fit)
+    else:
+        axes.plot(fit.points, fit.counts, color=INK, lw=1.4, label="typical count")
+        if fit.bend:
+            claimed = chord(np.array(fit.scaled), np.array(fit.counts))
+            axes.plot(fit.points, claimed, ":", color=INK, lw=1.2, label="with no bend")
+    if baseline:
+        axes.plot(fit.points, baseline, "--", color=GREY, lw=1.8, label="baseline")
     # A stall can count a hundred times the rest, and would flatten them.
-    top = max(min(samples[:, 1].max(), 2 * max(fit.counts)), line.max())
+    top = max(min(samples[:, 1].max(), 2 * max(fit.counts)), *fit.counts, *baseline)
     shown = samples[samples[:, 1] <= top]
     above = len(samples) - len(shown)
     label = f"{result.samples} samples" + (f", {above} off the scale" if above else "")
-    axes.plot(*shown.T, "o", color=_BLUE, alpha=0.45, mew=0, label=label)
-    axes.set_ylim(0, top * 1.25)
-    axes.set(title="Counts", ylabel=_label(result.origin.unit, 40))
+    axes.plot(*shown.T, "o", color=BLUE, alpha=0.45, mew=0, label=label)
+    if axes.get_xscale() == "log" and max(fit.counts) > 4 * min(fit.counts):
+        # Against a log axis alone, a straight line would look like a curve.
+        bottom = min([samples[:, 1].min(), *baseline]) / (4 if fitted and fit.terms else 1.5)
+        axes.set(yscale="log", ylim=(bottom, top * (top / bottom) ** 0.25))
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if top < 300 * bottom else (1,)))
+        axes.yaxis.set_major_formatter(tick_label)
+        axes.minorticks_off()
+        axes.set_title("Counts, on log scales")
+    else:
+        axes.set(title="Counts", ylim=(0, top * 1.25))
     axes.legend(loc="upper left")
+
+
+def _draw_fit(axes: Axes, result: Result, fit: Fit) -> None:
+    def cost(size: float, formula: str) -> str:
+        return f"{format_count(size)} per {per_shape(result.subject.per, formula)}"
+
+    spaced = np.geomspace if axes.get_xscale() == "log" else np.linspace
+    x = spaced(fit.points[0], fit.points[-1])
+    terms = {name: size * SHAPES[name].function(x) for name, size in fit.terms.items()}
+    if terms:
+        rise, label = sum(terms.values()), "the terms below"
+    elif fit.shape in SHAPES:
+        rise, label = fit.slope * SHAPES[fit.shape].function(x), cost(fit.slope, fit.formula)
+    else:  # a user's function, which is known only at the points
+        x = np.array(fit.points)
+        rise, label = fit.slope * np.array(fit.scaled), cost(fit.slope, fit.formula)
+    label = short_label(f"fit: {format_count(fit.overhead)} + {label}", 48)
+    axes.plot(x, fit.overhead + rise, color=INK, lw=1.4, label=label)
+    for (name, counts), colour in zip(terms.items(), _TERM_COLOURS):
+        label = short_label(f"{name}: {cost(fit.terms[name], SHAPES[name].formula)}", 48)
+        axes.plot(x, counts, color=colour, lw=1.4, label=label)
+
+
+def _draw_change(axes: Axes, fit: Fit, baseline: tuple[float, ...]) -> None:
+    changes = np.array(fit.counts) / baseline - 1
+    axes.axhline(0, color=GREY, ls="--", lw=1.8, label="baseline")
+    marker = "o" if len(fit.points) <= 4 * _MOST_TICKS else ""
+    axes.plot(fit.points, changes, color=COLOURS["fail"], marker=marker, lw=2.5, label="this run")
+    if len(fit.points) <= _MOST_TICKS:
+        for point, change in zip(fit.points, changes):
+            _annotate(axes, f"{change:+.1%}", point, change)
+    axes.margins(x=0.1)
+    _frame(axes, [-0.01 * abs(changes).max(), *changes])
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.set(title="Change from the baseline", ylabel="")
 
 
 def _draw_cost(axes: Axes, result: Result, fit: Fit, tolerance: float | None) -> None:
     """The rule itself: the cost below the worst point must lie in the band around the one above."""
-    bend, per = fit.bend, wording.per(result, fit)
-    first, last = fit.points[0], fit.points[-1]
-    heights = [fit.slope]
-    if bend:
-        heights += [bend.below, bend.above]
+    title = f"Cost per {per_shape(result.subject.per, fit.formula)}"
+    unit = 1.0
+    form: Callable[[float], str] = format_count
+    if any(fit.terms.values()):  # a sum has no one cost per unit to keep to
+        title, unit, form = f"{title}, against the sum's", fit.slope, "{:.0%}".format
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.set_ylabel("")
+    heights = [fit.slope / unit]
+    if fit.bend:
+        at, below, above = fit.bend.at, fit.bend.below / unit, fit.bend.above / unit
+        heights += [below, above]
         if tolerance:
-            margin = abs(bend.above) * tolerance
-            heights += _draw_band(axes, bend.above - margin, bend.above + margin, tolerance, "±")
-        colour = _COLOURS[result.outcome]
-        for cost, start, end in ((bend.below, first, bend.at), (bend.above, bend.at, last)):
+            margin = abs(above) * tolerance
+            heights += _draw_band(axes, above - margin, above + margin, tolerance, "±")
+        colour, log = COLOURS[result.outcome], axes.get_xscale() == "log"
+        for cost, start, end in ((below, fit.points[0], at), (above, at, fit.points[-1])):
             axes.hlines(cost, start, end, colour, lw=3.5, zorder=4)
-            _annotate(axes, format_count(cost), (start + end) / 2, cost)
-        axes.vlines(bend.at, bend.below, bend.above, colour, ":", label=f"bend {bend.size:.1%}")
+            _annotate(axes, form(cost), (start * end) ** 0.5 if log else (start + end) / 2, cost)
+        axes.vlines(at, below, above, colour, ":", label=f"bend {fit.bend.size:.1%}")
     if 3 < len(fit.points) <= 4 * _MOST_TICKS:
-        steps = np.diff(fit.counts) / np.diff(fit.scaled)
-        axes.stairs(steps, fit.points, baseline=None, color=_GREY, label="between neighbours")
+        steps = np.diff(fit.counts) / np.diff(fit.scaled) / unit
+        axes.stairs(steps, fit.points, baseline=None, color=GREY, label="between neighbours")
         heights += list(steps)
     _frame(axes, heights)
-    axes.set(title=_label(f"Cost per {per}", 48), ylabel=_label(result.origin.unit, 40))
+    axes.set_title(short_label(title, 48))
 
 
 def _draw_level(axes: Axes, result: Result, fit: Fit, tolerance: float | None) -> None:
@@ -130,15 +224,15 @@ def _draw_level(axes: Axes, result: Result, fit: Fit, tolerance: float | None) -
         middle = (min(fit.counts) + max(fit.counts)) / 2
         margin = float(np.median(fit.counts)) * tolerance / 2
         heights += _draw_band(axes, middle - margin, middle + margin, tolerance, "")
-    colour = _COLOURS[result.outcome]
+    colour = COLOURS[result.outcome]
     marker = "o" if len(fit.points) <= 4 * _MOST_TICKS else ""
     axes.plot(fit.points, fit.counts, color=colour, marker=marker, lw=2.5, label="typical count")
     _frame(axes, heights)
-    axes.set(title="Level", ylabel=_label(result.origin.unit, 40))
+    axes.set_title("Level")
 
 
 def _draw_band(axes: Axes, low: float, high: float, tolerance: float, sign: str) -> list[float]:
-    axes.axhspan(low, high, color=_BAND, lw=0, label=f"tolerance {sign}{tolerance * 100:g}%")
+    axes.axhspan(low, high, color=BAND, lw=0, label=f"tolerance {sign}{tolerance * 100:g}%")
     return [low, high]
 
 
@@ -156,15 +250,12 @@ def _frame(axes: Axes, heights: list[float]) -> None:
         axes.legend(loc="upper left", ncols=2)
 
 
-def _tick(value: float, _position: int) -> str:
+def tick_label(value: float, _position: float) -> str:
     """6M, where a measurement would be 6.00M."""
     return re.sub(r"\.0+(?!\d)|(\.\d*[1-9])0+(?!\d)", r"\1", format_count(value))
 
 
-def _well_spaced(points: tuple[float, ...]) -> bool:
-    return bool(np.diff(points).min() > 0.08 * (points[-1] - points[0]))
-
-
-def _label(text: str, width: int) -> str:
+def short_label(text: str, width: int) -> str:
+    """Users' text, cut to fit."""
     text = wording.printable(text)
     return text if len(text) <= width else text[: width - 1] + "…"

@@ -9,12 +9,13 @@ import warnings
 from contextlib import closing, contextmanager
 from typing import Iterator
 
-from cyclecheck.measure.progress import progress
+from tqdm import tqdm
+
+from cyclecheck.progress import progress
 from cyclecheck.report.wording import printable
 
 _QUIET_SECONDS = 10
-_BAR_WIDTH = 20
-_WIPE = "\r\x1b[K"
+_BAR = "|{bar:20}| {n:.0f} of at most {total:g} s  {desc}"
 
 
 class ProgressLines(logging.Handler):
@@ -46,40 +47,29 @@ class ProgressLines(logging.Handler):
 
 
 class _ProgressBar(ProgressLines):
-    """One line that a terminal redraws. It fills as the budget is spent, and goes at the verdict.
-
-    It is drawn between samples, since a thread that drew it would disturb them.
-    """
+    """On a terminal, a bar that fills as the budget is spent, and goes at the verdict."""
 
     def __init__(self) -> None:
         super().__init__()
         self._lead = ""
-        self._redraws = self._stderr.isatty() and os.environ.get("TERM") != "dumb"
-        self._budget: tuple[float, float] | None = None  # when it began, and its seconds
+        redraws = self._stderr.isatty() and os.environ.get("TERM") != "dumb"
+        tqdm.monitor_interval = 0  # its thread would disturb the samples
+        self._bar = tqdm(file=self._stderr, leave=False, disable=not redraws, bar_format="{desc}")
 
     def emit(self, record: logging.LogRecord) -> None:
-        now = time.monotonic()
-        if hasattr(record, "budget_seconds"):
-            self._budget = now, record.budget_seconds
-        if not self._redraws:
-            super().emit(record)
-        elif record.levelno >= logging.WARNING:
-            print(_WIPE + printable(record.getMessage()), file=self._stderr, flush=True)
-        else:
-            columns = os.get_terminal_size(self._stderr.fileno()).columns or 80
-            line = f"{self._bar(now)}  {printable(record.getMessage())}"[: columns - 1]
-            print(_WIPE + line, end="", file=self._stderr, flush=True)
+        bar, message = self._bar, printable(record.getMessage())
+        if bar.disable:
+            return super().emit(record)
+        if record.levelno >= logging.WARNING:
+            return bar.write(message, file=self._stderr)
+        if seconds := getattr(record, "budget_seconds", 0):
+            self._started, bar.total, bar.bar_format = time.monotonic(), seconds, _BAR
+        bar.n = min(time.monotonic() - self._started, bar.total or 0)
+        return bar.set_description_str(message)
 
     def close(self) -> None:
-        if self._redraws and not self._stderr.closed:
-            print(_WIPE, end="", file=self._stderr, flush=True)
+        self._bar.close()
         super().close()
-
-    def _bar(self, now: float) -> str:
-        began, seconds = self._budget or (self._started, 0)
-        filled = int(_BAR_WIDTH * min(1, (now - began) / seconds)) if seconds else 0
-        limit = f" of at most {seconds:g}" if seconds else ""
-        return f"[{'#' * filled:.<{_BAR_WIDTH}}] {now - began:.0f}{limit} s"
 
 
 @contextmanager

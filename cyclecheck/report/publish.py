@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Mapping, Sequence
 
 from cyclecheck.report.page import write_report
-from cyclecheck.runs.result import Result
+from cyclecheck.results.result import Result
 from cyclecheck.runs.writer import RunWriter, unwritable
 
 

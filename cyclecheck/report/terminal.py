@@ -6,7 +6,7 @@ import sys
 from typing import Iterable, Sequence
 
 from cyclecheck.report import wording
-from cyclecheck.runs.result import OUTCOMES, Result
+from cyclecheck.results.result import OUTCOMES, Result
 
 _HEADER = ("outcome", "test", "claim", "measured", "bend", "samples", "gate")
 
@@ -23,7 +23,13 @@ def aligned(rows: Iterable[Sequence[str]]) -> list[str]:
 
 
 def closing_table(results: Sequence[Result]) -> list[tuple[str, str]]:
-    """Each line with its outcome, failures last, where the eye ends up.
+    """Each line with its outcome."""
+    rows = closing_rows(results)
+    return [(row[0], line) for row, line in zip(rows, aligned(rows))]
+
+
+def closing_rows(results: Sequence[Result]) -> list[tuple[str, ...]]:
+    """The header, and then failures last, where the eye ends up.
 
     The counters that merely came along with another are left to the report.
     """
@@ -33,8 +39,7 @@ def closing_table(results: Sequence[Result]) -> list[tuple[str, str]]:
     shown = [result for of_test in by_test.values() for result in wording.notable(of_test)]
     shown.sort(key=lambda result: -OUTCOMES.index(_outcome(result)))
     columns = len(_HEADER) if any(result.gate for result in shown) else -1
-    rows = [row[:columns] for row in (_HEADER, *map(_row, shown)) if shown]
-    return [(row[0], line) for row, line in zip(rows, aligned(rows))]
+    return [row[:columns] for row in (_HEADER, *map(_row, shown)) if shown]
 
 
 def _shown(text: str) -> str:

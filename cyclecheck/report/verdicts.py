@@ -10,7 +10,8 @@ from typing import Any, Iterable, Iterator, Sequence
 from cyclecheck.errors import InputError
 from cyclecheck.report import wording
 from cyclecheck.report.terminal import print_lines
-from cyclecheck.runs.result import OUTCOMES, Result
+from cyclecheck.results.result import OUTCOMES, Result
+from cyclecheck.scaling.evidence import per_shape
 
 
 def worst_outcome(results: Iterable[Result]) -> str:
@@ -66,7 +67,9 @@ def _description(result: Result, plot: str) -> Iterator[str]:
     yield f"{result.outcome}: {result.headline(claim)} ({result.origin})"
     if claim.fit and claim.fit.shape != "constant":
         slope, overhead = map(wording.with_interval, result.estimates.values())
-        yield f"  fit: {slope} per {wording.per(result, claim.fit)}, overhead {overhead}"
+        per = per_shape(result.subject.per, claim.fit.formula)
+        average = " on average" if claim.fit.terms else ""
+        yield f"  fit: {slope} per {per}{average}, overhead {overhead}"
     yield from (f"  {line}" for line in claim.evidence)
     if plot:
         yield f"  plot: {plot}"
@@ -93,4 +96,5 @@ def _summary(result: Result, plot: str) -> dict[str, Any]:
         "device": result.origin.device,
         "evidence": claim.evidence,
         "plot": plot or None,
+        "terms": claim.fit and claim.terms,
     }

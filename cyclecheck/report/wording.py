@@ -2,29 +2,40 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Iterable, Iterator, Sequence
 
-from cyclecheck.measure.subject import per_unit
-from cyclecheck.runs.result import Estimate, Result
-from cyclecheck.scaling import SHAPES, Fit, format_count
+from cyclecheck.results.ranking import is_off_its_fit
+from cyclecheck.results.result import Estimate, Result
+from cyclecheck.results.text import printable as printable
+from cyclecheck.scaling import Fit, format_count
 from cyclecheck.scaling.evidence import per_shape
 from cyclecheck.scaling.wording import format_share
+from cyclecheck.scaling.wording import with_interval as _with_interval
 
 HOST_CAVEAT = "Measured on the host CPU. These counts are not IPU cycles."
 
 
 def per(result: Result, fit: Fit) -> str:
     """What the slope is a cost of."""
-    # A user's own shape goes by "linear in f(x)".
-    formula = SHAPES[fit.shape].formula if fit.shape in SHAPES else fit.shape.rpartition(" ")[2]
-    return per_shape(per_unit(result.subject.parameter or "x"), formula)
+    return per_shape(result.subject.per, fit.formula)
 
 
 def claims(result: Result) -> str:
     """What was claimed, after whatever tells this series from the others of its test."""
     counter = result.counter if result.counter != "outer" else None
-    claimed = ", ".join(claim.claim for claim in result.claims)
-    return ": ".join(filter(None, [result.subject.name, counter, claimed])) or result.counter
+    claimed = ", ".join(claim.claim for claim in result.leading_claims) or "no claim"
+    return ": ".join(filter(None, [result.subject.name, counter, claimed]))
+
+
+def sides(result: Result) -> dict[str, str]:
+    """What to call each estimate. Those of a comparison go by their sessions."""
+    own, other = result.subject, result.subject.against
+    if other is None:
+        return {name: name for name in result.estimates}
+    if other == replace(own, against=None):
+        return {"count": own.label, "against": f"{own.label}, compiled again"}
+    return {"count": own.beside(other), "against": other.beside(own)}
 
 
 def figure(result: Result) -> str:
@@ -32,26 +43,37 @@ def figure(result: Result) -> str:
     fit = result.fit
     if fit is None:
         return " vs ".join(format_count(each.value) for each in result.estimates.values())
-    if fit.shape == "constant":
-        return f"{format_count(min(fit.counts))} to {format_count(max(fit.counts))}"
-    return f"{format_count(fit.slope)} per {per(result, fit)}"
+    if is_level(result):
+        return " to ".join(dict.fromkeys(map(format_count, (min(fit.counts), max(fit.counts)))))
+    if fit.bend and is_off_its_fit(result):
+        costs = map(format_count, (fit.bend.below, fit.bend.above))
+        return f"{', then '.join(costs)} per {per(result, fit)}"
+    return f"{format_count(fit.slope)} per {per(result, fit)}{' on average' * bool(fit.terms)}"
+
+
+def is_level(result: Result) -> bool:
+    """Whether its counts say more than its slope, as when an inner counter sees one batch."""
+    one_batch = result.counter.startswith("inner") and result.subject.per == "batch"
+    return result.fit is not None and (result.fit.shape == "constant" or one_batch)
 
 
 def bend(result: Result) -> str:
     fit = result.fit
-    return f"{fit.bend.size:.1%}" if fit and fit.bend and fit.shape != "constant" else ""
+    return f"{fit.bend.size:.1%}" if fit and fit.bend and not is_level(result) else ""
 
 
 def gate(result: Result) -> str:
     if result.gate is None:
         return ""
     change = result.gate.change
-    return result.gate.outcome + ("" if change is None else f" {change:+.1%}")
+    if change is None:
+        return result.gate.outcome
+    return f"{result.gate.outcome} {change:+.{2 if 5e-5 <= abs(change) < 0.01 else 1}%}"
 
 
 def caveats(results: Sequence[Result]) -> Iterator[str]:
     """What a reader must know before trusting a table of these results."""
-    if any(result.origin.device == "host" for result in results):
+    if any(result.origin.on_host for result in results):
         yield HOST_CAVEAT
     if seen := sorted(r.gate.least_seen for r in results if r.gate and r.gate.least_seen):
         least = " to ".join(dict.fromkeys(map(format_share, (seen[0], seen[-1]))))
@@ -68,10 +90,7 @@ def notable(results: Sequence[Result]) -> list[Result]:
 
 
 def with_interval(estimate: Estimate) -> str:
-    text = format_count(estimate.value)
-    if estimate.interval is None:
-        return text
-    return f"{text} ({' to '.join(map(format_count, estimate.interval))})"
+    return _with_interval(estimate.value, estimate.interval, format_count)
 
 
 def devices(results: Iterable[Result]) -> str:
@@ -81,8 +100,3 @@ def devices(results: Iterable[Result]) -> str:
 def machines(results: Iterable[Result]) -> list[str]:
     facts = [{**r.origin.machine, **r.origin.fingerprint, **r.origin.versions} for r in results]
     return sorted({" · ".join(f"{k} {v}" for k, v in each.items()) for each in facts if each})
-
-
-def printable(text: str) -> str:
-    """Users' text on one line, with nothing in it that a terminal or a font would act on."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

@@ -1,1 +1,1 @@
-"""The run folder, and files of measurements made elsewhere."""
+"""The run folder: writing it, reading it and resuming it."""

@@ -1,15 +1,21 @@
-"""samples.csv and summary.csv."""
+"""samples.csv, summary.csv and scaling.csv."""
 
 from __future__ import annotations
 
 import csv
+from itertools import chain
 from pathlib import Path
 from typing import Iterable, Iterator, Sequence
 
+from cyclecheck.results.profile import cost, dearest_first, record
+from cyclecheck.results.result import Estimate, Result, profiled
+from cyclecheck.results.scaling_table import scaling_table
+from cyclecheck.results.settings import setting_cells, setting_columns
 from cyclecheck.runs.folder import Run
-from cyclecheck.runs.result import Estimate, Result
 
 _SAMPLES = ("series", "parameter", "x", "counter", "round", "value", "unit", "device")
+_OF_AN_OPERATOR = ("name", "type", "count", "share", "compute", "exchange", "shapes")
+_PROFILE = ("series", "test", "x", *_OF_AN_OPERATOR, "unit", "device")
 _ESTIMATES = ("slope", "overhead", "count")
 _FORMULA_SIGNS = frozenset("=+-@\t\r")
 
@@ -17,7 +23,12 @@ _FORMULA_SIGNS = frozenset("=+-@\t\r")
 def write_tables(run: Run) -> None:
     samples = (row for result in run.results for row in _sample_rows(result))
     write_csv(run.folder / "samples.csv", _SAMPLES, samples)
-    write_csv(run.folder / "summary.csv", _SUMMARY, map(_summary_row, run.results))
+    settings = setting_columns(run.results)
+    summary = ((*_summary_row(result), *setting_cells(result, settings)) for result in run.results)
+    write_csv(run.folder / "summary.csv", (*_SUMMARY, *settings), summary)
+    write_csv(run.folder / "scaling.csv", *scaling_table(run.results))
+    if results := profiled(run.results):
+        write_csv(run.folder / "profile.csv", _PROFILE, chain(*map(_profile_rows, results)))
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -31,9 +42,11 @@ def estimate_columns(names: Iterable[str]) -> list[str]:
     return [name + end for name in names for end in ("", "_low", "_high")]
 
 
-def estimate_cells(estimates: Iterable[Estimate | None]) -> Iterator[float | None]:
+def estimate_cells(estimates: Iterable[Estimate | None]) -> list[float | None]:
+    cells: list[float | None] = []
     for each in estimates:
-        yield from (each.value, *(each.interval or (None, None))) if each else (None,) * 3
+        cells += (each.value, *(each.interval or (None, None))) if each else (None, None, None)
+    return cells
 
 
 _SUMMARY = (
@@ -45,7 +58,7 @@ _SUMMARY = (
 
 def _inert(row: Sequence[object]) -> list[object]:
     """Text that a spreadsheet would run as a formula gets the apostrophe that keeps it text."""
-    return [f"'{c}" if isinstance(c, str) and c[:1] in _FORMULA_SIGNS else c for c in row]
+    return [f"'{c}" if type(c) is str and c[:1] in _FORMULA_SIGNS else c for c in row]
 
 
 def _sample_rows(result: Result) -> Iterator[Sequence[object]]:
@@ -56,12 +69,27 @@ def _sample_rows(result: Result) -> Iterator[Sequence[object]]:
             yield (slug, *point, result.counter, number, value, origin.unit, origin.device)
 
 
+def _profile_rows(result: Result) -> Iterator[Sequence[object]]:
+    slug, origin = result.slug, result.origin
+    for profile in result.profiles:
+        for row in dearest_first(profile.rows()):
+            cells = dict(record(row), share=cost(row) / (profile.total or 1), shapes=row.shapes)
+            figures = map(cells.get, _OF_AN_OPERATOR)
+            yield (slug, result.test, profile.point, *figures, origin.unit, origin.device)
+
+
 def _summary_row(result: Result) -> Sequence[object]:
-    claim, fit = result.worst_claim, result.fit
+    claim, fit = result.lead, result.fit
     estimates = estimate_cells(map(result.estimates.get, _ESTIMATES))
     return (
         *(result.slug, result.test, result.subject.label, result.kind, result.subject.parameter),
-        *(result.counter, claim and claim.claim, result.outcome, fit and fit.shape, *estimates),
+        *(
+            result.counter,
+            None if claim is None else claim.claim,
+            result.outcome,
+            fit and fit.shape,
+            *estimates,
+        ),
         *(fit and fit.bend and fit.bend.size, result.samples),
         *(result.gate and result.gate.outcome, result.origin.unit, result.origin.device),
     )

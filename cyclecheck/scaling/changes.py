@@ -1,4 +1,4 @@
-"""Where a history moves to a new level. docs/history.md explains the method."""
+"""Where a history moves to a new level. docs/method.md explains the method."""
 
 from __future__ import annotations
 

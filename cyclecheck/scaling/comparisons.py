@@ -42,7 +42,7 @@ def judge_ratio(
         f"ratio {with_interval(first / second, interval, '{:.3f}'.format)}, limit {limit:g}",
     ]
     claim = f"cheaper than {names[1]}" if limit == 1 else f"within {limit:g} times {names[1]}"
-    return finding.verdict(claim, evidence, "move the limit further from the ratio")
+    return finding.verdict(claim, evidence, "set a limit further from the measured ratio")
 
 
 def judge_repeatable(
@@ -68,5 +68,8 @@ def judge_repeatable(
 def _of_a_pair(rounds: Iterable[Round]) -> Iterator[Round]:
     for counts in rounds:
         if counts.keys() != {0, 1}:
-            raise InputError(f"A round of a comparison is keyed 0 and 1, not {list(counts)}.")
+            raise InputError(
+                f"Each round of a comparison holds two counts, with the keys 0 and 1, "
+                f"but one has the keys {list(counts)}."
+            )
         yield counts

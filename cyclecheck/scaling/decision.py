@@ -6,7 +6,6 @@ A claim is a set of margins: contrasts that are all above zero exactly when the 
 from __future__ import annotations
 
 import math
-import time
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Callable, Iterable, NamedTuple, Optional, Sequence
@@ -17,11 +16,11 @@ from cyclecheck.errors import InputError
 from cyclecheck.scaling.contrasts import Contrasts
 from cyclecheck.scaling.estimators import RISK, Estimator, Ranks, estimators
 from cyclecheck.scaling.samples import Samples
-from cyclecheck.scaling.sampling import Budget
+from cyclecheck.scaling.sampling import Budget, SteadyRound, stopwatch
 from cyclecheck.scaling.verdict import Fit, Outcome, Round, Verdict
 from cyclecheck.scaling.wording import format_share
 
-EXACT_ROUNDS = 3
+EXACT_ROUNDS, STEADY_EXACT_ROUNDS = 3, 2  # a coarse or noisy clock can tie twice by luck
 FALSE_ALARM_RISK = 0.01  # for a claim that is only just true; it falls fast away from the edge
 INCLUSIVE = 1 + 1e-12  # stretches a limit so that a count exactly on it is within it
 
@@ -97,19 +96,18 @@ def settle(
             f"The budget must be a Budget, such as Budget(samples=300, seconds=5), not {budget!r}."
         )
     taken: list[Round] = []
-    deadline, ending = math.inf, Finding.ending
+    started, ending = math.inf, Finding.ending
     for counts in rounds:
-        taken.append(counts)
+        taken.append(dict(counts))
         samples = Samples.by_round(taken)
-        now = time.monotonic()
-        deadline = min(deadline, now + budget.seconds)
+        now = stopwatch.read()
+        started = min(started, now)
         if len(taken) < EXACT_ROUNDS:
-            continue
-        if len(samples.values) + len(counts) > budget.samples:
-            ending = f"the budget is {budget.samples} samples"
-            break
-        if now >= deadline:
-            ending = f"the budget is {budget.seconds:g} seconds"
+            steady = isinstance(counts, SteadyRound) and samples.exact
+            if not steady or len(taken) < STEADY_EXACT_ROUNDS:
+                continue
+        elif limit := budget.spent(counts, len(taken), now - started):
+            ending = f"the budget is {limit}"
             break
         estimator = estimators(samples)[0]
         # A few noisy rounds can agree by luck, so the rule waits until there are enough to rank.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from abc import ABC, abstractmethod
 from functools import lru_cache
 from statistics import NormalDist
 from typing import Protocol
@@ -45,27 +46,24 @@ class Ranks:
         return (float(low), float(high)) if np.isfinite([low, high]).all() else None
 
 
-class Spread:
-    """Trimmed means with Yuen's t bounds, for samples too few or too uneven to rank by round.
+class Levels(ABC):
+    """One level for each point, whose errors are independent and roughly bell-shaped."""
 
-    It assumes independent, roughly bell-shaped noise. With none to measure, the bounds close on
-    the counts as given.
-    """
+    def __init__(self, samples: Samples, levels: Floats) -> None:
+        self.samples, self.levels = samples, levels
 
-    def __init__(self, samples: Samples) -> None:
-        self.samples = samples
-        self._means, squares, kept = samples.trimmed
-        variance, self._freedom = _pooled(squares, kept.astype(float) - 1)
-        self._errors = self._means * np.sqrt(variance / kept)
+    @abstractmethod
+    def errors(self, risk: float) -> Floats:
+        """How far the truth may lie from each level."""
 
     def bounds(self, contrasts: Contrasts, risk: float = RISK) -> tuple[Floats, Floats]:
-        centre = contrasts.of(self._means)
+        centre = contrasts.of(self.levels)
         reach = np.linalg.norm(self._reaches(contrasts, risk), axis=1)
         return centre - reach, centre + reach
 
     def ratio(self, top: Contrasts, bottom: Contrasts) -> Interval | None:
         # Fieller's interval: every r for which `top - r * bottom` could be zero.
-        (over,), (under,) = top.of(self._means), bottom.of(self._means)
+        (over,), (under,) = top.of(self.levels), bottom.of(self.levels)
         if under <= 0:
             return None
         centre = over / under
@@ -80,9 +78,25 @@ class Spread:
 
     def _reaches(self, contrasts: Contrasts, risk: float) -> Floats:
         """How far the noise at each point could move each contrast."""
-        t = 0.0 if self.samples.noise is None else student_t(self._freedom, risk)
-        reaches: Floats = t * contrasts.weights * self._errors[contrasts.indexes]
+        reaches: Floats = contrasts.weights * self.errors(risk)[contrasts.indexes]
         return reaches
+
+
+class Spread(Levels):
+    """Trimmed means with Yuen's t bounds, for samples too few or too uneven to rank by round.
+
+    With no noise to measure, the bounds close on the counts as given.
+    """
+
+    def __init__(self, samples: Samples) -> None:
+        means, squares, kept = samples.trimmed
+        super().__init__(samples, means)
+        variance, self._freedom = _pooled(squares, kept.astype(float) - 1)
+        self._standard_errors: Floats = means * np.sqrt(variance / kept)
+
+    def errors(self, risk: float) -> Floats:
+        t = 0.0 if self.samples.noise is None else student_t(self._freedom, risk)
+        return t * self._standard_errors
 
 
 def estimators(samples: Samples) -> list[Estimator]:

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import math
 import re
+from typing import Callable, Iterator
 
 import numpy as np
 
+from cyclecheck.scaling.bends import relative_range
+from cyclecheck.scaling.diagnosis import better_claims, chord, knee, shapes_that_fit
 from cyclecheck.scaling.samples import Floats
-from cyclecheck.scaling.shapes import CONSTANT, SHAPES, Shape, knots, misfit, relative_range
-from cyclecheck.scaling.verdict import Bend, Fit, Outcome
+from cyclecheck.scaling.shapes import SHAPES, Shape, Sum
+from cyclecheck.scaling.sums import crossing
+from cyclecheck.scaling.verdict import Bend, Fit
 from cyclecheck.scaling.wording import (
     format_count,
     format_point,
@@ -19,30 +24,19 @@ from cyclecheck.scaling.wording import (
 )
 
 
-def shape_evidence(
-    outcome: Outcome, fit: Fit, shape: Shape, tolerance: float, per: str, flat: bool
-) -> list[str]:
-    """The numbers, then what they look like instead, or as well."""
-    points, counts = np.array(fit.points), np.array(fit.counts)
+def measures(fit: Fit, tolerance: float, per: str, rising: bool) -> list[str]:
+    """What was held to the tolerance. A bend says nothing of counts that fail to rise."""
+    limit = f"tolerance {format_tolerance(tolerance)}"
     if fit.bend is None:
-        lines = _extremes(points, counts)
-    else:
-        lines = _costs(fit, fit.bend, per_shape(per, shape.formula))
-    lines[-1] += f", tolerance {format_tolerance(tolerance)}"
+        lowest, highest = _extremes(np.array(fit.points), np.array(fit.counts))
+        return [lowest, f"{highest}, {limit}"]
+    below, above = _costs(fit, fit.bend, per_shape(per, fit.formula))
+    bend = with_interval(fit.bend.size, fit.bend.interval, format_share)
+    return [below, f"{above}   bend {bend}, {limit}" if rising else above]
 
-    others = {o.name: misfit(o, points, counts) for o in SHAPES.values() if o is not shape}
-    fitting = sorted((name for name in others if others[name] < tolerance), key=others.__getitem__)
-    if outcome == "pass" and fit.bend and (strays := _unjudged_strays(fit, tolerance)):
-        lines.append(f"off the line, but too near an end to be judged: {strays}")
-    if outcome == "pass" and fitting:
-        lines.append(f"also within the tolerance: {', '.join(fitting)}; a wider sweep would tell")
-    elif outcome == "fail" and flat:
-        lines.append("the count does not rise: constant fits")
-    elif outcome == "fail" and fitting:
-        lines.append(f"{fitting[0]} fits, to within {format_share(others[fitting[0]])}")
-    elif outcome == "fail":
-        lines.append(_cause(fit, shape))
-    return lines
+
+def falls(fit: Fit) -> bool:
+    return (fit.counts[-1] - fit.counts[0]) * (fit.scaled[-1] - fit.scaled[0]) < 0
 
 
 def per_shape(per: str, formula: str) -> str:
@@ -53,13 +47,75 @@ def per_shape(per: str, formula: str) -> str:
     return "unit of " + re.sub(r"\bx\b", lambda _: name, formula)
 
 
+def terms(fit: Fit, per: str) -> Iterator[str]:
+    """Each term of a sum, and where it overtakes the one before."""
+
+    def term(name: str) -> Callable[[Floats], Floats]:
+        return lambda x: fit.terms[name] * SHAPES[name].function(x)
+
+    for name, size in fit.terms.items():
+        yield f"{name} term: {format_count(size)} per {per_shape(per, SHAPES[name].formula)}"
+    present = [name for name, size in fit.terms.items() if size]
+    for slower, faster in zip(present, present[1:]):
+        at = crossing(term(slower), term(faster))
+        about = f"at about {format_point(float(f'{at:.3g}'))}"
+        if at < fit.points[0]:
+            yield f"the {faster} term is larger than the {slower} one at every point"
+        elif at <= fit.points[-1]:
+            yield f"the {faster} term overtakes the {slower} one {about}"
+        elif at < math.inf:
+            yield f"the {faster} term would overtake the {slower} one {about}, beyond the sweep"
+
+
+def doubts(fit: Fit, shape: Shape | Sum, tolerance: float) -> Iterator[str]:
+    """What a pass leaves open."""
+    points, counts = np.array(fit.points), np.array(fit.counts)
+    if fit.bend:
+        line = chord(np.array(fit.scaled), counts)
+        strays = np.abs(counts - line) > tolerance * line
+        strays[shape.axis(points, counts).knots] = False
+        if strays.any():
+            listed = format_some([format_point(point) for point in points[strays]])
+            yield f"off the fit, but too near an end of the sweep to be judged: {listed}"
+    if others := [name for name in shapes_that_fit(points, counts, tolerance) if name != fit.shape]:
+        yield f"{' or '.join(others)} would pass too; a wider sweep would tell them apart"
+
+
+def cause(fit: Fit, counts: Floats, tolerance: float, flat: bool) -> str:
+    """What the counts that decided a failure look like instead."""
+    if flat:
+        return "the count does not rise: constant fits"
+    points = np.array(fit.points)
+    if (corner := knee(points, counts, tolerance)) is not None:
+        return f"two straight lines fit: the knee is at {format_point(corner)}"
+    claims = better_claims(points, counts, tolerance)
+    claims.pop(fit.shape, None)
+    if claims:
+        return "; ".join(
+            f"{name} fits, to within {format_share(by)}" for name, by in claims.items()
+        )
+    if falls(fit):
+        return f"the count falls as {fit.formula} grows"
+    if len(points) == 3:
+        return "no other shape fits; with more points, a knee or a sum of shapes could show"
+    steps = np.diff(counts) / np.diff(points)
+    dearest = int(steps.argmax())
+    span = " to ".join(map(format_point, points[dearest : dearest + 2]))
+    return f"no other shape fits, and no sum of two; the count climbs fastest from {span}"
+
+
 def _costs(fit: Fit, bend: Bend, per: str) -> list[str]:
-    first, at, last = map(format_point, (fit.points[0], bend.at, fit.points[-1]))
-    below, above = _columns(
-        (f"{first} to {at}", f"{format_count(bend.below)} per {per}"),
-        (f"{at} to {last}", f"{format_count(bend.above)} per {per}"),
-    )
-    return [below, f"{above}   bend {with_interval(bend.size, bend.interval, format_share)}"]
+    def row(start: int, end: int, cost: float) -> tuple[str, str]:
+        span = f"{format_point(fit.points[start])} to {format_point(fit.points[end])}"
+        if not any(fit.terms.values()):
+            return span, f"{format_count(cost)} per {per}"
+        # A sum's axis means nothing to a reader, so its costs are given per unit of x.
+        stretch = (fit.scaled[end] - fit.scaled[start]) / (fit.points[end] - fit.points[start])
+        measured, fitted = format_count(cost * stretch), format_count(fit.slope * stretch)
+        return span, f"{measured} per {per}, where the sum gives {fitted}"
+
+    at = fit.points.index(bend.at)
+    return _columns(row(0, at, bend.below), row(at, -1, bend.above))
 
 
 def _extremes(points: Floats, counts: Floats) -> list[str]:
@@ -69,29 +125,6 @@ def _extremes(points: Floats, counts: Floats) -> list[str]:
         (f"highest at {format_point(points[order[-1]])}", format_count(counts[order[-1]])),
     )
     return [lowest, f"{highest}   range {format_share(relative_range(counts))}"]
-
-
-def _cause(fit: Fit, shape: Shape) -> str:
-    """What is wrong, when no other shape explains it."""
-    if (fit.counts[-1] - fit.counts[0]) * (fit.scaled[-1] - fit.scaled[0]) < 0:
-        return f"the count falls as {shape.formula} grows"
-    off_chord = np.abs(fit.counts - _chord(fit))
-    knee = format_point(fit.points[1 + int(off_chord[1:-1].argmax())])
-    return f"no {'rising' if shape is CONSTANT else 'other'} shape fits: the knee is at {knee}"
-
-
-def _unjudged_strays(fit: Fit, tolerance: float) -> str:
-    chord = _chord(fit)
-    strays = np.abs(fit.counts - chord) > tolerance * chord
-    strays[knots(np.array(fit.scaled))] = False
-    return format_some([format_point(fit.points[at]) for at in np.flatnonzero(strays)])
-
-
-def _chord(fit: Fit) -> Floats:
-    """At each point, the straight line from the first count to the last."""
-    along = (np.array(fit.scaled) - fit.scaled[0]) / (fit.scaled[-1] - fit.scaled[0])
-    chord: Floats = fit.counts[0] + along * (fit.counts[-1] - fit.counts[0])
-    return chord
 
 
 def _columns(*rows: tuple[str, str]) -> list[str]:

@@ -8,19 +8,12 @@ from typing import Iterable
 import numpy as np
 
 from cyclecheck.errors import InputError
+from cyclecheck.scaling.bends import Axis
 from cyclecheck.scaling.contrasts import Contrasts
 from cyclecheck.scaling.estimators import Estimator, estimators
 from cyclecheck.scaling.samples import Floats, Samples
-from cyclecheck.scaling.shapes import (
-    CONSTANT,
-    Expect,
-    Shape,
-    bend_sizes,
-    checked_points,
-    costs_around,
-    knots,
-    shape_of,
-)
+from cyclecheck.scaling.shapes import CONSTANT, Expect, Shape, Sum, checked_points, shape_of
+from cyclecheck.scaling.sums import best_sum, coefficient_weights
 from cyclecheck.scaling.verdict import Bend, Fit, Interval, Round
 
 
@@ -28,7 +21,7 @@ def fit_rounds(rounds: Iterable[Round], expect: Expect = "linear") -> Fit:
     """Fit rounds already taken, claiming nothing about them."""
     shape = shape_of(expect)
     samples = Samples.by_round(list(rounds))
-    checked_points(samples.points.tolist())
+    checked_points(samples.points.tolist(), expect)
     return fit_shape(estimators(samples)[0], shape)
 
 
@@ -43,19 +36,32 @@ def typical(values: Iterable[float]) -> tuple[float, Interval | None]:
     return median, _holding(median, interval)
 
 
-def fit_shape(estimator: Estimator, shape: Shape) -> Fit:
-    points = estimator.samples.points
-    scaled = shape.scale(points)
-    slope = slope_weights(scaled)
-    overhead = 1 / len(scaled) - scaled.mean() * slope
+def fit_shape(estimator: Estimator, shape: Shape | Sum) -> Fit:
+    points, counts = estimator.samples.points, estimator.samples.typical
+    axis, terms = shape.axis(points, counts), {}
+    if isinstance(shape, Sum):
+        columns = shape.scale(points)
+        constant, coefficients = best_sum(columns, counts)
+        terms = {term.name: size for term, size in zip(shape.terms, coefficients.tolist())}
+        # The intervals come from a fit of every term: noise may be all that left one at zero.
+        weights, rates = coefficient_weights(columns, counts), np.ptp(columns, 0) / np.ptp(points)
+        slope = _about(float(rates @ coefficients), estimator, rates @ weights[1:])
+        overhead = _about(constant, estimator, weights[0])
+    else:
+        weights = slope_weights(axis.scaled)
+        slope = estimate(estimator, Contrasts.over_all(weights))
+        overhead = estimate(
+            estimator, Contrasts.over_all(1 / len(points) - axis.scaled.mean() * weights)
+        )
     return Fit(
         shape.name,
         tuple(points.tolist()),
-        tuple(scaled.tolist()),
-        tuple(estimator.samples.typical.tolist()),
-        *estimate(estimator, Contrasts.over_all(slope)),
-        *estimate(estimator, Contrasts.over_all(overhead)),
-        bend=None if shape is CONSTANT else _largest_bend(estimator, scaled),
+        tuple(axis.scaled.tolist()),
+        tuple(counts.tolist()),
+        *slope,
+        *overhead,
+        bend=None if shape is CONSTANT else largest_bend(estimator, axis),
+        terms=terms,
     )
 
 
@@ -89,23 +95,26 @@ def unsigned(interval: Interval | None) -> Interval | None:
     return max(0.0, low, -high), max(abs(low), abs(high))
 
 
-def _largest_bend(estimator: Estimator, scaled: Floats) -> Bend:
-    candidates = knots(scaled)
-    belows, aboves = (
-        cost.of(estimator.samples.typical) for cost in costs_around(scaled, candidates)
-    )
-    sizes = bend_sizes(belows, aboves)
-    worst = int(sizes.argmax())
-    below, above = costs_around(scaled, candidates[[worst]])
+def largest_bend(estimator: Estimator, axis: Axis) -> Bend:
+    counts = estimator.samples.typical
+    sizes = axis.bends(counts)
+    knot = axis.knots[[sizes.argmax()]]
+    below, above = replace(axis, knots=knot).costs()
     gap = replace(below, weights=below.weights - above.weights)
-    signed = float(np.copysign(sizes[worst], belows[worst] - aboves[worst]))
+    signed = float(np.copysign(sizes.max(), gap.of(counts)[0]))
     return Bend(
-        at=float(estimator.samples.points[candidates[worst]]),
-        below=float(belows[worst]),
-        above=float(aboves[worst]),
+        at=float(estimator.samples.points[knot[0]]),
+        below=float(below.of(counts)[0]),
+        above=float(above.of(counts)[0]),
         size=abs(signed),
         interval=unsigned(ratio_interval(estimator, gap, above, signed)),
     )
+
+
+def _about(value: float, estimator: Estimator, weights: Floats) -> tuple[float, Interval | None]:
+    """The value, as uncertain as this weighted sum of the counts is."""
+    centre, ends = estimate(estimator, Contrasts.over_all(weights))
+    return value, ends and (value + (ends[0] - centre), value + (ends[1] - centre))
 
 
 def _holding(value: float, interval: Interval | None) -> Interval | None:

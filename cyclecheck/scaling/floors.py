@@ -12,9 +12,10 @@ import math
 
 import numpy as np
 
+from cyclecheck.scaling.bends import Axis
 from cyclecheck.scaling.decision import Early
-from cyclecheck.scaling.samples import Floats
-from cyclecheck.scaling.shapes import bend_sizes, costs_around, knots, line_margins
+from cyclecheck.scaling.estimators import Levels
+from cyclecheck.scaling.samples import Floats, Samples
 from cyclecheck.scaling.wording import format_share
 
 FLOOR_SAMPLES = 3  # the lowest at a point: their mean is its floor, and their range its blur
@@ -23,31 +24,43 @@ CLEARANCE = 0.2  # of the tolerance; a bend any closer to it is left to the sign
 FAILING_LEAD = 5  # in fewer rounds, stalls can hit every sample of a point and look like a floor
 
 
-def floors_agree(table: Floats, typical: Floats, scaled: Floats, tolerance: float) -> Early | None:
-    """The outcome, if the lowest samples, the typical ones and most rounds all point to it."""
-    rounds = len(table)
-    if rounds <= FLOOR_SAMPLES:
-        return None
-    margins = line_margins(scaled, tolerance)
-    inside = np.sum(margins.of(table) > 0, axis=0)
-    lead, straight = 2 * inside - rounds, margins.of(typical) > 0
+class Floors(Levels):
+    """Each point's floor, give or take its blur, which holds the truth about 95% of the time."""
 
-    floors, blur = _floors(table[-RECENT_ROUNDS:])
-    below, above = (cost.of(floors) for cost in costs_around(scaled, knots(scaled)))
-    bend = float(bend_sizes(below, above).max())
-    room = margins.of(floors)
+    def __init__(self, samples: Samples, table: Floats) -> None:
+        floors, self._blur = _floors(table[-RECENT_ROUNDS:])
+        super().__init__(samples, floors)
+
+    def errors(self, risk: float) -> Floats:
+        return self._blur * self.levels
+
+
+def floors_agree(samples: Samples, axis: Axis, tolerance: float) -> Early | None:
+    """The outcome, if the lowest samples, the typical ones and most rounds all point to it."""
+    table = samples.table
+    if table is None or len(table) <= FLOOR_SAMPLES:
+        return None
+    rounds, margins = len(table), axis.margins(tolerance)
+    inside = np.sum(margins.of(table) > 0, axis=0)
+    lead, straight = 2 * inside - rounds, margins.of(samples.typical) > 0
+
+    floors = Floors(samples, table)
+    above = axis.costs()[1].of(floors.levels)
+    bend = float(axis.bends(floors.levels).max())
+    room = margins.of(floors.levels)
     band = np.tile(tolerance * np.abs(above), 2)  # what the room would be with no bend at all
     clear = np.abs(room) > CLEARANCE * band
 
     # Each witness scores in units of what chance alone would do to it, and the scores add up:
     # `vote + 2.5 * room / doubt >= 3`, multiplied out because a doubt can be zero.
     vote = np.abs(lead) / math.sqrt(rounds)
-    doubt = blur * np.linalg.norm(margins.weights * floors[margins.indexes], axis=1)
+    doubt = floors.bounds(margins)[1] - room
     if np.all(straight & clear & (room > 0) & (lead > 0) & (2.5 * room >= (3 - vote) * doubt)):
         return Early("pass", _reason(bend, inside.min(), rounds))
 
-    # Noise seldom lands inside the tolerance and often outside it, so a failure needs more.
-    bent = ~straight & clear & (room < 0) & (lead <= -FAILING_LEAD)
+    # Noise seldom lands inside the tolerance and often outside it, so a failure needs more:
+    # the floors' whole interval, which the verdict then shows, must lie beyond the tolerance.
+    bent = ~straight & clear & (room + doubt < 0) & (lead <= -FAILING_LEAD)
     bent &= doubt <= 0.6 * vote * band  # floors as blurred as the band will stray by chance
     if np.any(bent & (0.5 * (band - room) >= (3.25 - vote) * doubt)):
         return Early("fail", _reason(bend, rounds - inside.min(), rounds))
@@ -65,4 +78,7 @@ def _floors(table: Floats) -> tuple[Floats, float]:
 
 
 def _reason(bend: float, agreeing: int, rounds: int) -> str:
-    return f"the lowest samples bend {format_share(bend)}, and {agreeing} of {rounds} rounds agree"
+    return (
+        f"the least disturbed samples bend {format_share(bend)}, "
+        f"and {agreeing} of {rounds} rounds give the same verdict"
+    )

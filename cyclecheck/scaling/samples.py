@@ -44,7 +44,8 @@ class Samples:
         except TypeError:
             point = next(point for point in points if np.ndim(counts[point]) == 0)
             raise InputError(
-                f"The counts at {point} must be a list, even of one, not {counts[point]!r}."
+                f"The counts at {point} must be a list, even if there is only one, "
+                f"not {counts[point]!r}."
             ) from None
         if not sizes.all():
             raise InputError(f"The point {points[sizes.argmin()]} has no count.")
@@ -70,7 +71,10 @@ class Samples:
         points = rounds[0].keys()
         for counts in rounds:
             if counts.keys() != points:
-                raise InputError(f"One round has {sorted(points)} and another {sorted(counts)}.")
+                raise InputError(
+                    f"Every round must have the same points, but one has {sorted(points)} "
+                    f"and another {sorted(counts)}."
+                )
         samples = cls.by_point({point: [counts[point] for counts in rounds] for point in points})
         return replace(samples, in_rounds=True)
 

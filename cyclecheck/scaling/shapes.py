@@ -1,4 +1,4 @@
-"""What it means for counts to have a shape."""
+"""The shapes that counts can be claimed to have, and the points that can show one."""
 
 from __future__ import annotations
 
@@ -11,15 +11,14 @@ from typing import Callable, Iterable, Union
 import numpy as np
 
 from cyclecheck.errors import InputError
-from cyclecheck.scaling.contrasts import Contrasts
-from cyclecheck.scaling.samples import Floats, Indexes
+from cyclecheck.scaling.bends import Axis, knots
+from cyclecheck.scaling.samples import Floats
 from cyclecheck.scaling.sampling import Point
+from cyclecheck.scaling.sums import best_sum
+from cyclecheck.scaling.verdict import FORMULAS
 from cyclecheck.scaling.wording import format_point
 
 Expect = Union[str, Callable[[float], float]]
-
-EDGE = 0.1  # of the range; closer to an end than this, a cost per unit is mostly noise
-LARGEST_BEND = 1000.0  # stands in for the infinite bend of a series that levels off
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class Shape:
     function: Callable[[Floats], Floats]
 
     def scale(self, points: Floats) -> Floats:
-        """The axis against which counts of this shape are a straight line."""
+        """The function at each point."""
         with np.errstate(all="ignore"):
             scaled = self.function(points)
             steps = np.sign(np.diff(scaled))
@@ -37,34 +36,73 @@ class Shape:
         if usable.all():
             usable[1:] = steps * steps[0] > 0
         if not usable.all():
+            at = usable.argmin()
             raise InputError(
-                f"{self.formula} must be finite, and only rise or only fall over the points, "
-                f"but at {format_point(points[usable.argmin()])} it is {scaled[usable.argmin()]:g}."
+                f"{self.formula} must be finite and keep to one direction over the points, but "
+                f"at {format_point(points[at])} it is {scaled[at]:g}. Leave that point out."
             )
         return scaled
 
+    def axis(self, points: Floats, counts: Floats) -> Axis:
+        scaled = self.scale(points)
+        return Axis(scaled, knots(scaled))
 
-CONSTANT = Shape("constant", "x", lambda x: x)
-SHAPES = {
-    shape.name: shape
-    for shape in (
-        CONSTANT,
-        Shape("linear", "x", lambda x: x),
-        Shape("nlogn", "x log2 x", lambda x: x * np.log2(np.where(x == 0, 1, x))),
-        Shape("quadratic", "x^2", lambda x: x**2),
-        Shape("cubic", "x^3", lambda x: x**3),
-    )
+
+@dataclass(frozen=True)
+class Sum:
+    """Two shapes or more, in the proportions that suit the counts best."""
+
+    terms: tuple[Shape, ...]  # the slowest to grow first
+
+    @property
+    def name(self) -> str:
+        return "+".join(term.name for term in self.terms)
+
+    def scale(self, points: Floats) -> Floats:
+        """A column for each term."""
+        columns = np.column_stack([term.scale(points) for term in self.terms])
+        for term, column in zip(self.terms, columns.T):
+            if column[-1] < column[0]:
+                raise InputError(
+                    f"Every term of {self.name} must rise over the points, but {term.formula} "
+                    "falls. Use points of 1 or more."
+                )
+        return columns
+
+    def axis(self, points: Floats, counts: Floats) -> Axis:
+        """The fitted sum, in units of its average cost per unit of x; or x, if no term rises."""
+        columns = self.scale(points)
+        rise = columns @ best_sum(columns, counts)[1]
+        scaled = rise * np.ptp(points) / np.ptp(rise) if rise.any() else points
+        # Each term after the first can straighten one bend, and one must be left to judge.
+        return Axis(scaled, knots(points, len(self.terms)))
+
+
+_FUNCTIONS: dict[str, Callable[[Floats], Floats]] = {
+    "constant": lambda x: x,
+    "linear": lambda x: x,
+    "nlogn": lambda x: x * np.log2(np.where(x == 0, 1, x)),
+    "quadratic": lambda x: x**2,
+    "cubic": lambda x: x**3,
 }
+SHAPES = {name: Shape(name, formula, _FUNCTIONS[name]) for name, formula in FORMULAS.items()}
+CONSTANT = SHAPES["constant"]
 
 
-def shape_of(expect: Expect) -> Shape:
+def shape_of(expect: Expect) -> Shape | Sum:
     if callable(expect):
         name = getattr(expect, "__name__", "")
         formula = f"{name if name.isidentifier() else 'f'}(x)"
         return Shape(f"linear in {formula}", formula, partial(_apply, expect, formula))
-    if not isinstance(expect, str) or expect not in SHAPES:
-        raise InputError(f"Expect {', '.join(SHAPES)} or a function of the point, not {expect!r}.")
-    return SHAPES[expect]
+    names = {name.strip() for name in expect.lower().split("+")} if isinstance(expect, str) else {}
+    if not names or any(name not in SHAPES for name in names):
+        raise InputError(
+            f"{expect!r} is not a shape. Use one of {', '.join(SHAPES)}, "
+            "or a sum such as linear+quadratic."
+        )
+    # Every shape has an overhead, so a constant adds nothing to a sum.
+    terms = [shape for shape in SHAPES.values() if shape.name in names and shape is not CONSTANT]
+    return Sum(tuple(terms)) if len(terms) > 1 else next(iter(terms), CONSTANT)
 
 
 def _apply(function: Callable[[float], float], formula: str, points: Floats) -> Floats:
@@ -92,71 +130,28 @@ def checked_points(points: Iterable[Point], expect: Expect = "linear") -> tuple[
             raise InputError(f"A point must be a finite number, not {point!r}.")
     values, firsts = np.unique(np.array(given, float), return_index=True)
     distinct = tuple(given[index] for index in firsts.tolist())
+    shape = shape_of(expect)
+    if isinstance(shape, Sum) and len(distinct) < len(shape.terms) + 2:
+        fitted = len(shape.terms) + 1
+        raise InputError(
+            f"{shape.name} needs {fitted + 1} distinct points or more, because its terms and "
+            f"overhead can fit any {fitted}. This sweep has {_counted(distinct)}."
+        )
     if len(distinct) < 3:
         raise InputError(
             "A sweep needs three distinct points or more, because a line fits any two. "
-            f"This one has {' and '.join(map(format_point, distinct)) or 'none'}."
+            f"This sweep has {_counted(distinct)}."
         )
-    shape_of(expect).scale(values)
+    shape.scale(values)
     return distinct
 
 
-def knots(scaled: Floats) -> Indexes:
-    """The points at which the bend is judged."""
-    off_centre = np.abs((scaled[1:-1] - scaled[0]) / (scaled[-1] - scaled[0]) - 0.5)
-    inside = np.flatnonzero(off_centre <= 0.5 - EDGE + 1e-9)
-    return 1 + (inside if inside.size else off_centre.argmin(keepdims=True))
-
-
-def costs_around(scaled: Floats, at: Indexes) -> tuple[Contrasts, Contrasts]:
-    """The cost per unit from the first point up to each of `at`, and from there up to the last."""
-    indexes = np.column_stack([np.zeros_like(at), at, np.full_like(at, len(scaled) - 1)])
-    below = np.outer(1 / (scaled[at] - scaled[0]), [-1, 1, 0])
-    above = np.outer(1 / (scaled[-1] - scaled[at]), [0, -1, 1])
-    return Contrasts(indexes, below), Contrasts(indexes, above)
-
-
-def bend_sizes(below: Floats, above: Floats) -> Floats:
-    gap = np.abs(below - above)
-    base = np.maximum(np.abs(above), gap / LARGEST_BEND)
-    sizes: Floats = np.divide(gap, base, out=np.zeros_like(gap), where=gap > 0)
-    return sizes
-
-
-def line_margins(scaled: Floats, tolerance: float) -> Contrasts:
-    """At each knot, the room left before the bend reaches the tolerance, one way and the other.
-
-    The two add up to a multiple of the cost per unit, so both are positive only if the counts rise.
-    """
-    below, above = costs_around(scaled, knots(scaled))
-    room, gap = tolerance * above.weights, below.weights - above.weights
-    return Contrasts(np.tile(above.indexes, (2, 1)), np.vstack([room - gap, room + gap]))
-
-
-def level_margins(counts: Floats, tolerance: float) -> Contrasts:
-    """The room left before each point is too far above the lowest, or below the highest.
-
-    The range of a single round will not do, because noise alone widens it.
-    """
-    order, size = np.argsort(counts), len(counts)
-    higher = np.concatenate([order[1:], np.full(size - 2, order[-1])])
-    lower = np.concatenate([np.full(size - 1, order[0]), order[1:-1]])
-    middle = np.tile(order[[(size - 1) // 2, size // 2]], (len(higher), 1))
-    weights = np.tile([-1, 1, tolerance / 2, tolerance / 2], (len(higher), 1))
-    return Contrasts(np.column_stack([higher, lower, middle]), weights)
-
-
-def relative_range(counts: Floats) -> float:
-    return float(np.ptp(counts) / np.median(counts))
-
-
-def misfit(shape: Shape, points: Floats, counts: Floats) -> float:
-    """The tolerance that these counts need in order to have this shape."""
-    if shape is CONSTANT:
-        return relative_range(counts)
-    try:
-        scaled = shape.scale(points)
-    except InputError:
-        return math.inf
-    below, above = (cost.of(counts) for cost in costs_around(scaled, knots(scaled)))
-    return float(bend_sizes(below, above).max()) if above.min() > 0 else math.inf
+def _counted(points: tuple[float, ...]) -> str:
+    """Such as "one point, at 128", for up to five points."""
+    if not points:
+        return "none"
+    *others, last = map(format_point, points)
+    if not others:
+        return f"one point, at {last}"
+    number = ("two", "three", "four", "five")[len(others) - 1]
+    return f"{number} points, at {', '.join(others)} and {last}"

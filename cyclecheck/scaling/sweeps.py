@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Callable, Iterable, Iterator, Mapping, Sequence, cast
 
 import numpy as np
 
 from cyclecheck.errors import InputError
+from cyclecheck.scaling.bends import Axis, level_margins
 from cyclecheck.scaling.contrasts import Contrasts
 from cyclecheck.scaling.decision import (
     FALSE_ALARM_RISK,
@@ -22,23 +23,13 @@ from cyclecheck.scaling.decision import (
     weigh,
 )
 from cyclecheck.scaling.estimators import Estimator
-from cyclecheck.scaling.evidence import shape_evidence
-from cyclecheck.scaling.fitting import fit_shape, slope_weights
-from cyclecheck.scaling.floors import floors_agree
+from cyclecheck.scaling.evidence import cause, doubts, falls, measures, terms
+from cyclecheck.scaling.fitting import fit_shape, largest_bend, slope_weights
+from cyclecheck.scaling.floors import Floors, floors_agree
 from cyclecheck.scaling.samples import Samples
 from cyclecheck.scaling.sampling import DEFAULT_BUDGET, Budget, Point, shuffled_rounds
-from cyclecheck.scaling.shapes import (
-    CONSTANT,
-    SHAPES,
-    Expect,
-    Shape,
-    checked_points,
-    knots,
-    level_margins,
-    line_margins,
-    shape_of,
-)
-from cyclecheck.scaling.verdict import Outcome, Round, Verdict
+from cyclecheck.scaling.shapes import CONSTANT, SHAPES, Expect, Shape, Sum, checked_points, shape_of
+from cyclecheck.scaling.verdict import Bend, Outcome, Round, Verdict
 from cyclecheck.scaling.wording import format_count, with_interval
 
 FLAT = 0.05  # of the count; a rise that may be larger than this is never called flat
@@ -56,7 +47,8 @@ def check_scaling(
 ) -> Verdict:
     """Sample `measure(x)` at the points until it is clear whether it has the expected shape.
 
-    `expect` is "constant", "linear", "nlogn", "quadratic", "cubic" or a function of the point.
+    `expect` is "constant", "linear", "nlogn", "quadratic", "cubic", a sum of those such as
+    "linear+quadratic", or a function of the point.
     `tolerance` is the bend allowed: how far the cost per unit below a point may differ from the
     cost per unit above it. `seed` fixes the order of the samples.
     """
@@ -81,7 +73,8 @@ def judge_scaling(
     """Whether the counts have the expected shape, taking only as many rounds as that needs."""
     check_tolerance(tolerance)
     claim = _HasShape(shape_of(expect), tolerance)
-    return claim.verdict(settle(_of_a_sweep(rounds), claim.rule, budget, claim.shortcut), per)
+    finding = settle(_of_a_sweep(rounds, expect), claim.rule, budget, claim.shortcut)
+    return claim.verdict(finding, per)
 
 
 def judge_samples(
@@ -94,7 +87,7 @@ def judge_samples(
     """The same for counts already taken, any number at each point, all of them used."""
     check_tolerance(tolerance)
     claim = _HasShape(shape_of(expect), tolerance)
-    checked_points(samples)
+    checked_points(samples, expect)
     checked = Samples.by_point(samples)
     rounds: list[dict[float, float]] = [{} for _ in range(checked.sizes.max())]
     for point, counts in samples.items():
@@ -118,12 +111,12 @@ def judge_cost(
     cost = with_interval(fit.slope, fit.slope_interval, format_count)
     evidence = f"{cost} per {per}, {fit.slope / limit:.1%} of the limit of {format_count(limit)}"
     claim = f"within {format_count(limit)} per {per}"
-    return finding.verdict(claim, [evidence], "move the limit further from the cost", fit=fit)
+    return finding.verdict(claim, [evidence], "set a limit further from the measured cost", fit=fit)
 
 
 @dataclass(frozen=True)
 class _HasShape:
-    shape: Shape
+    shape: Shape | Sum
     tolerance: float
 
     def rule(self, estimator: Estimator, last: bool) -> Outcome:
@@ -131,15 +124,17 @@ class _HasShape:
         if self.shape is CONSTANT:
             margins = level_margins(estimator.samples.typical, self.tolerance)
             return weigh(estimator, margins, chances=math.comb(len(points), 2))
-        scaled = self.shape.scale(points)
-        outcome = weigh(estimator, line_margins(scaled, self.tolerance), len(knots(scaled)))
+        axis = self._axis(estimator.samples)
+        outcome = weigh(estimator, axis.margins(self.tolerance), len(axis.knots))
         return "fail" if outcome == "inconclusive" and last and self._flat(estimator) else outcome
 
     def shortcut(self, samples: Samples) -> Early | None:
-        if self.shape is CONSTANT or samples.table is None or samples.exact:
+        if self.shape is CONSTANT or samples.exact:
             return None
-        scaled = self.shape.scale(samples.points)
-        return floors_agree(samples.table, samples.typical, scaled, self.tolerance)
+        return floors_agree(samples, self._axis(samples), self.tolerance)
+
+    def _axis(self, samples: Samples) -> Axis:
+        return self.shape.axis(samples.points, samples.typical)
 
     def _flat(self, estimator: Estimator) -> bool:
         """Whether the rise from end to end is both small and too small to tell from none.
@@ -152,21 +147,46 @@ class _HasShape:
         small = min(FLAT, self.tolerance) * np.median(counts)
         return bool(low <= 0 <= high and max(high, np.ptp(counts)) < small)
 
+    def _deciding_bend(self, outcome: Outcome, estimator: Estimator) -> Bend:
+        """The bend as the evidence that decided saw it, so that it never contradicts a failure."""
+        samples, axis = estimator.samples, self._axis(estimator.samples)
+        if outcome != "fail":
+            return largest_bend(estimator, axis)
+        # The largest bend may be noise, where a smaller one is beyond doubt.
+        margins = axis.margins(self.tolerance)
+        broken = np.maximum(estimator.bounds(margins)[1], margins.of(samples.typical)) <= 0
+        sure = axis.knots[broken.reshape(2, -1).any(axis=0)]
+        if not sure.size:  # it failed for being flat, where a bend means nothing
+            return replace(largest_bend(estimator, axis), interval=None)
+        return largest_bend(estimator, replace(axis, knots=sure))
+
     def verdict(self, finding: Finding, per: str) -> Verdict:
-        fit = fit_shape(finding.estimator, self.shape)
-        flat = self.shape is not CONSTANT and self._flat(finding.estimator)
-        evidence = shape_evidence(finding.outcome, fit, self.shape, self.tolerance, per, flat)
+        samples, deciding = finding.estimator.samples, finding.estimator
+        fit, counts, flat = fit_shape(deciding, self.shape), samples.typical, False
+        early = self.shortcut(samples)
+        if early and early.outcome == finding.outcome and samples.table is not None:
+            deciding = Floors(samples, samples.table)
+            counts = deciding.levels
+        if self.shape is not CONSTANT:
+            fit = replace(fit, bend=self._deciding_bend(finding.outcome, deciding))
+            flat = self._flat(finding.estimator)
+        failed = finding.outcome == "fail"
+        evidence = measures(fit, self.tolerance, per, rising=not (failed and (flat or falls(fit))))
         if finding.reason and fit.bend and fit.bend.above > 0:
             low, high = fit.bend.interval or (0, math.inf)
             if low <= self.tolerance <= high:  # the interval alone would leave a reader in doubt
-                evidence.insert(2, finding.reason)
+                evidence.append(finding.reason)
+        if failed:
+            evidence.append(cause(fit, counts, self.tolerance, flat))
+        elif finding.outcome == "pass":
+            evidence += [*terms(fit, per), *doubts(fit, self.shape, self.tolerance)]
         wider = "use fewer points" if len(fit.points) > MANY_POINTS else "spread the points wider"
         remedy = "loosen the tolerance" if self.shape is CONSTANT else wider
         return finding.verdict(self.shape.name, evidence, remedy, self.tolerance, fit)
 
 
-def _of_a_sweep(rounds: Iterable[Round]) -> Iterator[Round]:
+def _of_a_sweep(rounds: Iterable[Round], expect: Expect = "linear") -> Iterator[Round]:
     for index, counts in enumerate(rounds):
         if index == 0:
-            checked_points(counts)
+            checked_points(counts, expect)
         yield counts

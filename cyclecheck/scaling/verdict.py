@@ -3,13 +3,27 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Literal, Mapping, NoReturn, Tuple
+from statistics import median
+from typing import Literal, Mapping, NoReturn, Optional, Tuple
+
+from cyclecheck.errors import Inconclusive
 
 Outcome = Literal["pass", "fail", "inconclusive"]
 Interval = Tuple[float, float]
 """A 95% confidence interval."""
 Round = Mapping[float, float]
 """One count for each point, in the order they were taken."""
+
+FORMULAS = {
+    "constant": "x",  # fitted as a line, whose slope should come to nothing
+    "linear": "x",
+    "nlogn": "x log2 x",
+    "quadratic": "x^2",
+    "cubic": "x^3",
+}
+"""The named shapes, the slowest to grow first."""
+
+_VERBS = {"pass": "is", "fail": "is not", "inconclusive": "may or may not be"}
 
 
 @dataclass(frozen=True)
@@ -20,35 +34,62 @@ class Bend:
     below: float  # cost per unit from the first point up to `at`
     above: float  # and from there up to the last
     size: float  # their gap, relative to `above`
-    interval: Interval | None
+    interval: Optional[Interval]
 
 
 @dataclass(frozen=True)
 class Fit:
-    """`count = overhead + slope * shape(x)`, over the points in rising order."""
+    """`count = overhead + slope * scaled`, over the points in rising order.
+
+    For a sum of shapes, the slope is the average cost per unit of x over the sweep.
+    """
 
     shape: str
-    points: tuple[float, ...]
-    scaled: tuple[float, ...]  # shape(x) at each point
-    counts: tuple[float, ...]  # the typical count at each point, which the fit rests on
+    points: Tuple[float, ...]
+    scaled: Tuple[float, ...]  # the shape's value at each point
+    counts: Tuple[float, ...]  # the typical count at each point, which the fit rests on
     slope: float
-    slope_interval: Interval | None  # None when the noise is unknown
+    slope_interval: Optional[Interval]  # None when the noise is unknown
     overhead: float
-    overhead_interval: Interval | None
-    bend: Bend | None
+    overhead_interval: Optional[Interval]
+    bend: Optional[Bend]
+    terms: Mapping[str, float] = field(default_factory=dict, hash=False)  # of a sum only
+
+    @property
+    def formula(self) -> str:
+        """What the slope is a cost of, such as "x^2"."""
+        # A user's function is stored as "linear in f(x)".
+        return "x" if self.terms else FORMULAS.get(self.shape, self.shape.rpartition(" ")[2])
 
 
-@dataclass(frozen=True)
+@dataclass
 class Verdict:
     """The outcome of one claim."""
 
     outcome: Outcome
     claim: str  # reads on from "is" or "is not": "linear", "cheaper than B"
-    evidence: tuple[str, ...]  # lines for a person: the numbers, the cause, the next step
-    rounds: tuple[Round, ...] = field(repr=False)
-    noise: float | None  # standard deviation at a point over its level; None if unknown
-    tolerance: float | None = None
-    fit: Fit | None = None  # for claims about a sweep
+    evidence: Tuple[str, ...]  # lines for a person: the numbers, the cause, the next step
+    rounds: Tuple[Round, ...] = field(repr=False)
+    noise: Optional[float]  # standard deviation at a point over its level; None if unknown
+    tolerance: Optional[float] = None
+    fit: Optional[Fit] = None  # for claims about a sweep
+    heading: str = field(default="", compare=False)  # says what was counted, where that is known
+    asserted: bool = field(default=False, compare=False)  # whether `require` has been called
+
+    def require(self) -> Verdict:
+        """This verdict if it is a pass; otherwise AssertionError or Inconclusive."""
+        __tracebackhide__ = True
+        self.asserted = True
+        if self.outcome == "pass":
+            return self
+        message = "\n  ".join([self.heading or f"the count {self.predicate}", *self.evidence])
+        raise AssertionError(message) if self.outcome == "fail" else Inconclusive(message)
+
+    @property
+    def predicate(self) -> str:
+        """Such as "is not linear"."""
+        text = f"{_VERBS[self.outcome]} {self.claim}"
+        return text.replace("is not not ", "is ").replace("be not ", "be ")
 
     @property
     def slope(self) -> float:
@@ -67,6 +108,13 @@ class Verdict:
         return self._fitted.overhead_interval
 
     @property
+    def terms(self) -> dict[str, float]:
+        """The coefficient of each shape that was claimed."""
+        fit = self._fitted
+        alone = median(fit.counts) if fit.shape == "constant" else fit.slope
+        return dict(fit.terms or {fit.shape: alone})
+
+    @property
     def bend(self) -> Bend | None:
         return self._fitted.bend
 
@@ -81,4 +129,6 @@ class Verdict:
         return self.fit
 
     def __bool__(self) -> NoReturn:
-        raise TypeError('A verdict has three outcomes: write `verdict.outcome == "pass"`.')
+        raise TypeError(
+            "A verdict has three outcomes: call `verdict.require()`, or read `.outcome`."
+        )

@@ -6,15 +6,17 @@ This module imports `onnx`, so import it only once a device is chosen.
 from __future__ import annotations
 
 import hashlib
+import re
 from dataclasses import dataclass
 from types import ModuleType
-from typing import Any, Mapping
+from typing import Any, Iterator, Mapping
 
 import onnx
 
 from cyclecheck.errors import InputError
+from cyclecheck.weights import Weights, pieces, whole_size
 from cyclecheck.workloads.inputs import Array, made_up_integers, one_batch
-from cyclecheck.workloads.loading import copy_model, describe, load_model
+from cyclecheck.workloads.loading import copy_model, describe, load_outline, whole_model
 from cyclecheck.workloads.model import Model, Workload
 from cyclecheck.workloads.portability import fit_for_ipu, warn_if_unfit_for_ipu
 
@@ -24,16 +26,27 @@ _STAGE = "__pipeline_stage"
 _OVERLAPPED = {"__tile_set": "1", "__exchange_strategy": "1"}  # TileSet.IO, OverlapInnerLoop
 _BROADCAST = ("__replicated_stream_mode", "0")
 _DEBUG = "__debug_"
+_UNNAMED = "BuilderGraph"
 
 
 @dataclass(frozen=True)
 class Graph:
     """An ONNX model with the tensors to feed and to bring back."""
 
-    model: onnx.ModelProto
+    outline: onnx.ModelProto  # the model, less the data of its large tensors
+    weights: Weights  # that data
     anchors: tuple[str, ...]
     batch: Mapping[str, Array]  # one batch of each streamed input
     notes: tuple[str, ...] = ()  # what its results should say about it
+
+    @property
+    def model(self) -> onnx.ModelProto:
+        """A new copy, with its weights inside. The outline has all but their values."""
+        return whole_model(self.outline)
+
+    @property
+    def size(self) -> int:
+        return whole_size(self.outline.SerializeToString())
 
     @property
     def virtual_graphs(self) -> int:
@@ -44,31 +57,45 @@ class Graph:
     def pipeline_stages(self) -> int:
         return len(self._annotations(_STAGE) or self._annotations(_IPU))
 
+    @property
+    def input_settings(self) -> dict[str, str]:
+        """How the inputs are streamed, which the Builder keeps outside the graph."""
+        entries = sorted((entry.key, entry.value) for entry in self.outline.metadata_props)
+        return {key: value for key, value in entries if not key.startswith(_DEBUG)}
+
     def is_broadcast(self, name: str) -> bool:
         """Whether every replica gets the same batch of this input."""
         key, value = _BROADCAST
-        settings = {entry.key: entry.value for entry in self.model.metadata_props}
-        return settings.get(f"{key}/{name}") == value
+        return self.input_settings.get(f"{key}/{name}") == value
 
-    def serialize(self, *, overlap_io: bool) -> bytes:
+    def serialize(self, *, overlap_io: bool, whole: bool = True) -> bytes:
         """The model for a session, with its inputs streamed through IO tiles if asked."""
-        if not overlap_io:
-            return bytes(self.model.SerializeToString())
-        model = copy_model(self.model)
-        settings = {entry.key: entry.value for entry in model.metadata_props}
-        for name in self.batch:
-            settings.update({f"{key}/{name}": value for key, value in _OVERLAPPED.items()})
-        onnx.helper.set_model_props(model, settings)
-        return bytes(model.SerializeToString())
+        model = copy_model(self.outline)
+        if overlap_io:
+            settings = {entry.key: entry.value for entry in model.metadata_props}
+            for name in self.batch:
+                settings.update({f"{key}/{name}": value for key, value in _OVERLAPPED.items()})
+            onnx.helper.set_model_props(model, settings)
+        outline = bytes(model.SerializeToString())
+        return b"".join(pieces(outline)) if whole else outline
 
     def digest(self) -> str:
-        """Names the computation, without PopART's debug ids, which count up through a process."""
-        graph = copy_model(self.model).graph
-        _drop_debug_ids(graph)
-        return hashlib.sha256(graph.SerializeToString() + repr(self.anchors).encode()).hexdigest()
+        """Names the computation. Debug ids and graph names count up through a process."""
+        graph = copy_model(self.outline).graph
+        subgraphs = list(_subgraphs(graph))
+        # Stored digests were made with these very names.
+        graph.name = _UNNAMED
+        for subgraph, number in _numbered(subgraphs):
+            subgraph.name = f"{_UNNAMED}/{number}" if number else _UNNAMED
+        for each in (graph, *subgraphs):
+            _drop_debug_ids(each)
+        digest = hashlib.sha256()
+        for piece in (*pieces(graph.SerializeToString(), "graph"), repr(self.anchors).encode()):
+            digest.update(piece)
+        return digest.hexdigest()
 
     def _annotations(self, name: str) -> set[int]:
-        return {a.i for node in self.model.graph.node for a in node.attribute if a.name == name}
+        return {a.i for node in self.outline.graph.node for a in node.attribute if a.name == name}
 
 
 def build_graph(workload: Workload, popart: ModuleType, *, training: bool = False) -> Graph:
@@ -80,7 +107,9 @@ def build_graph(workload: Workload, popart: ModuleType, *, training: bool = Fals
         workload = Model(builder.getModelProto(), outputs)
     elif not isinstance(workload, Model):
         workload = Model(workload)
-    model, given = load_model(workload.proto), workload.inputs or {}
+    weights = Weights()
+    model, given = load_outline(workload.proto, weights), workload.inputs or {}
+    _renumber_subgraphs(model.graph)
     if popart.__name__ == "cyclecheck.host":
         notes = warn_if_unfit_for_ipu(model)
     else:
@@ -92,8 +121,30 @@ def build_graph(workload: Workload, popart: ModuleType, *, training: bool = Fals
         # Not at the top: this loads ONNX Runtime, which a Builder's graph on an IPU never needs.
         from cyclecheck.workloads.folding import fold_weights
 
-        notes += fold_weights(model, anchors)
-    return Graph(model, anchors, batch, tuple(notes))
+        notes += fold_weights(model, anchors, weights)
+    return Graph(model, weights, anchors, batch, tuple(notes))
+
+
+def _subgraphs(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:
+    """At any depth, in the order that they are usually built: `then` comes before `else`."""
+    for node in graph.node:
+        for attribute in sorted(node.attribute, key=lambda each: each.name == "else_branch"):
+            for subgraph in [attribute.g] if attribute.HasField("g") else attribute.graphs:
+                yield subgraph
+                yield from _subgraphs(subgraph)
+
+
+def _numbered(subgraphs: list[onnx.GraphProto]) -> list[tuple[onnx.GraphProto, int]]:
+    """Those that share a name share a number, as PopART compiles them once."""
+    numbers: dict[str, int] = {}
+    return [(each, numbers.setdefault(each.name, len(numbers))) for each in subgraphs]
+
+
+def _renumber_subgraphs(graph: onnx.GraphProto) -> None:
+    """Their names are in PopART's cache key, and the Builder's depend on what it built before."""
+    unnamed = [each for each in _subgraphs(graph) if re.fullmatch(rf"({_UNNAMED})?_\d+", each.name)]
+    for subgraph, number in _numbered(unnamed):
+        subgraph.name = f"{_UNNAMED}_{number}"
 
 
 def _drop_debug_ids(graph: onnx.GraphProto) -> None:
@@ -101,8 +152,6 @@ def _drop_debug_ids(graph: onnx.GraphProto) -> None:
         for attribute in list(node.attribute):
             if attribute.name.startswith(_DEBUG):
                 node.attribute.remove(attribute)
-            elif attribute.HasField("g"):
-                _drop_debug_ids(attribute.g)
 
 
 def _outputs(returned: Any) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, Iterator, Mapping, Sequence
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy.typing as npt
 import onnx
 
 from cyclecheck.errors import InputError
+from cyclecheck.memory import require_memory
 from cyclecheck.workloads.shapes import fix_shapes
 
 Array = npt.NDArray[Any]
@@ -47,6 +49,11 @@ def one_batch(
                 f"{list(batch[name].shape)}. Leave the shape out."
             )
     fixed = fix_shapes(inputs, {**shapes, **{name: data.shape for name, data in batch.items()}})
+    if fixed and all(0 in shape for shape in fixed.values()):
+        raise InputError(
+            f"Every input is empty, so there is nothing to measure: {fixed}. Give one of them a "
+            "shape with no 0 in it, or one batch of data."
+        )
     indexes, rng = _indexes(model.graph), np.random.default_rng(0)
     return {
         name: batch[name] if name in batch else _made_up(name, shape, dtypes[name], indexes, rng)
@@ -59,15 +66,13 @@ def made_up_integers(batch: Mapping[str, Array], given: Mapping[str, Any]) -> li
     made_up = [
         f"{name} is all {'ones' if array.any() else 'zeros'}"
         for name, array in batch.items()
-        if name not in given and array.dtype.kind != "f"
+        if name not in given and array.size and array.dtype.kind != "f"
     ]
     return [f"made-up inputs: {', '.join(made_up)}"] if made_up else []
 
 
 def _converted(name: str, array: Array, dtype: np.dtype[Any]) -> Array:
     """Rounding a float is harmless. Any other change of a value is refused."""
-    if not array.size:
-        raise InputError(f"The data for input {name!r} is empty. Give one batch.")
     if array.dtype.kind in "biuf":
         with np.errstate(all="ignore"):
             converted = array.astype(dtype, order="C")
@@ -80,6 +85,10 @@ def _converted(name: str, array: Array, dtype: np.dtype[Any]) -> Array:
 def _made_up(
     name: str, shape: list[int], dtype: np.dtype[Any], indexes: set[str], rng: np.random.Generator
 ) -> Array:
+    drawn = 8 if dtype.kind == "f" else 0  # as float64
+    size = math.prod(shape) * (dtype.itemsize + drawn)
+    task = f"Input {name!r} of shape {shape} does not fit in memory: making it up"
+    require_memory(size, task, "Give it a smaller shape.")
     try:
         if dtype.kind == "f":
             return np.asarray(rng.random(shape), dtype)

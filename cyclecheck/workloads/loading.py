@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import os
 import warnings
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 import onnx
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError, EncodeError
 from onnx import external_data_helper
 
 from cyclecheck.errors import InputError
+from cyclecheck.memory import format_bytes, require_memory
+from cyclecheck.weights import DEEPEST, TooDeep, Weights, pieces
 
 LARGEST_MODEL = 2**31 - 1  # bytes, in one protobuf message, which is what a session takes
+_SMALLER = "Measure a part of it, or a float16 export."
 
 # What people pass by mistake, by its first bytes.
 _MISTAKES = {
@@ -27,23 +31,29 @@ _MISTAKES = {
 _ONNX_START = b"\x08"  # the tag of ir_version, which is written first
 
 
-def load_model(source: Any) -> onnx.ModelProto:
-    """A model of our own to change, with all its weights inside."""
+def whole_model(outline: onnx.ModelProto) -> onnx.ModelProto:
+    return onnx.load_from_string(b"".join(pieces(outline.SerializeToString())))
+
+
+def load_outline(source: Any, weights: Weights) -> onnx.ModelProto:
+    """A model of our own to change, with the data of its large tensors in `weights`."""
     where = describe(source)
     if isinstance(source, (str, os.PathLike)):
-        model, folder = _parsed(_read(Path(source)), where), Path(source).parent
+        data, folder = _read(Path(source)), Path(source).parent
     elif isinstance(source, bytes):
-        model, folder = _parsed(source, where), Path()
+        data, folder = source, Path()
     elif isinstance(source, onnx.ModelProto):
-        model, folder = copy_model(source), Path()
+        data, folder = _serialized(source), Path()
     else:
         raise InputError(
             "A workload is a function of PopART's Builder, the path of an ONNX file, or a Model "
             f"of one; got {type(source).__name__}."
         )
+    check_size(len(data), where, copies=1)
+    model = _parsed(data, where, weights)
     if not model.graph.node:
         raise InputError(f"{where} has no operators, so there is nothing to measure.")
-    _load_external_weights(model, folder, where)
+    _load_external_weights(model, folder, where, weights)
     return model
 
 
@@ -58,30 +68,47 @@ def copy_model(model: onnx.ModelProto) -> onnx.ModelProto:
     return copy
 
 
-def check_size(size: int, where: str) -> None:
+def check_size(size: int, where: str, *, copies: int) -> None:
+    """Before making that many copies of a model."""
     if size > LARGEST_MODEL:
         raise InputError(
             f"{where} takes {size / 2**30:.1f} GiB, and a session takes a model of up to 2 GiB. "
-            "Measure a part of it, or a float16 export."
+            + _SMALLER
         )
+    task = f"{where} takes {format_bytes(size)}. Loading it"
+    require_memory(copies * size, task, "Allow more memory, or measure a part of it.")
+
+
+def _serialized(model: onnx.ModelProto) -> bytes:
+    try:
+        return bytes(model.SerializeToString())
+    except (ValueError, EncodeError):
+        raise InputError(
+            f"The model cannot be serialized: it takes more than 2 GiB, or than is left. {_SMALLER}"
+        ) from None
 
 
 def _read(path: Path) -> bytes:
     try:
-        check_size(path.stat().st_size, str(path))
+        check_size(path.stat().st_size, str(path), copies=2)
         return path.read_bytes()
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
 
 
-def _parsed(data: bytes, where: str) -> onnx.ModelProto:
+def _parsed(data: bytes, where: str, weights: Weights) -> onnx.ModelProto:
     if not data:
         raise InputError(f"{where} is empty. Copy or export it again.")
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", RuntimeWarning)  # protobuf 3 warns before it fails
-            model = onnx.load_from_string(data)
-    except (DecodeError, UnicodeDecodeError):
+            model = onnx.load_from_string(weights.outline(data))
+    except TooDeep:
+        raise InputError(
+            f"{where} nests subgraphs more than {DEEPEST} deep, which is the limit. Export it with "
+            "fewer branches and loops inside one another."
+        ) from None
+    except (DecodeError, ValueError):
         model = onnx.ModelProto()
     if _is_whole(model):
         return model
@@ -104,10 +131,18 @@ def _is_whole(model: onnx.ModelProto) -> bool:
     return bool(complete) and all(isinstance(name, str) for name in names)
 
 
-def _load_external_weights(model: onnx.ModelProto, folder: Path, where: str) -> None:
+def _load_external_weights(
+    model: onnx.ModelProto, folder: Path, where: str, weights: Weights
+) -> None:
     try:
-        weights = filter(external_data_helper.uses_external_data, model.graph.initializer)
-        check_size(sum(_stored_size(weight, folder) for weight in weights), where)
+        stored = list(filter(external_data_helper.uses_external_data, model.graph.initializer))
+        check_size(sum(_stored_size(weight, folder) for weight in stored), where, copies=2)
+        for weight in stored:
+            loaded = deepcopy(weight)  # a model never frees what it has once held
+            external_data_helper.load_external_data_for_tensor(loaded, str(folder))
+            weight.raw_data = weights.token(loaded.raw_data, weight.data_type)
+            weight.data_location = onnx.TensorProto.DEFAULT
+            del weight.external_data[:]
         external_data_helper.load_external_data_for_model(model, str(folder))
     except InputError:
         raise

@@ -7,10 +7,14 @@ from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Callable, Mapping, Sequence, Union
+from zipfile import ZipFile
 
 import numpy as np
 
 from cyclecheck.errors import InputError
+from cyclecheck.memory import require_memory
+
+LARGEST_ARRAYS = 2**31  # bytes in an .npz, once unpacked
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -56,8 +60,8 @@ Workload = Union[Callable[..., Any], str, "os.PathLike[str]", Model]
 
 def _sizes(name: str, shape: Any) -> tuple[int, ...]:
     sizes = list(shape) if isinstance(shape, (Sequence, np.ndarray)) else [shape]
-    if not all(isinstance(size, Integral) and int(size) > 0 for size in sizes):
-        raise InputError(f"The shape of {name!r} takes whole numbers above zero; got {shape!r}.")
+    if not all(isinstance(size, Integral) and int(size) >= 0 for size in sizes):
+        raise InputError(f"The shape of {name!r} takes whole numbers, 0 or more; got {shape!r}.")
     return tuple(map(int, sizes))
 
 
@@ -66,7 +70,10 @@ def _read_arrays(path: Path) -> dict[str, Any]:
     try:
         # Unlike numpy.load, this takes nothing but an archive. It runs no pickle.
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+            _check_unpacked(path, sum(member.file_size for member in ZipFile(file).infolist()))
             arrays = dict(archive)
+    except InputError:
+        raise
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror or error}.") from None
     except Exception as error:  # zipfile, zlib and numpy's header parser each have their own
@@ -74,3 +81,10 @@ def _read_arrays(path: Path) -> dict[str, Any]:
     if not arrays or not all(isinstance(array, np.ndarray) for array in arrays.values()):
         raise InputError(f"{path} is not an archive of arrays. {cure}")
     return arrays
+
+
+def _check_unpacked(path: Path, size: int) -> None:
+    cure = "Save one batch only: every batch of a step repeats it."
+    if size > LARGEST_ARRAYS:
+        raise InputError(f"{path} unpacks to {size:,} bytes, and the limit is 2 GiB. {cure}")
+    require_memory(2 * size, f"Unpacking {path} and converting its arrays", cure)

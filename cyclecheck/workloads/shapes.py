@@ -37,7 +37,10 @@ def _declared(value: onnx.ValueInfoProto) -> list[int | str] | None:
     tensor = value.type.tensor_type
     if not tensor.HasField("shape"):
         return None
-    return [d.dim_value if d.dim_value > 0 else d.dim_param or _UNNAMED for d in tensor.shape.dim]
+    return [
+        d.dim_value if d.HasField("dim_value") and d.dim_value >= 0 else d.dim_param or _UNNAMED
+        for d in tensor.shape.dim
+    ]
 
 
 def _symbol_sizes(
@@ -51,18 +54,37 @@ def _symbol_sizes(
         if name not in declared and name not in symbols:
             raise InputError(
                 f"The graph has no input or dimension {name!r}. Its inputs are {list(declared)}, "
-                f"and its symbolic dimensions {symbols}."
+                f"and its symbolic dimensions {symbols}.{_if_fixed(name, declared)}"
             )
         wanted = declared.get(name, [name])
         if wanted is None:
             continue
-        pairs = list(zip(wanted, shape))
-        if len(wanted) != len(shape) or any(isinstance(a, int) and a != b for a, b in pairs):
-            raise InputError(f"{name!r} takes one batch of shape {wanted}; got {list(shape)}.")
-        for dim, size in pairs:
+        mismatch = f"{name!r} takes one batch of shape {wanted}; got {list(shape)}."
+        if len(wanted) != len(shape):
+            raise InputError(mismatch)
+        for axis, (dim, size) in enumerate(zip(wanted, shape)):
             if dim in symbols:
                 sizes[dim].add(size)
+            elif dim not in (size, _UNNAMED, 0):  # Some exporters write 0 for a size left open.
+                cure = _export_again(name, axis, "length" if axis else "batch")
+                raise InputError(f"{mismatch} The model fixes that size at {dim}. {cure}")
     return sizes
+
+
+def _if_fixed(symbol: str, declared: Mapping[str, list[int | str] | None]) -> str:
+    """Whoever names a dimension that is not there most often means a batch size that is fixed."""
+    for name, shape in declared.items():
+        if shape and isinstance(shape[0], int):
+            cure = _export_again(name, 0, symbol)
+            return f" The model fixes the first size of {name!r}, of shape {shape}. {cure}"
+    return ""
+
+
+def _export_again(name: str, axis: int, symbol: str) -> str:
+    return (
+        "To vary it, export the model again with a symbolic size, as with "
+        f"torch.onnx.export(..., dynamic_axes={ {name: {axis: symbol}} })."
+    )
 
 
 def _filled(

@@ -8,7 +8,8 @@ import pytest
 
 from cyclecheck import load_history
 from cyclecheck.cli.main import main
-from cyclecheck.measure.clock_rate import attached_mhz
+from cyclecheck.clocks import Clock
+from cyclecheck.devices.clock_rate import attached_mhz
 from cyclecheck.runs.folder import list_runs, read_run
 from tests.torch_extra import need_torch
 
@@ -39,8 +40,8 @@ class Ticking(torch.nn.Module):
 
 @pytest.fixture
 def bench(tmp_path, monkeypatch, capsys):
-    clock = SimpleNamespace(read=lambda: Ticking.ticks)
-    monkeypatch.setattr("cyclecheck.measure.torch_host.open_clock", lambda name: clock)
+    clock = Clock("ticks", "ns", lambda: Ticking.ticks)
+    monkeypatch.setattr("cyclecheck.sources.torch_host.open_clock", lambda name: clock)
     monkeypatch.setattr(sys, "path", list(sys.path))
     monkeypatch.chdir(tmp_path)
 
@@ -80,7 +81,7 @@ def test_the_cost_is_the_slope_and_a_hoisted_operator_has_none(bench, tmp_path):
 
 def test_the_history_holds_runs_with_and_without_a_time(bench, monkeypatch):
     bench("[[case]]")
-    monkeypatch.setattr("cyclecheck.runs.operator_costs.has_cost", lambda result: False)
+    monkeypatch.setattr("cyclecheck.operators.costs.has_cost", lambda result: False)
     bench("[[case]]")
     history = load_history("reports")
     assert list(history["slope"]) == pytest.approx([2000, 2000])

@@ -9,10 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from cyclecheck.cli import arguments
 from cyclecheck.cli.main import main
+from cyclecheck.results.result import Result
 from cyclecheck.runs.folder import Run, RunInfo
-from cyclecheck.runs.result import Result
 from cyclecheck.runs.tables import write_tables
 from cyclecheck.scaling import SHAPES, check_scaling
 
@@ -62,8 +61,21 @@ def test_the_exit_code_follows_the_verdict(check, text, options, code, headline)
     assert out.startswith(headline)
 
 
-def test_offers_every_shape():
-    assert tuple(SHAPES) == arguments.SHAPES
+def test_offers_every_shape(check, capsys):
+    for option in ("--help", "--expect=square"):
+        with pytest.raises(SystemExit):
+            check(LINEAR, option)
+        said = "".join(capsys.readouterr())
+        assert all(name in said for name in [*SHAPES, "linear+quadratic"])
+
+
+def test_a_sum_reports_its_terms(check, as_json):
+    text = "n,cycles\n" + "".join(f"{n},{7 + 30 * n + n * n}\n" for n in (10, 20, 40, 80))
+    out = check(text, "--expect", "Quadratic + linear")[1]
+    assert out.startswith("pass: sweep is linear+quadratic in n")
+    assert "fit: 120 per unit of n on average, overhead 7.00" in out
+    (series,) = as_json(text, "--expect", "linear+quadratic")["series"]
+    assert series["terms"] == pytest.approx({"linear": 30, "quadratic": 1})
 
 
 def test_one_sample_a_point_is_judged_as_given(check, as_json):
@@ -142,6 +154,13 @@ def test_bad_input_is_one_line_on_stderr(check, text, options, words):
     status, out, err = check(text, "--json", *options)
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert [word for word in words if word not in err] == []
+
+
+def test_a_bad_series_is_named_and_the_others_are_judged(check):
+    status, out, err = check(kernels(a=LINEAR, idle="n,cycles 1,0 2,5 3,9"), "--by", "kernel")
+    assert status == 2
+    assert out.startswith("pass: a is linear")
+    assert "1 of 2 series cannot be judged. 'idle': line 5" in err
 
 
 def test_a_label_is_shown_as_text_on_any_terminal(check, monkeypatch):

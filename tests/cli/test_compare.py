@@ -4,7 +4,7 @@ import pytest
 
 from cyclecheck.cli.main import main
 from cyclecheck.runs.folder import list_runs
-from tests.runs.nights import HOST, History, single, sweep
+from tests.gate.nights import HOST, History, single, sweep
 
 
 @pytest.fixture

@@ -6,11 +6,11 @@ from dataclasses import replace
 import pytest
 
 from cyclecheck.cli.main import main
-from cyclecheck.measure.subject import Subject
 from cyclecheck.report.wording import HOST_CAVEAT
+from cyclecheck.results.identity import SeriesId
 from cyclecheck.runs.writer import RunWriter
+from tests.history.nights import HOST, count, night, sweep
 from tests.report.test_news import REGRESSED
-from tests.runs.history_nights import HOST, count, night, sweep
 
 
 @pytest.fixture
@@ -46,7 +46,7 @@ def test_every_link_leads_to_a_file_of_the_site(reports):
     links = [
         page.parent / link
         for page in [reports / "index.html", *reports.glob("series/*")]
-        for link in re.findall(r'(?:href|src)="(?!data:)([^"]*)', page.read_text("utf-8"))
+        for link in re.findall(r'(?:href|src)="(?!data:)([^"#]*)', page.read_text("utf-8"))
     ]
     assert len(links) > 40
     assert all(link.is_file() for link in links)
@@ -54,7 +54,7 @@ def test_every_link_leads_to_a_file_of_the_site(reports):
 
 def test_names_are_safe_as_files_and_as_cells(reports):
     names = ["../" + "é/" * 300 + end for end in ("!", "?")] + ["=1", "+1", "-1", "@a", "\udcff"]
-    night(reports, *(replace(count(name), subject=Subject(name)) for name in names))
+    night(reports, *(replace(count(name), subject=SeriesId(name)) for name in names))
     main(["report"])
     assert len(list(reports.glob("series/*.html"))) == len(names)
     with (reports / "history.csv").open(encoding="utf-8", newline="") as file:
@@ -89,7 +89,7 @@ def test_a_run_being_written_is_left_alone_and_hides_nothing(reports, capsys):
     assert main(["report"]) == 0
     assert "last night: 1 regressed, 1 still running\n" in capsys.readouterr().out
     assert main(["report", str(writer.folder)]) == 2
-    assert sorted(path.name for path in writer.folder.iterdir()) == ["results.jsonl", "run.json"]
+    assert not (writer.folder / "index.html").exists()
     writer.append([count("a")])
     assert len(writer.close().results) == 2
 

@@ -15,7 +15,7 @@ import onnx
 import pytest
 
 from cyclecheck.cli.main import main
-from cyclecheck.measure.standalone import Question
+from cyclecheck.measure.request import SweepRequest
 from cyclecheck.runs.folder import list_runs, read_run
 from tests.workloads.models import FLOAT, encoder, model_of, node
 
@@ -138,7 +138,9 @@ def test_a_command_gets_no_shell_and_the_variables_that_make_it_count(sweep, mon
     monkeypatch.setenv("TF_CPP_MIN_LOG_LEVEL", "3")
     Path("run.toml").write_text('cache_dir = "cache"\nreplicas = 2')
     script = shell('echo "Cycle count: $1"; printf "%s\\n" "$@" > words; env > variables')
-    done = sweep("--command", f"{script} $HOME * {{y}} ; touch made", *POINTS, "--config=run.toml")
+    done = sweep(
+        "--command", f"{script} $HOME * {{y}} \\; touch made", *POINTS, "--config=run.toml"
+    )
     assert Path("words").read_text().split()[1:] == ["$HOME", "*", "{y}", ";", "touch", "made"]
     variables = dict(line.partition("=")[::2] for line in Path("variables").read_text().split("\n"))
     assert set(variables["TF_POPLAR_FLAGS"].split()) == {
@@ -155,6 +157,28 @@ def test_a_timeout_stops_the_command_with_its_workers(sweep):
     assert done.status == 2
     assert "was stopped after 1 s" in done.err
     eventually(lambda: is_free(Path("lock")))
+
+
+@pytest.mark.parametrize("start", ["", "setsid", "env -i"])
+def test_no_worker_outlives_a_command_that_succeeded(sweep, start):
+    script = f"exec 9>lock; flock -n 9 || exit 1; {start} sleep 60 >&- 2>&- & echo Cycle count: $1"
+    assert sweep("--command", shell(script), *POINTS).status == 0
+    assert is_free(Path("lock"))
+
+
+def test_a_worker_that_holds_the_pipe_is_not_waited_for(sweep):
+    script = "sleep 600 & echo Cycle count: $1"
+    assert sweep("--command", shell(script), *POINTS).status == 0
+
+
+def test_a_slowdown_into_the_next_unit_is_a_regression(sweep, monkeypatch, capfd):
+    script = shell('echo "took $((($1 + 3) * FACTOR))$UNIT"')
+    for factor, unit in (("100", " us"), ("4", "e-1 ms")):
+        monkeypatch.setenv("FACTOR", factor)
+        monkeypatch.setenv("UNIT", unit)
+        assert sweep("--command", script, *POINTS, "--pattern", r"took (\S+)").status == 0
+    assert main(["compare", "last", "last"]) == 1
+    assert "slope: 100k to 400k" in capfd.readouterr().out
 
 
 def test_the_command_does_not_outlive_us(project):
@@ -174,6 +198,8 @@ def test_the_command_does_not_outlive_us(project):
         (shell("echo hello"), "give --pattern.\nIts stdout ends:\n  hello"),
         (shell("echo Cycle count: 0"), "counted 0.0 on outer at x="),
         ("STEPS={x} true", "cannot be started: No such file or directory. It runs with no shell"),
+        ("echo {x} && echo {x}", "sh -c 'echo {x} && echo {x}'"),
+        ("echo {x}|cat", "'|' would be passed on"),
         ("true", "needs {x}"),
         ("", "needs {x}"),
         ("echo '{x}", "No closing quotation"),
@@ -193,6 +219,7 @@ def test_a_command_that_gives_no_count_says_why(sweep, command, reason):
         ("--points 1,000,2,000", "not a list of numbers"),
         ("--points 1,2,inf", "finite"),
         ("--points 1,2,4 --tolerance 15", "between 0 and 1"),
+        ("--points 1,2,4 --unit samples/sec", "a rate is not a cost"),
         ("--points 1,2,4 --replicas 2", "--replicas is for an ONNX model"),
         ("--points 1,2,4 --cycle-label sdk", "KEY=VALUE"),
         ("--points 1,2,4 --config missing.toml", "missing.toml"),
@@ -227,5 +254,5 @@ def test_a_bad_flag_for_a_model_is_named(sweep, flags, reason):
     [(0.001, None, 20), (3, None, 300), (900, None, 3600), (900, 5, 5)],
 )
 def test_the_budget_follows_the_time_of_a_round(round_seconds, asked, seconds):
-    question = Question([1, 2, 4], "linear", 0.15, asked, None)
+    question = SweepRequest([1, 2, 4], "linear", 0.15, asked, None)
     assert question.budget(round_seconds).seconds == seconds

@@ -5,11 +5,14 @@ DOUBLE_IPUS         how many IPUs there are
 DOUBLE_FAULTS       how many of a process's first runs hit a recoverable fault
 DOUBLE_SLOWDOWN     scales the cost of a batch
 DOUBLE_RUN_SECONDS  how long each run takes
+DOUBLE_NOISE        the relative spread of the counts of a run with host streams
 """
 
 import fcntl
 import json
 import os
+import random
+import sys
 import time
 import weakref
 from itertools import count
@@ -22,8 +25,41 @@ SLOWDOWN = float(os.environ.get("DOUBLE_SLOWDOWN", "1"))
 
 _FAULTS = int(os.environ.get("DOUBLE_FAULTS", "0"))
 _RUN_SECONDS = float(os.environ.get("DOUBLE_RUN_SECONDS", "0"))
+_NOISE = float(os.environ.get("DOUBLE_NOISE", "0"))
+_random = random.Random(0)
 _runs = count()
 _locks = weakref.WeakValueDictionary()
+
+
+def start_driver():
+    """A Pod's RDMA driver would hang at the next fork, unless it was told to expect one."""
+
+    def refuse_forks(event, arguments):
+        assert event not in ("os.fork", "subprocess.Popen"), "The RDMA driver would hang here."
+
+    if "RDMAV_FORK_SAFE" not in os.environ:
+        sys.addaudithook(refuse_forks)
+
+
+def outer_count(cycles, *, streamed, warm):
+    """Streams bring noise, and so slow a first run that counting one spoils the verdict."""
+    if not streamed:
+        return 500 + cycles
+    return round((500 + cycles) * _random.gauss(1, _NOISE)) + (0 if warm else 10**9)
+
+
+def write_report(engine_options, name, costs, batches):
+    """A run for the double of pva, in which each program exchanges for a quarter of its time."""
+    if "autoReport.all" not in engine_options:
+        return
+    named = engine_options.get("debug.retainDebugInformation") == "true"
+    steps = [["host-exchange", "StreamCopyMid", [7]]]
+    for program, cycles in costs:
+        for kind, part in (("DoExchange", cycles // 4), ("OnTileExecute", cycles - cycles // 4)):
+            steps.append([f"{program}/100/work" if named else "", kind, [0, part]])
+    path = Path(engine_options["autoReport.directory"], name, "profile.pop")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps([steps * batches]))
 
 
 def run_faults():

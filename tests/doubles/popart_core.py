@@ -95,6 +95,7 @@ class DeviceManager:
     ):
         if not isinstance(pattern, host.SyncPattern):
             raise TypeError("enumerateDevices(): incompatible function arguments")
+        machine.start_driver()
         firsts = range(0, machine.IPUS - numIpus + 1, numIpus)
         return [DeviceInfo(first, numIpus, tilesPerIPU, connectionType) for first in firsts]
 
@@ -210,8 +211,8 @@ class _Session:
             raise host.poplar_runtime_error("A stream is not connected.")
         for name in self._inputs if self._streamed else stepio.inputs:
             self._check_input(name, stepio.inputs[name])
-        # A first run costs more here, so that counting one spoils the verdict.
-        self._counts = self._made_up_counts(extra=0 if self._warm else 10**9)
+        machine.log("run", batches=self._flow.batchesPerStep(), ipus=self._device.driverIds)
+        self._counts = self._made_up_counts()
         self._warm = self._has_run = True
 
     def getCycleCount(self, id=""):
@@ -247,10 +248,13 @@ class _Session:
         """The counter ids: from the cache if it has this executable, whatever its counters."""
         options = self._options
         hashed = (self._flow.batchesPerStep(), self._device.numIpus, options.numIOTiles)
-        key = hashlib.sha256(self._model.SerializeToString() + repr(hashed).encode()).hexdigest()
+        key = _hash([*_structure(self._model.graph), hashed])
+        constants = _hash([tensor.SerializeToString() for tensor in self._model.graph.initializer])
         cached = Path(options.cachePath, f"{key}.popef")
         if options.enableEngineCaching and cached.exists():
-            return json.loads(cached.read_text())
+            ids, compiled_in = json.loads(cached.read_text())
+            assert compiled_in == constants, "The cached executable has another model's constants."
+            return ids
         machine.log(
             "compile",
             batches=self._flow.batchesPerStep(),
@@ -259,7 +263,7 @@ class _Session:
         )
         ids = self._counter_ids()
         if options.enableEngineCaching:
-            _write(cached, json.dumps(ids))
+            _write(cached, json.dumps([ids, constants]))
         if "autoReport.all" in options.engineOptions:
             for folder in (options.engineOptions["autoReport.directory"], options.cachePath):
                 _write(Path(folder, self._name, "profile.pop"), "")
@@ -274,20 +278,24 @@ class _Session:
             ids += [f"inner_ipu_{ipu}" for ipu in range(ipus)]
         return ids if options.instrumentWithHardwareCycleCounter else []
 
-    def _made_up_counts(self, extra):
-        stages = Counter()
+    def _made_up_counts(self):
+        stages, costs = Counter(), []
         sized = self._checked.getAllTensorIds()
         for node in self._model.graph.node:
             ipu = next((a.i for a in node.attribute if a.name == "__ipu_number"), 0)
             output = node.output[0]
             elements = self._checked.getInfo(output).nelms() if output in sized else 0
-            stages[ipu] += 100 + 40 * elements // self._device.tilesPerIPU
+            costs.append((node.name, 100 + 40 * elements // self._device.tilesPerIPU))
+            stages[ipu] += costs[-1][1]
+        batches = self._flow.batchesPerStep() * self._accumulation
+        machine.write_report(self._options.engineOptions, self._name, costs, batches)
         compute = max(stages.values()) if self._options.enablePipelining else sum(stages.values())
         tensors = [*self._inputs, *self._flow.anchors()] if self._streamed else []
         io = sum(self._checked.getInfo(name).nbytes() for name in tensors) // 8
         batch = round(machine.SLOWDOWN * (max(compute, io) if self._overlaps() else compute + io))
         batch *= self._passes * self._accumulation
-        outer = 500 + extra + batch * self._flow.batchesPerStep()
+        step = batch * self._flow.batchesPerStep()
+        outer = machine.outer_count(step, streamed=self._streamed, warm=self._warm)
         return {id: batch if id else outer for id in self._ids}
 
     def _overlaps(self):
@@ -305,7 +313,11 @@ class _Session:
         return self._options.numIOTiles and all(inputs + anchors)
 
 
-class InferenceSession(_Session): ...
+class InferenceSession(_Session):
+    def _setDeviceInfo(self, device):
+        old = self._device
+        assert (device.numIpus, device.tilesPerIPU) == (old.numIpus, old.tilesPerIPU)
+        self._device = device
 
 
 class TrainingSession(_Session):
@@ -339,6 +351,22 @@ class TrainingSession(_Session):
                 options.enablePipelining = False
             options.enableGradientAccumulation, options.accumulationFactor = False, 1
         return options
+
+
+def _structure(graph):
+    """What PopART's hash sees: operators, shapes and the names of subgraphs, but no values."""
+    yield [value.SerializeToString() for value in graph.input]
+    for node in graph.node:
+        yield node.op_type, list(node.input), list(node.output)
+        for attribute in node.attribute:
+            if attribute.HasField("g"):
+                yield attribute.g.name, list(_structure(attribute.g))
+            elif not (attribute.HasField("t") or attribute.name.startswith("__debug_")):
+                yield attribute.SerializeToString()
+
+
+def _hash(parts):
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
 def _write(path, text):

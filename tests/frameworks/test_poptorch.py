@@ -103,6 +103,7 @@ def test_the_table_adds_to_the_options_of_a_field():
         ({"poptorch": {"setExecutionStrategy": "ShardExecution"}}, "mean ShardedExecution"),
         ({"poptorch": {"_Popart.enableOutlining": 1}}, "must be True or False"),
         ({"poptorch": {"_Popart.enableOutlinig": True}}, "mean poptorch._Popart.enableOutlining"),
+        ({"poptorch": {"_Popart.useLoopCandidateCreator": True}}, "PopTorch cannot pass on"),
         ({"popdist": True, "poptorch": {"useIpuId": 3}}, "Cannot call `useIpuId`"),
     ],
 )
@@ -132,8 +133,9 @@ def test_popdist_is_told_the_ipus_of_a_replica():
     assert Config(popdist=True, ipus=4).to_poptorch()._ipus_per_replica == 4
 
 
-def test_every_popart_key_of_the_backend_is_known_by_its_type():
+def test_every_popart_key_of_the_backend_is_known_by_its_type_and_no_other():
     defaults = poptorch_table._backend_defaults()
+    assert set(defaults) <= {key for keys in api()["popart_keys"].values() for key in keys}
     kinds = {"bool": bool, "int": int, "float": float, "str": str, "dict": dict}
     for table, keys in api()["popart_keys"].items():
         for key in keys:

@@ -164,3 +164,12 @@ def test_a_recurrent_operator_takes_its_size_from_its_weights():
     weights = [builder.addInitializedInputTensor(ones(1, 3, n)) for n in (2, 3)]
     [y] = builder.aiOnnx.rnn([x, *weights], 1)
     assert run(build(builder, [y]), {x: ones(10)})[y].shape == (5, 1, 1, 3)
+
+
+def test_graphs_are_numbered_through_the_process():
+    first = popart.Builder()
+    builders = [first, first.createSubgraphBuilder(), popart.Builder(), popart.Builder()]
+    builders[-1].setGraphName("")
+    names = [onnx.load_from_string(each.getModelProto()).graph.name for each in builders]
+    n = int(names[0].rpartition("_")[2])
+    assert names == [*(f"BuilderGraph_{n + i}" for i in range(3)), f"_{n + 4}"]

@@ -46,20 +46,6 @@ def test_synthetic_anchors_beyond_the_address_space_are_refused():
         build(builder, [y], 2**40, syntheticDataMode=ZEROS).initAnchorArrays()
 
 
-@pytest.mark.parametrize(
-    ("membership", "file"),
-    [("0::/job/task", "job/memory.max"), ("4:memory:/job", "memory/job/memory.limit_in_bytes")],
-)
-def test_a_schedulers_limit_is_respected(monkeypatch, tmp_path, membership, file):
-    (tmp_path / file).parent.mkdir(parents=True)
-    (tmp_path / file).write_text("4096\n")
-    (tmp_path / "memory.max").write_text("max\n")
-    (tmp_path / "membership").write_text(f"{membership}\n")
-    monkeypatch.setattr(memory, "_CGROUPS", tmp_path)
-    monkeypatch.setattr(memory, "_MEMBERSHIP", tmp_path / "membership")
-    assert memory.memory_limit() == 4096
-
-
 @pytest.mark.parametrize("batches", [1, 3, 20])
 def test_anchors_start_on_a_page_whatever_their_size(batches):
     builder, y = exp_graph([255, 255])

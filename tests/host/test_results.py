@@ -11,6 +11,7 @@ import pytest
 from onnx.helper import make_graph, make_model, make_node, make_opsetid, make_tensor_value_info
 
 import cyclecheck.host as popart
+from cyclecheck.host.batch import extract_batch, naming_changed_shapes
 from tests.host.sessions import BOTH_COUNTERS, build, exp_graph, foreign, ones, replicated, run
 
 FLOAT = onnx.TensorProto.FLOAT
@@ -135,8 +136,24 @@ def test_a_shape_that_changes_only_in_a_run_is_explained():
     builder = popart.Builder()
     x = builder.addInputTensor("FLOAT", [3])
     y = builder.aiOnnx.nonzero([builder.aiOnnx.floor([builder.aiOnnx.sin([x])])])
-    with pytest.raises(popart.popart_runtime_error, match="cannot depend on streamed data"):
+    with pytest.raises(popart.popart_runtime_error, match=f"^The shape of '{y}' depends on the"):
         run(build(builder, [y]), {x: -ones(3)})
+
+
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [(2, r"^The shape of 'NonZero:0' depends on the data.*\[1, 1\] on these"), (9, "^as it was$")],
+)
+def test_a_failed_step_is_blamed_on_a_shape_only_if_one_changed(last, message):
+    builder = popart.Builder()
+    index = builder.addInputTensor("INT64", [1])
+    table = builder.aiOnnx.constant(np.array([0, 0, 1], np.float32))
+    y = builder.aiOnnx.nonzero([builder.aiOnnx.gather([table, index])])
+    model = onnx.load_from_string(builder.getModelProto())
+    batch = extract_batch(model, [y], popart.InputShapeInfo())
+    explaining = naming_changed_shapes(batch, {index: np.array([0, 1, 1, last]).reshape(2, 2, 1)})
+    with pytest.raises(popart.popart_runtime_error, match=message), explaining:
+        raise popart.popart_runtime_error("as it was")
 
 
 def test_shapes_may_come_from_shapes_and_vary_short_of_an_anchor():

@@ -168,7 +168,7 @@ def test_refused_values(make, message):
     [
         lambda: popart.TrainingSession(optimizer=popart.ConstSGD(0.1)),
         lambda: popart.Adam({}).learningRates(),
-        lambda: popart.Builder().aiGraphcore.gelu(["x"]),
+        lambda: popart.Builder().aiGraphcore.ctcloss(["x"]),
         lambda: popart.reservedAccl1Prefix(),
         lambda: popart.reservedSpecificLearningRatePrefix(),
         lambda: exp_session().getReport(),

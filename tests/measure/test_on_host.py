@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 
 from cyclecheck import Budget, Config, InputError, Model, Session, Sweep, host, workloads
-from cyclecheck.measure.device import _cpu_model, choose_device
-from cyclecheck.measure.subject import Setup
+from cyclecheck.clocks import Clock
+from cyclecheck.devices.choice import choose_device
+from cyclecheck.devices.host import _cpu_model
+from cyclecheck.sources.setup import Setup
 
 on_host = partial(Session, device="host")
 PATIENT = Budget(samples=3000, seconds=120)
@@ -48,7 +50,7 @@ def test_a_closed_session_does_not_run():
 def test_ten_times_the_work_is_dearer():
     with on_host(workloads.matmul) as one, on_host(workloads.matmul, batches_per_step=10) as ten:
         assert one.assert_cheaper_than(ten, budget=PATIENT).outcome == "pass"
-        message = r"matmul is not cheaper than matmul\(\)"
+        message = r"matmul \(batches_per_step=10\) is not cheaper than matmul \(default batches"
         with pytest.raises(AssertionError, match=message):
             ten.assert_cheaper_than(one, budget=PATIENT)
 
@@ -78,7 +80,7 @@ def test_a_broadcast_input_is_not_repeated_for_each_replica():
 def test_the_chosen_clock_is_the_one_that_counts(monkeypatch):
     ticks = iter(range(0, 10**6, 7))
     device = choose_device("host", "cpu-time")
-    monkeypatch.setattr(device, "_clock", type("Ticking", (), {"read": ticks.__next__})())
+    monkeypatch.setattr(device, "_clock", Clock("ticks", "ns", ticks.__next__))
     try:
         with Session(workloads.sin_chain, device=device) as session:
             assert session.run() == {"outer": 7}

@@ -13,9 +13,10 @@ LINEAR = """
 
 
 def test_the_suites_pass_whole(ipu_project):
-    result = ipu_project.cyclecheck("run", "--cycle-device=ipu", "--cycle-strict")
+    without_pytorch = ("-k", "not poptorch")  # which is optional
+    result = ipu_project.cyclecheck("run", "--cycle-device=ipu", "--cycle-strict", *without_pytorch)
     assert result.ret == 0
-    assert set(result.parseoutcomes()) == {"passed"}
+    assert set(result.parseoutcomes()) == {"passed", "deselected"}
     result.stdout.fnmatch_lines(["cyclecheck: IPU, ipu-cycles, clock ipu: asked for"])
     (run,) = ipu_project.runs()
     assert {(each.origin.device, each.origin.unit) for each in run.results} == {
@@ -27,14 +28,15 @@ def test_the_suites_pass_whole(ipu_project):
     assert len(ipu_project.events("attach")) == len(ipu_project.events("detach"))
 
 
-def test_each_point_compiles_once_and_is_sampled_three_times_at_most(ipu_project):
+def test_each_point_compiles_once_and_is_sampled_twice(ipu_project):
     ipu_project.write_tests(LINEAR)
     result = ipu_project.pytest()
     result.assert_outcomes(passed=1)
     result.stderr.fnmatch_lines(["cyclecheck * compiling matmul at batches_per_step=20"])
     assert [event["batches"] for event in ipu_project.events("compile")] == [10, 20, 30]
     (series,) = ipu_project.runs()[0].results
-    assert series.samples <= 9
+    assert series.samples == 6
+    assert series.origin.machine["clock_mhz"] == 1850
     assert series.origin.fingerprint == {"architecture": "ipu2", "tiles": 1472, "ipus": 1}
     assert round(series.fit.overhead) == 500  # what the double charges a step
 
@@ -128,7 +130,7 @@ def test_popart_is_loaded_before_a_test_module_imports_onnx(ipu_project):
 
 def test_nothing_of_ours_locks_popart_out(ipu_project):
     script = """
-import cyclecheck, cyclecheck.cli.main, cyclecheck.plugin.bench, cyclecheck.report.page, sys
+import cyclecheck, cyclecheck.cli.main, cyclecheck.plugin.measurements, cyclecheck.report.page, sys
 [getattr(cyclecheck, name) for name in cyclecheck.__all__]
 assert "onnx" not in sys.modules
 cyclecheck.Session(cyclecheck.workloads.matmul, device="host").close()
@@ -146,7 +148,7 @@ def test_a_second_compilation_never_comes_from_the_cache(ipu_project):
     for compiled in (2, 3):
         ipu_project.pytest().assert_outcomes(passed=1)
         assert len(ipu_project.events("compile")) == compiled
-    assert len(list(ipu_project.path.glob("cache/*/*.popef"))) == 1
+    assert len(list(ipu_project.path.glob("cache/*/*/*.popef"))) == 1
 
 
 def test_token_ids_of_64_bits_are_streamed_in_32(ipu_project):

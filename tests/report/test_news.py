@@ -1,12 +1,13 @@
 from dataclasses import replace
 
+from cyclecheck.history.reader import read_history
+from cyclecheck.history.trends import trends_of
 from cyclecheck.report.news import news_of
 from cyclecheck.report.news_text import append_step_summary, markdown
+from cyclecheck.report.site import report_on
+from cyclecheck.results.result import Gate
 from cyclecheck.runs.folder import TestReport
-from cyclecheck.runs.history.reader import read_history
-from cyclecheck.runs.history.trends import trends_of
-from cyclecheck.runs.result import Gate
-from tests.runs.history_nights import HOST, IPU, count, night
+from tests.history.nights import HOST, IPU, count, night, sweep
 
 REGRESSED = {"gate": Gate("regressed", ("count: up",), "base", 0.02), "test_outcome": "failed"}
 
@@ -59,10 +60,10 @@ def test_a_change_lists_what_differed(tmp_path):
 
 def test_a_standing_regression_names_the_commit_that_began_it(tmp_path):
     night(tmp_path, count(), commit="good")
-    first = night(tmp_path, count(value=1020, **REGRESSED), commit="bad")
+    night(tmp_path, count(value=1020, **REGRESSED), commit="bad")
     night(tmp_path, count(value=1020, **REGRESSED), commit="later")
     (finding,) = news(tmp_path).findings
-    assert finding.lines[1:] == [f"regressed since run {first.name}", "commit: good → bad"]
+    assert finding.lines[1:] == ["regressed since 2027-01-02", "commit: good → bad"]
 
 
 def test_last_night_is_every_job_of_the_night(tmp_path):
@@ -132,3 +133,21 @@ def test_the_step_summary_keeps_what_it_held_and_stays_within_its_limit(tmp_path
     assert path.stat().st_size <= 2**20
     assert text.startswith(held + "\n- é\n")
     assert text.endswith("- é\nCut short to fit. The rest is in index.html.\n")
+
+
+def test_a_noisy_clock_never_says_no_change_alone_and_tells_of_a_changed_graph(tmp_path):
+    for digest in ("one", "one"):
+        night(tmp_path, sweep(origin=replace(HOST, graph_digest=digest)))
+    quiet = "\n".join(report_on(tmp_path))
+    assert "No change found, but only a rise of 2.5x or more could have been seen" in quiet
+    assert "--cycle-clock=instructions" in quiet
+    night(tmp_path, sweep(origin=replace(HOST, graph_digest="two")))
+    assert report_on(tmp_path)[0] == "last night: 1 with a changed graph"
+
+
+def test_the_summary_of_a_gated_run_has_its_table(tmp_path):
+    night(tmp_path, count("test_a|b", gate=Gate("ok", (), "monday", 0.0004)))
+    report_on(tmp_path)
+    assert "| measured | test_a\\|b | no claim | 1.00k |  | 1 | ok +0.04% |" in (
+        tmp_path / "summary.md"
+    ).read_text(encoding="utf-8")

@@ -7,7 +7,7 @@ import pytest
 from cyclecheck.report.page import write_report
 from cyclecheck.report.terminal import closing_table
 from cyclecheck.runs.writer import RunWriter
-from tests.runs.test_folder import swept
+from tests.results.test_result import swept
 
 HOSTILE = '=cmd()<script>alert("$\\frac$")</script>\x1b[2J\n漢'
 
@@ -25,8 +25,8 @@ def test_failures_come_first_on_a_page_that_needs_no_other_file(tmp_path):
     _, html = report(tmp_path, good, bad)
     assert "1 failed, 1 passed" in html
     assert html.index("z_bad") < html.index("a_good")
-    links = re.findall(r'(?:src|href)="(.{5})', html)
-    assert {link for link in links if not link.startswith("#")} == {"data:"}
+    links = re.findall(r'(?:src|<link[^>]* href)="(.{5})', html)
+    assert set(links) == {"data:"}
     assert html.count("data:image/png") == 2
 
 

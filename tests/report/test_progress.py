@@ -3,7 +3,7 @@ import pty
 import warnings
 from types import SimpleNamespace
 
-from cyclecheck.measure.progress import progress
+from cyclecheck.progress import progress
 from cyclecheck.report import progress as shown
 
 
@@ -27,7 +27,9 @@ def test_a_terminal_gets_one_line_that_fills_and_is_wiped(monkeypatch):
         os.dup2(stderr, 2)
         for descriptor in (screen, terminal, stderr):
             os.close(descriptor)
-    assert b"[#####...............] 5 of at most 20 s  round\\n2\r\x1b[KEND" in drawn
+    *_, last, wiped, _ = drawn.decode().split("\r")
+    assert last.replace("█", "#").strip() == "|#####               | 5 of at most 20 s  round\\n2"
+    assert wiped.isspace()
     assert b"\n" not in drawn
 
 

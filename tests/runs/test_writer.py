@@ -10,8 +10,8 @@ from cyclecheck import InputError
 from cyclecheck.runs import resume
 from cyclecheck.runs.folder import list_runs, parse_labels, read_run
 from cyclecheck.runs.writer import RunWriter
-from tests.runs.nights import HOST, History, single
-from tests.runs.test_folder import swept
+from tests.gate.nights import HOST, History, single
+from tests.results.test_result import swept
 
 
 def stored(parent, *names, labels=None):

@@ -59,5 +59,5 @@ def test_bad_input_is_refused():
         judge_ratio(untouchable(), 0)
     with pytest.raises(InputError, match="tolerance"):
         judge_repeatable(untouchable(), -0.1)
-    with pytest.raises(InputError, match="keyed 0 and 1"):
+    with pytest.raises(InputError, match="the keys 0 and 1"):
         judge_ratio([{1: 5, 2: 5}])

@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks import verdict_noise as noise
 from benchmarks.verdict_trials import Setting, cyclecheck_rule, knee, one_sample_rule, score
-from cyclecheck.scaling import Budget, check_scaling, judge_scaling
+from cyclecheck.scaling import Budget, check_scaling, judge_samples, judge_scaling
 from tests.scaling.counters import POINTS, bent, noisy
 
 
@@ -36,10 +36,13 @@ def test_a_bend_close_to_the_tolerance_is_sampled_until_it_is_clear(bend, outcom
 
 
 def test_an_early_answer_gives_its_reason_when_the_interval_does_not():
-    paces = iter([pace for pace in (1, 1.001, 1.002, 2) for _ in POINTS])
+    paces = iter([pace for pace in (1, 1.02, 1.04, 2) for _ in POINTS])
     verdict = check_scaling(lambda x: x * next(paces), POINTS)
     assert verdict.outcome == "pass"
-    assert verdict.evidence[2] == "the lowest samples bend 0%, and 4 of 4 rounds agree"
+    assert (
+        verdict.evidence[2]
+        == "the least disturbed samples bend 0%, and 4 of 4 rounds give the same verdict"
+    )
 
 
 def rounds_taken(rows):
@@ -75,3 +78,18 @@ def test_an_undecided_sweep_of_many_points_is_told_to_use_fewer():
     measure = noisy(lambda x: 10 + x, 0.05, 0)
     verdict = check_scaling(measure, range(10, 310, 10), seed=0, budget=Budget(300))
     assert (verdict.outcome, verdict.evidence[-1][-16:]) == ("inconclusive", "use fewer points")
+
+
+def test_no_failure_shows_a_bend_that_may_be_within_the_tolerance():
+    setting = Setting(sweeps=[POINTS, (1, 2, 4, 8), range(10, 70, 10)], curves=[knee(0.3)])
+    verdicts = [check_scaling(t.measure, t.points, seed=t.seed) for t in setting.trials(48)]
+    intervals = [v.bend.interval for v in verdicts if v.outcome == "fail" and v.bend.interval]
+    assert len(intervals) > 30
+    assert min(low for low, _ in intervals) >= 0.15
+
+
+def test_a_failure_shows_the_bend_that_is_sure_and_not_a_larger_one_that_is_noise():
+    samples = {10: [10, 10.01, 9.99], 20: [14, 26, 38], 40: [40, 40.01, 39.99], 50: [54] * 3}
+    verdict = judge_samples({x: counts * 5 for x, counts in samples.items()})
+    assert (verdict.outcome, verdict.bend.at) == ("fail", 40)
+    assert verdict.bend.interval[0] > 0.15

@@ -5,7 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 from cyclecheck.errors import InputError
-from cyclecheck.scaling import Budget, check_scaling, decision, judge_scaling, shuffled_rounds
+from cyclecheck.scaling import Budget, check_scaling, judge_scaling, sampling, shuffled_rounds
+from cyclecheck.scaling.sampling import IpuRound, SteadyRound, stopwatch
 from tests.scaling.counters import POINTS, bent, noisy
 
 
@@ -25,10 +26,17 @@ def test_every_order_occurs_and_a_seed_fixes_them():
     assert orders(0) == orders(0) != orders(1)
 
 
-def test_no_round_is_taken_beyond_the_answer():
-    rounds = iter([{1: 1, 2: 2, 3: 3}] * 5)
-    judge_scaling(rounds)
-    assert len(list(rounds)) == 2
+@pytest.mark.parametrize(("kind", "needed"), [(dict, 3), (SteadyRound, 2), (IpuRound, 2)])
+@pytest.mark.parametrize(("last", "outcome"), [(3, "pass"), (4, "fail")])
+def test_no_round_is_taken_beyond_the_answer(kind, needed, last, outcome):
+    rounds = iter([kind({1: 1, 2: 2, 3: last})] * 5)
+    assert judge_scaling(rounds).outcome == outcome
+    assert len(list(rounds)) == 5 - needed
+
+
+def test_two_rounds_that_differ_settle_nothing():
+    rounds = map(IpuRound, shuffled_rounds(noisy(bent(0), 0.002), POINTS, 0))
+    assert len(judge_scaling(rounds, budget=Budget(0, 0)).rounds) == 3
 
 
 def test_a_budget_of_samples_ends_inconclusive_with_what_would_help():
@@ -40,10 +48,40 @@ def test_a_budget_of_samples_ends_inconclusive_with_what_would_help():
 
 def test_a_budget_of_seconds_starts_after_the_first_round(monkeypatch):
     clock = itertools.count(1000)  # a second a round, after a long compile
-    monkeypatch.setattr(decision, "time", SimpleNamespace(monotonic=lambda: next(clock)))
+    monkeypatch.setattr(sampling, "time", SimpleNamespace(monotonic=lambda: next(clock)))
     verdict = check_scaling(noisy(bent(0.15), 0.1), POINTS, seed=0, budget=Budget(seconds=5))
     assert (verdict.outcome, len(verdict.rounds)) == ("inconclusive", 6)
     assert "the budget is 5 seconds" in verdict.evidence[-2]
+
+
+@pytest.mark.parametrize(
+    ("kind", "budget", "seconds", "taken", "limit"),
+    [
+        (dict, Budget(), 10, 3, "20 seconds"),
+        (SteadyRound, Budget(), 10, 3, "20 seconds"),
+        (IpuRound, Budget(), 10, 100, "100 rounds"),
+        (IpuRound, Budget(), 100, 37, "3600 seconds"),
+        (IpuRound, Budget(seconds=20), 5, 5, "20 seconds"),
+        (IpuRound, Budget(samples=30), 10, 10, "30 samples"),
+    ],
+)
+def test_only_sampling_is_charged_and_only_the_default_stretches_on_an_ipu(
+    monkeypatch, kind, budget, seconds, taken, limit
+):
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+    monkeypatch.setattr(sampling, "time", clock)
+    monkeypatch.setattr(stopwatch, "_stopped_for", 0)
+
+    def undecided():
+        for last in itertools.cycle([2.9, 3.7]):
+            with stopwatch.stopped(), stopwatch.stopped():
+                clock.now += 600
+            clock.now += seconds
+            yield kind({1: 1, 2: 2, 3: last})
+
+    verdict = judge_scaling(undecided(), budget=budget)
+    assert (verdict.outcome, len(verdict.rounds)) == ("inconclusive", taken)
+    assert f"the budget is {limit}" in verdict.evidence[-2]
 
 
 @pytest.mark.parametrize("spread", [0, 0.002])

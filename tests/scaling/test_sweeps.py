@@ -73,6 +73,7 @@ def test_a_flat_or_falling_series_is_not_linear(curve, cause, spread):
     verdict = check_scaling(noisy(curve, spread), POINTS, seed=0, budget=Budget(samples=90))
     assert verdict.outcome == "fail"
     assert cause in verdict.evidence[-1]
+    assert "bend" not in verdict.evidence[1]  # it may well be 0%, and is not why
 
 
 def test_an_overhead_that_dwarfs_the_rise_is_still_linear():
@@ -89,7 +90,7 @@ def test_a_failure_shows_both_costs_and_the_knee():
     assert judge_scaling(rounds, per="batch").evidence == (
         "10 to 50   2.00M per batch",
         "50 to 80   8.00M per batch   bend 75%, tolerance 15%",
-        "no other shape fits: the knee is at 50",
+        "two straight lines fit: the knee is at 50",
     )
 
 
@@ -157,7 +158,10 @@ def test_an_unusable_count_names_its_point(count):
     ("points", "expect", "message"),
     [
         ([], "linear", "has none"),
-        ([1, 2, 2.0], "linear", "has 1 and 2"),
+        ([1, 2, 2.0], "linear", "has two points, at 1 and 2"),
+        ([128], "linear", "has one point, at 128"),
+        ([1, 2, 3], "linear+cubic", "needs 4 distinct points .* three points, at 1, 2 and 3"),
+        ([-4, -3, -2, -1], "linear+quadratic", "must rise"),
         ([1, 2, math.nan], "linear", "not nan"),
         ([1, 2, "3"], "linear", "not '3'"),
         ([-1, 2, 3], "nlogn", "at -1"),
@@ -211,4 +215,4 @@ def test_a_pass_names_the_strays_that_the_rule_does_not_judge():
     counts = {1: 1000, 2: 90000, 3: 1002, 50: 1049, 99: 3, 100: 1099}
     verdict = check_scaling(counts.get, counts)
     assert verdict.outcome == "pass"
-    assert "off the line, but too near an end to be judged: 2, 99" in verdict.evidence
+    assert "off the fit, but too near an end of the sweep to be judged: 2, 99" in verdict.evidence

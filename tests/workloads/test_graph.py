@@ -72,11 +72,28 @@ def test_an_input_may_pass_straight_to_an_output():
 def test_the_digest_follows_the_computation_and_not_poparts_debug_ids():
     graph = build_graph(workloads.sin_chain, host)
     body = helper.make_graph([node("Sin", ["a"], ["b"])], "body", [], [])
-    outer = graph.model.graph.node[0]
+    outer = graph.outline.graph.node[0]
     outer.attribute.append(helper.make_attribute("body", body))
     before = graph.digest()
     for each in (outer.attribute[-1].g.node[0], outer):
         each.attribute.append(helper.make_attribute("__debug_info_id", 7))
     assert graph.digest() == before
-    graph.model.graph.node[0].op_type = "Cos"
+    graph.outline.graph.node[0].op_type = "Cos"
     assert graph.digest() != before
+
+
+def branching(builder):
+    x, flag = builder.addInputTensor("FLOAT", [4]), builder.addInputTensor("BOOL", [])
+    then, otherwise = builder.createSubgraphBuilder(), builder.createSubgraphBuilder()
+    then.addOutputTensor(then.aiOnnx.sin([x]))
+    otherwise.addOutputTensor(otherwise.aiOnnx.cos([x]))
+    return builder.aiOnnx.logical_if([flag], 1, else_branch=otherwise, then_branch=then)
+
+
+def test_the_digest_ignores_the_names_of_graphs_and_is_the_one_in_stored_runs():
+    graph = build_graph(branching, host)
+    branches = [each.g for each in graph.model.graph.node[0].attribute if each.HasField("g")]
+    assert len(branches) == 2
+    for number, each in enumerate([graph.model.graph, *branches]):
+        each.name = f"any name {number}"
+    assert graph.digest()[:16] == "de00abc513b2b7ed"

@@ -7,6 +7,7 @@ from onnx import TensorProto
 
 from cyclecheck import InputError, Model, host
 from cyclecheck.workloads.graph import build_graph
+from tests.host.sessions import build, run
 from tests.workloads.models import FLOAT, INT64, encoder, model_of, node
 
 
@@ -34,6 +35,26 @@ def sine(shape, kind=FLOAT):
 )
 def test_a_size_holds_in_every_input_with_that_dimension(given):
     assert shapes_of(Model(encoder(), **given)) == {"ids": (2, 7), "mask": (2, 7)}
+
+
+@pytest.mark.parametrize(
+    ("old", "given"),
+    [("old", {"shapes": {"old": 0}}), ("old", {"inputs": {"past": np.zeros((0, 3))}}), (0, {})],
+)
+@pytest.mark.parametrize("data", [host.SyntheticDataMode.Off, host.SyntheticDataMode.Zeros])
+def test_a_dimension_may_be_zero(old, given, data):
+    inputs = {"past": (FLOAT, [old, 3]), "x": (FLOAT, [2, 3])}
+    model = model_of([node("Concat", ["past", "x"], ["y"], axis=0)], inputs)
+    graph = build_graph(Model(model, **given), host)
+    assert graph.batch["past"].shape == (0, 3)
+    session = build(graph.model.SerializeToString(), ["y", "past"], 4, syntheticDataMode=data)
+    results = run(session, {name: np.stack([array] * 4) for name, array in graph.batch.items()})
+    assert results["past"].shape == (4, 0, 3)
+    assert data or (results["y"] == graph.batch["x"]).all()
+
+
+def test_a_declared_zero_may_stand_for_any_size():
+    assert shapes_of(Model(sine([0, 3]), shapes={"x": (2, 3)})) == {"x": (2, 3)}
 
 
 def test_inputs_that_share_a_name_may_differ_if_both_are_given():
@@ -128,7 +149,12 @@ def test_what_is_not_an_npz_of_numbers_is_refused(tmp_path, content):
         (encoder(), {"shapes": {"batch": 1}}, r"\[1, 'tokens'\]"),
         (encoder(), {"shapes": {"token": 1}}, r"dimensions \['batch', 'tokens'\]"),
         (encoder(), {"shapes": {"tokens": (1, 2)}}, r"shape \['tokens'\]; got \[1, 2\]"),
-        (encoder(), {"shapes": {"ids": (0, 2)}}, "above zero"),
+        (encoder(), {"shapes": {"ids": (-1, 2)}}, "0 or more"),
+        (encoder(), {"shapes": {"ids": (0, 2)}}, "Every input is empty"),
+        (sine([0, 3]), {}, "Every input is empty"),
+        (sine([1, 3]), {"shapes": {"n": 4}}, r"first size of 'x'.*symbolic.*'x': {0: 'n'}"),
+        (sine([1, 3]), {"shapes": {"x": (4, 3)}}, r"size at 1.*symbolic.*'x': {0: 'batch'}"),
+        (sine(["n", 3]), {"inputs": {"x": [[1]]}}, r"size at 3.*symbolic.*'x': {1: "),
         (encoder(), {"shapes": {"ids": "1x2"}}, "whole numbers"),
         (encoder(), {"shapes": {"ids": (1, 2)}, "inputs": {"ids": [[1]]}}, "Leave the shape out"),
         (encoder(), {"inputs": {"ids": [[]]}}, "is empty"),

@@ -5,10 +5,16 @@ import onnx
 import pytest
 
 from cyclecheck import InputError, Model, host
+from cyclecheck.weights import Weights
 from cyclecheck.workloads import loading
 from cyclecheck.workloads.graph import build_graph
-from cyclecheck.workloads.loading import load_model
+from cyclecheck.workloads.loading import load_outline, whole_model
 from tests.workloads.models import FLOAT, encoder, model_of, node
+
+
+def load_model(source):
+    weights = Weights()
+    return whole_model(load_outline(source, weights))
 
 
 def sine(opset=11):

@@ -5,6 +5,7 @@ around them. A layer's `ipu_id` stands for a `poptorch.BeginBlock` on that IPU.
 """
 
 import copy
+import hashlib
 import weakref
 from pathlib import Path
 
@@ -108,7 +109,16 @@ class PoplarExecutor:
             raise Error("Cycle count logging is only supported on actual IPU hardware.")
         if not offline:
             self._acquire()
-        machine.log("compile", batches=options.device_iterations, training=self._training)
+        # The PopART beneath hashes layers and shapes, and no value, not even a loop's count.
+        hashed = repr((self._model, _shapes(args, kwargs), self._training)).encode()
+        cached = Path(backend.get("cachePath", ""), f"{hashlib.sha256(hashed).hexdigest()}.popef")
+        if backend.get("enableEngineCaching") and cached.exists():
+            cycles = int(cached.read_text())
+        else:
+            machine.log("compile", batches=options.device_iterations, training=self._training)
+        if backend.get("enableEngineCaching"):
+            cached.parent.mkdir(parents=True, exist_ok=True)
+            cached.write_text(str(cycles))
         engine = backend.get("engineOptions", {})
         if "autoReport.all" in engine:
             name = options.model_name if options.exists("model_name") else "inference"
@@ -128,9 +138,14 @@ class PoplarExecutor:
         self._raise_if_faulted()
         options = self._options
         batches = options.device_iterations * options.Training.gradient_accumulation
-        # A first run costs more here, so that counting one spoils the verdict.
-        self._count = 500 + batches * self._batch_cycles + (0 if self._warm else 10**9)
+        streamed = not options._Popart.options.get("syntheticDataMode")
+        step = batches * self._batch_cycles
+        self._count = machine.outer_count(step, streamed=streamed, warm=self._warm)
         self._warm = True
+        layers = [path.replace(".", "/") for path, _ in self._model.named_modules() if path]
+        costs = [(f"{layer}/Op", self._batch_cycles // len(layers)) for layer in layers]
+        name = options.model_name if options.exists("model_name") else "inference"
+        machine.write_report(options._Popart.options.get("engineOptions", {}), name, costs, batches)
 
     def cycleCount(self):
         if not self._counts_cycles():

@@ -1,0 +1,80 @@
+"""Show what each operator of an ONNX model costs, or how that differs from another model."""
+
+from __future__ import annotations
+
+import argparse
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Iterator
+
+from cyclecheck.cli import arguments
+
+if TYPE_CHECKING:
+    from cyclecheck.results.profile import Profile
+
+_LISTED = 15
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", type=Path, metavar="MODEL", help="an ONNX file")
+    add("--against", type=Path, metavar="OTHER", help="an earlier version of it")
+    add("--json", action="store_true", help="print every operator, as JSON")
+    add("--config", metavar="FILE", type=Path, help="a Config in TOML")
+    arguments.add_model_arguments(add)
+    arguments.add_device_arguments(parser)
+    arguments.add_wait_argument(parser)
+
+
+def main(args: argparse.Namespace) -> int:
+    from cyclecheck.devices.choice import choose_device
+    from cyclecheck.frameworks.config import Config
+    from cyclecheck.profilers.profiler import profile_models
+    from cyclecheck.report.progress import progress_bar
+    from cyclecheck.report.terminal import print_lines
+    from cyclecheck.report.wording import HOST_CAVEAT
+    from cyclecheck.workloads import Model
+
+    config = Config.load(args.config) if args.config else Config()
+    paths = filter(None, [args.model, args.against])
+    models = [Model(path, inputs=args.inputs, shapes=dict(args.shape or ())) for path in paths]
+    device = choose_device(args.cycle_device, args.cycle_clock, args.cycle_wait)
+    with progress_bar():
+        profiles, notes = profile_models(models, config, device)
+    if args.json:
+        print(
+            json.dumps({"unit": device.unit, "device": device.kind, **_data(*profiles)}, indent=1)
+        )
+    else:
+        lines = _lines(str(args.model), device.unit, *profiles)
+        print_lines([*lines, *notes, *[HOST_CAVEAT] * (device.kind == "host")])
+    return 0
+
+
+def _data(new: Profile, old: Profile | None = None) -> dict[str, object]:
+    from cyclecheck.results.profile import changes, cost, dearest_first, record, rise
+
+    if old is None:
+        return {"total": new.total, "operators": list(map(record, dearest_first(new.rows())))}
+    operators = [
+        dict(record(pair.latest), count=cost(pair.new), change=rise(pair), graph=pair.change)
+        for pair in changes(old, new)
+    ]
+    return {"total": new.total, "change": new.total - old.total, "operators": operators}
+
+
+def _lines(name: str, unit: str, new: Profile, old: Profile | None = None) -> Iterator[str]:
+    from cyclecheck.report.profile import scopes_line, table_lines, types_line
+    from cyclecheck.results.inventory import graph_changes
+    from cyclecheck.results.profile import change_lines
+    from cyclecheck.scaling import format_count
+
+    if old is None:
+        yield f"{name}: {format_count(new.total)} {unit} per batch"
+        yield from table_lines(new.rows(), new.total, _LISTED)
+        yield from filter(None, [types_line(new), scopes_line(new)])
+        return
+    totals = f"{format_count(old.total)} to {format_count(new.total)} {unit} per batch"
+    yield f"{name}: {totals}, {(new.total - old.total) / (old.total or 1):+.1%}"
+    yield from (f"  {line}" for line in change_lines(old, new, _LISTED))
+    yield from graph_changes(old.table, new.table, (None, None))

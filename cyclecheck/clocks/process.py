@@ -1,0 +1,116 @@
+"""The life of the process under Callgrind. However it ends, it leaves nothing behind."""
+
+from __future__ import annotations
+
+import os
+import pickle
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import weakref
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from cyclecheck.clocks.valgrind import Valgrind
+from cyclecheck.clocks.worker import Reply, Request, callgrind_options
+from cyclecheck.errors import DeviceError
+
+# All else is withheld: many variables choose a kernel or an allocator, and so change the count.
+_INHERITED = (
+    *("HOME", "LD_LIBRARY_PATH", "PATH", "VALGRIND_LIB"),
+    *("PYTHONDONTWRITEBYTECODE", "PYTHONHOME", "PYTHONPYCACHEPREFIX"),
+)
+_FIXED = {
+    "PYTHONHASHSEED": "0",
+    "PYTHONMALLOC": "malloc",  # which is not counted
+    "PYTHONUNBUFFERED": "1",
+    "PYTHONUTF8": "1",
+    "ORT_DISABLE_TELEMETRY": "1",
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    # Valgrind runs `rep movsb` a byte at a time, and counts it so, which would make copying seem
+    # many times dearer than it is.
+    "GLIBC_TUNABLES": (
+        "glibc.cpu.hwcaps=-ERMS"
+        f":glibc.cpu.x86_rep_movsb_threshold={2**40}:glibc.cpu.x86_rep_stosb_threshold={2**40}"
+    ),
+}
+_PROGRAM = (
+    "import sys; _, folder, vgdb, descriptor, *sys.path[:] = sys.argv\n"
+    "from cyclecheck.clocks.worker import main; main(folder, vgdb, int(descriptor))"
+)
+_LAST_LINES = 40
+
+
+class Process:
+    """Answers one request at a time. A failure or an interruption stops it for good."""
+
+    def __init__(self, valgrind: Valgrind) -> None:
+        self.built: set[int] = set()
+        self._owner = os.getpid()
+        inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+        with ExitStack() as held:
+            folder = tempfile.mkdtemp(prefix="cyclecheck-callgrind-")
+            held.callback(shutil.rmtree, folder, ignore_errors=True)
+            self._output = held.enter_context(tempfile.TemporaryFile())
+            self._socket, theirs = map(held.enter_context, socket.socketpair())
+            self._child = subprocess.Popen(
+                [
+                    *(str(valgrind.path), *callgrind_options(Path(folder))),
+                    *(sys.executable, "-c", _PROGRAM),
+                    *map(str, [folder, valgrind.vgdb, theirs.fileno(), *sys.path]),
+                ],
+                env={**inherited, **_FIXED, "TMPDIR": folder},
+                stdin=subprocess.PIPE,
+                stdout=self._output,
+                stderr=self._output,
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,  # Ctrl-C is ours to handle
+            )
+            held.callback(_kill, self._child)
+            theirs.close()
+            self._stop = weakref.finalize(self, _release, self._owner, held.pop_all())
+
+    @property
+    def usable(self) -> bool:
+        return self._stop.alive and self._owner == os.getpid()
+
+    def ask(self, request: Request) -> Reply:
+        try:
+            self._socket.sendall(pickle.dumps(request))
+            with self._socket.makefile("rb") as replies:
+                reply: Reply = pickle.load(replies)
+        except BaseException as error:
+            try:
+                if isinstance(error, (EOFError, ConnectionError, pickle.UnpicklingError)):
+                    raise DeviceError(self._last_words()) from None
+                raise
+            finally:
+                self._stop()  # a late reply would be taken for the next request's
+        self.built.difference_update(request.forget)
+        if reply.built:
+            self.built.add(request.key)
+        return reply
+
+    def _last_words(self) -> str:
+        status = self._child.wait()
+        how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+        self._output.seek(0)
+        said = self._output.read().decode(errors="replace").splitlines()[-_LAST_LINES:]
+        cure = "Check that there is memory to spare, try a later Valgrind, or choose another clock."
+        return "\n".join([f"Valgrind ended while counting ({how}). {cure}", *said])
+
+
+def _kill(child: subprocess.Popen[bytes]) -> None:
+    with suppress(ProcessLookupError):
+        os.killpg(child.pid, signal.SIGKILL)
+    child.communicate()
+
+
+def _release(owner: int, held: ExitStack) -> None:
+    """A fork has a copy of all this, which is not its own to end."""
+    if owner == os.getpid():
+        held.close()

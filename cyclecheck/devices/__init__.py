@@ -1,0 +1,1 @@
+"""Choosing a device, holding it, and waiting for it."""

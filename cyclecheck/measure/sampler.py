@@ -1,0 +1,132 @@
+"""Sources sampled in shuffled rounds, and the claims judged on those rounds."""
+
+from __future__ import annotations
+
+import hashlib
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import cached_property
+from itertools import count
+from typing import Callable, Iterable, Iterator, Mapping
+
+from cyclecheck.clocks import drift_of
+from cyclecheck.errors import InputError
+from cyclecheck.progress import progress
+from cyclecheck.results.identity import SeriesId
+from cyclecheck.results.origin import Origin
+from cyclecheck.results.result import Result
+from cyclecheck.scaling import Round, Verdict, shuffled_rounds
+from cyclecheck.scaling.sampling import IpuRound, SteadyRound
+from cyclecheck.sources.source import Source
+
+Judge = Callable[[Iterable[Round]], Verdict]
+
+_ON_A_CPU = "a CPU also slows where data outgrows its cache; --cycle-clock=instructions does not"
+
+
+class Sampler:
+    """Samples on demand, and keeps every round, so that a second claim starts from the first's."""
+
+    def __init__(
+        self,
+        subject: SeriesId,
+        sources: Mapping[float, Source],
+        reference: Callable[[], float] | None = None,
+    ) -> None:
+        self.subject, self._sources, self._reference = subject, sources, reference
+        self._references: list[float] = []
+        self._rounds: list[dict[float, dict[str, float]]] = []
+        first = next(iter(sources.values())).counters
+        self._verdicts: dict[str, list[Verdict]] = {
+            name: [] for name in first if all(name in s.counters for s in sources.values())
+        }
+        self._orders = shuffled_rounds(lambda x: x, sources, seed=0)
+
+    @property
+    def origin(self) -> Origin:
+        """The machine is that of a sweep's largest point, or of a comparison's own side."""
+        origins = [source.origin for source in self._sources.values()]
+        digests = list(dict.fromkeys(o.graph_digest for o in origins if o.graph_digest))
+        if len(digests) > 1:
+            digests = [hashlib.sha256("".join(digests).encode()).hexdigest()]
+        notes = tuple(dict.fromkeys(note for origin in origins for note in origin.notes))
+        own = origins[0 if self.subject.against else -1]
+        return replace(own, graph_digest=next(iter(digests), None), notes=notes)
+
+    def sample_round(self) -> dict[float, dict[str, float]]:
+        progress.debug("sampling %s, round %d", self.subject.label, len(self._rounds) + 1)
+        # Sampled outside the generator, which a device error would otherwise finish for good.
+        taken = {x: self._sample(x) for x in next(self._orders)}
+        if self._reference:
+            self._references.append(self._reference())
+        self._rounds.append(taken)
+        return taken
+
+    def judge(self, counter: str, judge: Judge) -> Verdict:
+        if counter not in self._verdicts:
+            raise InputError(
+                f"{self.subject.label} has no counter {counter!r}; it has "
+                f"{', '.join(self._verdicts) or 'none'}. Config(counters=...) switches them on."
+            )
+        verdict = judge(self._replay(counter))
+        verdict.heading = f"{self.subject.sentence(counter, verdict.predicate)} ({self.origin})"
+        on_cpu = drift_of(self.origin.device, self.origin.unit).follows_cpu_speed
+        if on_cpu and verdict.outcome == "fail" and verdict.fit and verdict.claim != "not linear":
+            verdict.evidence += (_ON_A_CPU,)
+        self._verdicts[counter].append(verdict)
+        return verdict
+
+    def results(self, test: str = "") -> list[Result]:
+        """One for each counter, once anything has been sampled."""
+        return [
+            Result.of_rounds(
+                self.subject,
+                self.origin,
+                [_of(counter, taken) for taken in self._rounds],
+                verdicts,
+                test=test,
+                counter=counter,
+                reference=tuple(self._references),
+            )
+            for counter, verdicts in self._verdicts.items()
+            if self._rounds
+        ]
+
+    def _replay(self, counter: str) -> Iterator[Round]:
+        for index in count():
+            if index == len(self._rounds):
+                self.sample_round()
+            yield self._kind_of_round(_of(counter, self._rounds[index]))
+
+    @cached_property
+    def _kind_of_round(self) -> Callable[[Round], Round]:
+        """Tells a claim what the clock allows. Of another program's clock we know nothing."""
+        origin = self.origin
+        if origin.device == "ipu":
+            return IpuRound
+        steady = origin.on_host and not drift_of(origin.device, origin.unit).follows_cpu_speed
+        return SteadyRound if steady else dict
+
+    def _sample(self, x: float) -> dict[str, float]:
+        counts = self._sources[x].sample()
+        for counter, value in counts.items():
+            if not 0 < value < float("inf"):
+                where = f" at {self.subject.parameter}={x}" if self.subject.parameter else ""
+                raise InputError(
+                    f"{self.subject.label} counted {value} on {counter}{where}. A count must be "
+                    "positive: check that the workload does work that the clock can see."
+                )
+        return counts
+
+
+def prepare_all(sources: Iterable[Source]) -> ExitStack:
+    """Prepare every source or none. Closing what is returned closes them."""
+    with ExitStack() as held:
+        for source in sources:
+            held.callback(source.close)
+            source.prepare()
+        return held.pop_all()
+
+
+def _of(counter: str, taken: Mapping[float, Mapping[str, float]]) -> Round:
+    return {x: counts[counter] for x, counts in taken.items()}

@@ -1,0 +1,1 @@
+"""`cyclecheck bench`: its cases, its operators and their costs."""

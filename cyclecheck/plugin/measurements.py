@@ -1,0 +1,88 @@
+"""What one test has set up and measured."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import Any, Callable, TypeVar
+
+import pytest
+
+from cyclecheck.devices.device import Device
+from cyclecheck.errors import InputError
+from cyclecheck.measure.measurement import Measurement
+from cyclecheck.measure.session import Session
+from cyclecheck.measure.sweep import Sweep
+from cyclecheck.results.identity import SeriesId
+from cyclecheck.results.result import Result
+from cyclecheck.scaling import Verdict
+
+M = TypeVar("M", bound=Measurement)
+
+
+class TestMeasurements:
+    """Makes a test's sessions and sweeps, hands over their results, and closes them."""
+
+    def __init__(
+        self, test: str, device: Callable[[], Device], threshold: float | None, *, profile: bool
+    ) -> None:
+        self._profile = profile
+        self._test, self._device, self._threshold = test, device, threshold
+        self._open = ExitStack()
+        self._measurements: list[Measurement] = []
+        self._recorded: list[Result] = []
+        self._subjects: list[SeriesId] = []
+        self._handed_over: set[str] = set()
+
+    def session(self, *arguments: Any, **keywords: Any) -> Session:
+        return self._keep(Session(*arguments, device=self._device(), **keywords))
+
+    def sweep(self, *arguments: Any, **keywords: Any) -> Sweep:
+        return self._keep(Sweep(*arguments, device=self._device(), **keywords))
+
+    def record(
+        self, verdict: Verdict, *, name: str = "counter", parameter: str = "x", unit: str = "counts"
+    ) -> Verdict:
+        if not isinstance(verdict, Verdict) or verdict.fit is None:
+            raise InputError(f"cycle_record takes what check_scaling returns, not {verdict!r}.")
+        for keyword, text in (("name", name), ("parameter", parameter), ("unit", unit)):
+            if not (isinstance(text, str) and text):
+                raise InputError(f"{keyword}= must be some text, or left out; got {text!r}.")
+        result = Result.of_verdict(verdict, name=name, parameter=parameter, unit=unit)
+        self._claim_name(result.subject)
+        self._recorded.append(replace(result, test=self._test))
+        verdict.heading = f"{result.headline(verdict)} ({result.origin})"
+        return verdict
+
+    def new_results(self) -> list[Result]:
+        """Those that no earlier call returned."""
+        measured = [result for each in self._measurements for result in each.results(self._test)]
+        fresh = [r for r in (*measured, *self._recorded) if r.key not in self._handed_over]
+        self._handed_over.update(result.key for result in fresh)
+        return [replace(result, threshold=self._threshold) for result in fresh]
+
+    def close(self, *, passed: bool) -> None:
+        """A test that passed without sampling one of its sweeps has proved nothing about it."""
+        self._open.close()
+        for sweep in self._measurements:
+            if passed and isinstance(sweep, Sweep) and not sweep.results():
+                pytest.fail(
+                    f"The sweep of {sweep.sampler.subject.label} was never sampled. Make a claim "
+                    "about it, such as sweep.assert_linear().",
+                    pytrace=False,
+                )
+
+    def _keep(self, measurement: M) -> M:
+        self._open.callback(measurement.close)
+        self._claim_name(measurement.sampler.subject)
+        self._measurements.append(measurement)
+        measurement.profiler.wanted = self._profile
+        return measurement
+
+    def _claim_name(self, subject: SeriesId) -> None:
+        if subject in self._subjects:
+            raise InputError(
+                f"This test measures {subject.label} twice with the same settings, so the two "
+                'would share one history. Tell them apart with name="...".'
+            )
+        self._subjects.append(subject)

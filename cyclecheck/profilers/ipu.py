@@ -1,0 +1,124 @@
+"""A profile on an IPU: a second session is compiled for it, and its report is read with `pva`.
+
+None of this has run on hardware. suites/test_profile_assumptions.py tests what it takes on trust.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from contextlib import closing
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any, Callable, Optional, Sequence
+
+from cyclecheck.devices.device import Device
+from cyclecheck.errors import DeviceError
+from cyclecheck.frameworks.config import Config
+from cyclecheck.results.inventory import Operator
+from cyclecheck.results.profile import Profile
+from cyclecheck.sources.choice import source_for
+from cyclecheck.sources.setup import Setup
+from cyclecheck.workloads import Model, TorchModel, Training, submodules
+
+if TYPE_CHECKING:
+    from cyclecheck.workloads.graph import Graph
+
+Owner = Callable[[str], Optional[int]]
+"""Which operator a program belongs to, from the program's name."""
+
+_OPTIONS = {
+    "debug.retainDebugInformation": "true",  # PopART and PopTorch switch it off
+    "autoReport.executionProfileProgramRunCount": "2",  # the first may be a warm-up
+}
+
+
+def profile_graph(
+    graph: Graph, training: Training | None, config: Config, device: Device, label: str
+) -> Profile:
+    # Not at the top: this imports onnx, which may only follow the device's popart.
+    from cyclecheck.workloads.inventory import operators_of, working_nodes
+
+    # A program is named after its node, whose own name may be empty or shared.
+    named = graph.model
+    for index, node in enumerate(working_nodes(named)):
+        node.name = f"cyclecheck_op{index}"
+
+    def owner(name: str) -> int | None:
+        return next(map(int, re.findall(r"cyclecheck_op(\d+)", name)), None)
+
+    shapes = {name: batch.shape for name, batch in graph.batch.items()}
+    model = Model(named, graph.anchors, None if config.synthetic_data else graph.batch, shapes)
+    workload = replace(training, workload=model) if training else model
+    return _profile(Setup(workload, config), operators_of(graph), owner, device, label)
+
+
+def profile_module(model: TorchModel, config: Config, device: Device, label: str) -> Profile:
+    operators = submodules.operators_of(model)
+    indexes = {operator.name: index for index, operator in enumerate(operators)}
+
+    def owner(name: str) -> int | None:
+        parts = re.sub(r"^cs[^_/]*_", "", name).split("/")
+        scopes = ("/".join(parts[:depth]) for depth in range(len(parts), 0, -1))
+        return next((indexes[scope] for scope in scopes if scope in indexes), None)
+
+    return _profile(Setup(model, config), operators, owner, device, label)
+
+
+def _profile(
+    setup: Setup, operators: Sequence[Operator], owner: Owner, device: Device, label: str
+) -> Profile:
+    try:
+        pva = import_module("pva")  # first, as a compile takes minutes
+    except ImportError as error:
+        raise DeviceError(f"pva did not load ({error}). Source Poplar's enable.sh.") from None
+    with TemporaryDirectory(prefix="cyclecheck-") as folder:
+        config = replace(
+            setup.config,
+            counters={"outer"},
+            engine_options={**setup.config.engine_options, **_OPTIONS},
+            profile_dir=Path(folder, "profile"),
+            cache_dir=Path(folder, "cache"),  # a cached executable has no report
+        )
+        # The report gets its name only when the session is gone.
+        with closing(source_for(Setup(setup.workload, config), device, f"{label}, profiled")) as s:
+            s.prepare()
+            total = s.sample()["outer"]
+        try:
+            (report,) = Path(folder, "profile").rglob("profile.pop")
+            compute, exchange = _cycles(pva, report, owner)
+        except Exception as error:  # pva is closed, so what it may raise is not known
+            raise DeviceError(
+                f"pva could not read Poplar's report ({type(error).__name__}: {error}). "
+                "Config(profile_dir=...) keeps one for PopVision."
+            ) from error
+    if not (compute or exchange):
+        raise DeviceError("no program in Poplar's report is named after an operator.")
+    batches = config.batches_per_step * (config.gradient_accumulation or 1)
+    rows = (
+        operator._replace(
+            cost=round((compute[index] + exchange[index]) / batches),
+            exchange=round(exchange[index] / batches),
+        )
+        for index, operator in enumerate(operators)
+    )
+    return Profile.of(total / batches, rows)
+
+
+def _cycles(pva: Any, report: Path, owner: Owner) -> tuple[Counter[int], Counter[int]]:
+    """Of compute and of exchange, by operator, in the last run. Waits and host IO are nobody's."""
+    compute: Counter[int] = Counter()
+    exchange: Counter[int] = Counter()
+    kinds = pva.Program.Type
+    tallies = {
+        kinds.OnTileExecute: compute,
+        kinds.DoExchange: exchange,
+        kinds.GlobalExchange: exchange,
+    }
+    opened = pva.openReport(str(report))
+    for step in list(opened.execution.runs)[-1].steps:
+        if step.program.type in tallies and (index := owner(step.program.name)) is not None:
+            tallies[step.program.type][index] += max(ipu.cycles for ipu in step.ipus)
+    return compute, exchange

@@ -1,0 +1,185 @@
+"""A graph's profile on the host: each operator is run alone, on the values that it really gets."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from operator import methodcaller
+from typing import Callable, Hashable, Iterable, Mapping, NamedTuple, Sequence
+
+import numpy as np
+import onnx
+
+from cyclecheck.clocks import Clock, Read
+from cyclecheck.errors import InputError
+from cyclecheck.host import InputShapeInfo, TensorInfo, dialect, popart_exception, protos
+from cyclecheck.host.batch import extract_batch
+from cyclecheck.host.memory import allocate
+from cyclecheck.host.runtime import bound_run, compile_model, reporting_errors
+from cyclecheck.host.tensorinfo import Array, to_onnx
+from cyclecheck.profilers.rounds import lowest_counts
+from cyclecheck.results.profile import Profile
+from cyclecheck.workloads.graph import Graph
+from cyclecheck.workloads.inventory import operators_of, working_nodes
+
+_GIVEN, _IN, _OUT = "cyclecheck/given", "cyclecheck/in", "cyclecheck/out"
+
+
+class _Piece(NamedTuple):
+    """A model to count."""
+
+    model: bytes
+    reads: Mapping[str, str]  # for each of its inputs, the name of the value to feed it
+    copied: str | None  # a value that it first copies, for its nodes to overwrite
+
+
+def profile_nodes(graph: Graph, clock: Clock, *, exact: bool) -> Profile:
+    model = _as_the_host_runs_it(graph)
+    if not working_nodes(model):
+        raise InputError("The graph returns only constants, so it has no operator to profile.")
+    values = _values(model, graph.batch)
+    cut = _Cutter(model, values)
+    groups = _groups(working_nodes(graph.outline), working_nodes(model))
+    # One that reads a sequence or text cannot be fed by address, and stays unattributed.
+    parts = {at: cut.piece(nodes) for at, nodes in groups.items() if cut.can_feed(nodes)}
+    pieces = [cut.piece(working_nodes(model)), *parts.values()]
+    empties = {cut.overhead(piece): cut.empty(piece) for piece in pieces}
+    read = {name: values[name] for piece in pieces for name in piece.reads.values()}
+    count = clock.place(_NodeRound, [*pieces, *empties.values()], read)
+    counts = lowest_counts(count, exact=exact)
+    calls = dict(zip(empties, counts[len(pieces) :]))
+    total, *costs = (max(n - calls[cut.overhead(each)], 0) for each, n in zip(pieces, counts))
+    found = dict(zip(parts, costs))
+    operators = (o._replace(cost=found.get(at, 0)) for at, o in enumerate(operators_of(graph)))
+    return Profile.of(total, operators)
+
+
+def _as_the_host_runs_it(graph: Graph) -> onnx.ModelProto:
+    model, shapes = graph.model, InputShapeInfo()
+    for name, batch in graph.batch.items():
+        shapes.add(name, TensorInfo(batch))
+    dialect.translate_graph(model.graph, protos.onnx_opset(model) or 0, {}, {})
+    return extract_batch(model, graph.anchors, shapes).model
+
+
+def _values(model: onnx.ModelProto, batch: Mapping[str, Array]) -> dict[str, Array]:
+    """Every tensor of numbers that one batch reads or computes."""
+    feeds = {value.name: batch[value.name] for value in model.graph.input}
+    names = [name for node in working_nodes(model) for name in node.output if name]
+    del model.graph.output[:]
+    model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
+    with reporting_errors(popart_exception):
+        found = {**feeds, **dict(zip(names, compile_model(model).run(None, feeds)))}
+    return {n: v for n, v in found.items() if isinstance(v, np.ndarray) and v.dtype != object}
+
+
+def _groups(
+    operators: Sequence[onnx.NodeProto], nodes: Sequence[onnx.NodeProto]
+) -> dict[int, list[onnx.NodeProto]]:
+    """The nodes of each operator. One that the host has added belongs to the one that it feeds."""
+    owners = {name: at for at, node in enumerate(operators) for name in node.output if name}
+    groups: dict[int, list[onnx.NodeProto]] = defaultdict(list)
+    for node in reversed(nodes):
+        owner = next(owners[name] for name in node.output if name in owners)
+        groups[owner].insert(0, node)
+        for name in protos.reads(node):
+            owners.setdefault(name, owner)
+    return groups
+
+
+def _needs(nodes: Sequence[onnx.NodeProto]) -> list[str]:
+    made = {name for node in nodes for name in node.output}
+    return sorted(set().union(*map(protos.reads, nodes)) - made)
+
+
+class _Cutter:
+    """Makes models of a few nodes.
+
+    None returns what its nodes compute. They then work in ONNX Runtime's own memory, as they do
+    within a graph, where a Reshape copies nothing.
+    """
+
+    def __init__(self, model: onnx.ModelProto, values: Mapping[str, Array]) -> None:
+        self._model, self._values = model, values
+        self._weights = {weight.name: weight for weight in model.graph.initializer}
+        self._constants = {n.output[0]: n for n in model.graph.node if n.op_type == "Constant"}
+        self._last_readers = {name: n for n in model.graph.node for name in protos.reads(n)}
+
+    def can_feed(self, nodes: Sequence[onnx.NodeProto]) -> bool:
+        known = self._values, self._weights, self._constants
+        return all(any(name in each for each in known) for name in _needs(nodes))
+
+    def piece(self, nodes: Sequence[onnx.NodeProto]) -> _Piece:
+        needed = _needs(nodes)
+        reads = [name for name in needed if name in self._values]
+        constants = [self._constants[name] for name in needed if name in self._constants]
+        weights = [self._weights[name] for name in needed if name in self._weights]
+        return self._wrapped([*constants, *nodes], weights, reads, self._spent(nodes))
+
+    def empty(self, piece: _Piece) -> _Piece:
+        """All that a piece does but run its nodes."""
+        return self._wrapped([], [], list(piece.reads.values()), piece.copied)
+
+    def overhead(self, piece: _Piece) -> Hashable:
+        """Equal for pieces that cost the same when empty."""
+        return len(piece.reads), piece.copied and self._values[piece.copied].nbytes
+
+    def _spent(self, nodes: Sequence[onnx.NodeProto]) -> str | None:
+        """The input that a lone node may overwrite, as an activation does within a graph."""
+        names = [name for node in nodes for name in (*node.input, *node.output)]
+        if len(names) != 2 or not self._values.keys() >= set(names):
+            return None
+        given, made = (self._values[name].shape for name in names)
+        last = self._last_readers[names[0]] == nodes[0]
+        return names[0] if last and given == made != () else None
+
+    def _wrapped(
+        self,
+        nodes: Iterable[onnx.NodeProto],
+        weights: Iterable[onnx.TensorProto],
+        reads: Sequence[str],
+        copied: str | None,
+    ) -> _Piece:
+        flag = TensorInfo("BOOL", [])
+        inputs = {_GIVEN if name == copied else name: name for name in reads}
+        declared = [to_onnx(n, TensorInfo(self._values[value])) for n, value in inputs.items()]
+        copies = [onnx.helper.make_node("Concat", [_GIVEN], [copied], axis=0)] if copied else []
+        graph = onnx.helper.make_graph(
+            [*copies, *nodes, onnx.helper.make_node("Identity", [_IN], [_OUT])],
+            "piece",
+            [to_onnx(_IN, flag), *declared],
+            [to_onnx(_OUT, flag)],
+            list(weights),
+        )
+        model = self._model
+        piece = onnx.ModelProto(
+            ir_version=model.ir_version,
+            opset_import=model.opset_import,
+            functions=model.functions,
+            graph=graph,
+        )
+        return _Piece(piece.SerializeToString(), inputs, copied)
+
+
+class _NodeRound:
+    """Calling it counts each piece once, straight after a run that warms it up."""
+
+    def __init__(self, read: Read, pieces: Sequence[_Piece], values: Mapping[str, Array]) -> None:
+        self._read = read
+        self._arrays = arrays = {n: allocate(TensorInfo(value)) for n, value in values.items()}
+        for name, value in values.items():
+            arrays[name][...] = value
+        arrays.update({_IN: np.array(True), _OUT: np.array(True)})
+        self._sessions = [compile_model(piece.model) for piece in pieces]
+        self._runs = []
+        for session, piece in zip(self._sessions, pieces):
+            reads = {name: arrays[value] for name, value in {**piece.reads, _IN: _IN}.items()}
+            self._runs.append(bound_run(session, reads, {_OUT: arrays[_OUT]}))
+
+    def __call__(self) -> list[int]:
+        with reporting_errors(popart_exception):
+            return list(map(self._count, self._runs))
+
+    def _count(self, run: Callable[[], None]) -> int:
+        """Python is kept out, as its cost varies by thousands of instructions."""
+        _, start, _, end = map(methodcaller("__call__"), [run, self._read, run, self._read])
+        return int(end - start)

@@ -1,0 +1,98 @@
+"""Profiler: the profiles of one session, or of a sweep's first and last points."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, Mapping, Sequence
+
+from cyclecheck.clocks import open_clock
+from cyclecheck.devices.device import Device
+from cyclecheck.errors import DeviceError, InputError
+from cyclecheck.frameworks.config import Config
+from cyclecheck.profilers import ipu
+from cyclecheck.profilers.modules import profile_modules
+from cyclecheck.progress import progress
+from cyclecheck.results.profile import NO_PROFILE, Profile
+from cyclecheck.results.result import Result
+from cyclecheck.sources.popart import PopartSource
+from cyclecheck.sources.source import Source
+from cyclecheck.sources.torch_host import TorchHostSource
+from cyclecheck.sources.torch_ipu import PoptorchSource
+from cyclecheck.workloads import Model
+
+
+class Profiler:
+    """Profiles once, when first asked. A session's one point is None."""
+
+    def __init__(
+        self, points: Mapping[Any, tuple[Source, Config]], device: Device, label: str
+    ) -> None:
+        self._points, self._device, self._label = points, device, label
+        self._profiles: tuple[Profile, ...] = ()
+        self._notes: tuple[str, ...] = ()
+        self.wanted = False  # with every result
+
+    def profiles(self) -> tuple[Profile, ...]:
+        if not self._profiles:
+            first, last = next(iter(self._points)), list(self._points)[-1]
+            # Whatever else differs, the host runs one batch of one graph in one way.
+            graphs = [self._points[x][0].origin for x in (first, last)]
+            same = len({(each.graph_digest, each.inventory) for each in graphs}) == 1
+            alone = first == last or (same and self._device.kind == "host")
+            self._profiles = tuple(map(self._profile, [last] if alone else [first, last]))
+        return self._profiles
+
+    def available(self) -> tuple[Profile, ...]:
+        """Those that were taken or are wanted. A verdict stands without, so this never raises."""
+        if self.wanted and not self._notes:
+            try:
+                self.profiles()
+            except Exception as error:
+                self._notes = (f"{NO_PROFILE}{' '.join(str(error).split())}",)
+        return self._profiles
+
+    def added_to(self, result: Result) -> Result:
+        profiles = self.available()
+        origin = replace(result.origin, notes=(*result.origin.notes, *self._notes))
+        return replace(result, origin=origin, profiles=profiles)
+
+    def _profile(self, x: Any) -> Profile:
+        progress.debug("profiling %s", self._label)
+        return replace(profile_of(*self._points[x], self._device, self._label), point=x)
+
+
+def profile_models(
+    models: Sequence[Model], config: Config, device: Device
+) -> tuple[list[Profile], list[str]]:
+    """For a command: a profile of each, and the notes on their graphs. A bad file fails first."""
+    profiles, popart = [], device.popart
+    sources = {PopartSource(m, config, device, str(m.proto)): str(m.proto) for m in models}
+    for source, label in sources.items():
+        try:
+            progress.debug("profiling %s", label)
+            profiles.append(profile_of(source, config, device, label))
+        except (popart.popart_exception, popart.poplibs_exception) as error:
+            raise InputError(f"{label} cannot run: {' '.join(str(error).split())}") from error
+        except popart.poplar_exception as error:
+            raise DeviceError(f"Poplar failed on {label}: {error}") from error
+    return profiles, list(dict.fromkeys(note for each in sources for note in each.graph.notes))
+
+
+def profile_of(source: Source, config: Config, device: Device, label: str) -> Profile:
+    """The source need not be prepared, and is never run."""
+    exact = not device.drift.follows_cpu_speed
+    if isinstance(source, TorchHostSource):
+        return profile_modules(source.model, open_clock(device.clock), exact=exact)
+    if isinstance(source, PoptorchSource):
+        return ipu.profile_module(source.model, config, device, label)
+    if not isinstance(source, PopartSource):
+        raise InputError(
+            f"{label} builds its own session, whose graph cannot be read. To profile it, give the "
+            "graph as a Model or as a function of the Builder."
+        )
+    if device.kind == "ipu":
+        return ipu.profile_graph(source.graph, source.training, config, device, label)
+    # Not at the top: this imports onnx, which may only follow the device's popart.
+    from cyclecheck.profilers.nodes import profile_nodes
+
+    return profile_nodes(source.graph, open_clock(device.clock), exact=exact)

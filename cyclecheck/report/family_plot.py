@@ -1,0 +1,272 @@
+"""The figure of a family: its counts on the left, and the cost of an item on the right."""
+
+from __future__ import annotations
+
+import io
+import math
+import textwrap
+import warnings
+from pathlib import Path
+from typing import Any, Callable, NamedTuple, Sequence
+
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.image import imsave
+from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
+from matplotlib.transforms import Bbox
+from numpy.typing import NDArray
+
+from cyclecheck.config.fields import field_names
+from cyclecheck.report.family_panels import (
+    MOST_DRAWN,
+    MOST_LINES,
+    Curve,
+    Panels,
+    axis_of,
+    labels_of,
+    panels_of,
+)
+from cyclecheck.report.family_text import FamilySummary, item_word, label
+from cyclecheck.report.plots import GREY, INK, STYLE, short_label, tick_label
+from cyclecheck.results.point import Point, points_of
+from cyclecheck.results.settings import short_name
+from cyclecheck.scaling import format_count
+
+# Told apart by the colour-blind too, and by their markers where lines coincide.
+_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
+_MARKERS = "osD^vP"
+_BAR, _BEST_BAR, _INNER = "#cfe0f2", "#bfe5cc", (0, (3, 2))
+_HALF, _DPI = 5.5, 120  # inches, as are all lengths here
+_MOST_TICKS = 8
+
+
+class _Side(NamedTuple):
+    """One half of the figure."""
+
+    left: float
+    title: str
+    height: Callable[[float, Point], float]  # of a point at an x
+
+
+def save_family_plot(summary: FamilySummary, path: Path) -> list[bytes]:
+    """Returns its halves without the heading, as PNGs that a narrow page can stack."""
+    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure, axis = Figure(dpi=_DPI), axis_of(summary.family)
+        # All is placed in inches from the bottom left, so that the height can be set last.
+        body = _draw_lines(figure, summary, axis) if axis else _draw_bars(figure, summary)
+        figure.set_size_inches(2 * _HALF, round(_draw_heading(figure, summary, body), 1))
+        canvas = FigureCanvasAgg(figure)
+        canvas.draw()  # type: ignore[no-untyped-call]
+    pixels = np.asarray(canvas.buffer_rgba())  # type: ignore[no-untyped-call]
+    path.write_bytes(_png(pixels))
+    return list(map(_png, np.hsplit(pixels[-round(body * _DPI) :], 2)))
+
+
+def _draw_heading(figure: Figure, summary: FamilySummary, bottom: float) -> float:
+    """Upwards from `bottom`. Returns the top."""
+    notes = list(summary.notes)
+    if len(summary.family.members) > MOST_DRAWN:
+        notes.append(f"The best {MOST_DRAWN} of {len(summary.family.members)} are drawn.")
+    y = bottom + 0.05
+    for text, size, colour in ((" ".join(notes), 10, GREY), (summary.sentence, 12, INK)):
+        for line in reversed(textwrap.wrap(short_label(text, 500), 1360 // size)):
+            _text(figure, 0.25, y, line, size=size, color=colour)
+            y += size / 50
+        y += 0.05
+    _text(figure, 0.25, y + 0.05, short_label(summary.title, 78), size=15, weight="bold")
+    return y + 0.5
+
+
+def _draw_lines(figure: Figure, summary: FamilySummary, axis: str) -> float:
+    """Returns the height that it took."""
+    panels = panels_of(summary.ranking)
+    lines = [line for each in panels.values() for line in each]
+    xs = sorted({x for line in lines for x in line.xs})
+    doubling = xs[0] > 0 and len(xs) > 2 and bool(np.all(np.diff(np.log(xs)) > math.log(1.3)))
+    doubling = doubling and not np.allclose(np.diff(xs), xs[1] - xs[0])
+    bottom = _draw_keys(figure, panels) + 0.6
+    columns = min(len(panels), 2)
+    rows = math.ceil(len(panels) / columns)
+    heading = 0 if len(panels) == 1 else 0.3 if len(labels_of(panels)) <= MOST_LINES else 0.6
+    width, height = (_HALF - 0.95) / columns, heading + (3.2 if rows == 1 else 1.6)
+    top = bottom + rows * height
+    for side in _line_sides(summary, lines, axis, xs[0]):
+        heights = [
+            side.height(x, point)
+            for line in lines
+            for points in (line.points, *(line.inner if side.left else ()))
+            for x, point in zip(line.xs, points)
+        ]
+        # On a log axis of x, only a log axis of counts keeps a straight line straight.
+        log = max(heights) > (4 if doubling and not side.left else 30) * min(heights)
+        for index, (title, shown) in enumerate(panels.items()):
+            row, column = divmod(index, columns)
+            left, base = side.left + 0.75 + column * width, top - (row + 1) * height
+            axes = _axes(figure, left, base, width - 0.15 * (columns - 1), height - heading)
+            _draw_panel(axes, side, shown, labels_of(panels), small=columns > 1)
+            _scale_x(axes, xs, doubling, _MOST_TICKS // columns + 1)
+            _scale_y(axes, heights, log, 6 if rows == 1 else 4)
+            axes.tick_params(labelleft=column == 0, labelbottom=index + columns >= len(panels))
+            if heading and len(labels_of(panels)) <= MOST_LINES:
+                _text(figure, left, base + height - 0.25, short_label(title, 28), size=10)
+        title = short_label(side.title, 44) + " (log scale)" * log
+        _text(figure, side.left + 0.25, top + 0.15, title, size=12)
+        middle = side.left + 0.75 + (_HALF - 0.95) / 2
+        _text(figure, middle, bottom - 0.48, short_label(axis, 50), ha="center")
+    return top + 0.5
+
+
+def _line_sides(
+    summary: FamilySummary, lines: Sequence[Curve], axis: str, least: float
+) -> tuple[_Side, _Side]:
+    counts, costs = _sides(summary)
+    same_items = all(len({point.items for point in line.points}) == 1 for line in lines)
+    if same_items and least > 0 and axis not in field_names():  # a size: tokens, say
+        title = f"{costs.title}, divided by {axis}"
+        costs = _Side(_HALF, title, lambda x, point: point.cost / x)
+    return counts, costs
+
+
+def _sides(summary: FamilySummary) -> tuple[_Side, _Side]:
+    family = summary.family
+    unit = short_label(family.first.origin.unit, 20)
+    counted = "step" if family.members[0].points[0].is_step else "batch"
+    return (
+        _Side(0, f"{unit} per {counted}", lambda x, point: point.count),
+        _Side(_HALF, f"{unit} per {item_word(family)}", lambda x, point: point.cost),
+    )
+
+
+def _draw_panel(
+    axes: Axes, side: _Side, lines: Sequence[Curve], labels: Sequence[str], *, small: bool
+) -> None:
+    """An inner counter sees one batch, so it is the floor that the cost of an item falls to."""
+    for line in lines:
+        name = label(line.settings)
+        heights = list(map(side.height, line.xs, line.points))
+        values = ", ".join(map(str, line.settings.values()))
+        drawn = _sample(labels.index(name), short_label(name if len(name) <= 15 else values, 15))
+        if small:
+            drawn.set(markersize=0.65 * drawn.get_markersize(), linewidth=1.4)
+        drawn.set_data(line.xs, heights)
+        drawn.set_markevery(max(len(heights) // 12, 1))
+        axes.add_line(drawn)
+        for inner in line.inner if side.left else ():
+            heights = list(map(side.height, line.xs, inner))
+            axes.add_line(Line2D(line.xs, heights, color=drawn.get_color(), lw=1, ls=_INNER))
+    if len(labels) > MOST_LINES:  # each panel has colours of its own
+        tight = {"labelspacing": 0.15, "handlelength": 1, "handletextpad": 0.1, "borderpad": 0}
+        axes.legend(loc=(0, 1.02), ncols=2, fontsize=8, columnspacing=0.6, **tight)
+
+
+def _draw_keys(figure: Figure, panels: Panels) -> float:
+    """Under the halves. Returns the height that they took."""
+    labels = [short_label(name, 56) for name in labels_of(panels) if name]
+    if len(labels) > MOST_LINES:
+        first, *_ = next(iter(panels.values()))
+        names = ", ".join(map(short_name, first.settings))
+        _text(figure, 0.25, 0.15, short_label(f"a line for each {names}", 66), size=10)
+        labels = []
+    columns = min(max(54 // (max(map(len, labels), default=0) + 4), 1), 3)
+    colours = [_sample(index, name) for index, name in enumerate(labels)]
+    inner = any(line.inner for lines in panels.values() for line in lines)
+    dashes = [Line2D([], [], color=INK, lw=1, ls=_INNER, label="inner counter of each IPU")]
+    height = 0.1 + 0.22 * max(math.ceil(len(labels) / columns), inner, len(panels) > 1)
+    for left, handles in ((0, colours), (_HALF, dashes * inner)):
+        if handles:
+            place: dict[str, Any] = {
+                "bbox_to_anchor": (left + 0.15, height + 0.1),
+                "loc": "upper left",
+            }
+            inches = figure.dpi_scale_trans
+            figure.legend(
+                handles=handles, ncols=columns, columnspacing=1, bbox_transform=inches, **place
+            )
+    return height
+
+
+def _sample(index: int, name: str) -> Line2D:
+    """Later markers are smaller, so that lines which coincide can all be seen."""
+    index %= MOST_LINES
+    line = Line2D([], [], color=_COLOURS[index], lw=2, marker=_MARKERS[index], mec="white")
+    # A legend would pass over a label that began with an underscore.
+    line.set(markersize=8.5 - 0.6 * index, markeredgewidth=0.6, label=f" {name}")
+    return line
+
+
+def _scale_x(axes: Axes, xs: Sequence[float], log: bool, most: int) -> None:
+    if log:
+        axes.set_xscale("log")
+        axes.xaxis.set_minor_locator(NullLocator())
+    if log or (len(xs) <= most and np.diff(xs).min() > (xs[-1] - xs[0]) / (1.5 * most)):
+        axes.set_xticks(xs[:: math.ceil(len(xs) / most)])
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(most - 1))
+    axes.xaxis.set_major_formatter(lambda x, _: f"{x:g}" if abs(x) < 1e4 else tick_label(x, 0))
+    margin = (xs[-1] / xs[0]) ** 0.06 if log else 0.06 * (xs[-1] - xs[0])
+    axes.set_xlim((xs[0] / margin, xs[-1] * margin) if log else (xs[0] - margin, xs[-1] + margin))
+
+
+def _scale_y(axes: Axes, heights: Sequence[float], log: bool, most: int) -> None:
+    low, high = min(heights), max(heights)
+    if log:
+        decades = math.log10(high / low)
+        steps = (1, 2, 5) if 3 * decades <= most else (1, 3) if 2 * decades <= most else (1,)
+        axes.set_yscale("log")
+        axes.set_ylim(low / 1.3, high * 1.3)
+        axes.yaxis.set_major_locator(LogLocator(subs=steps, numticks=99))
+        axes.yaxis.set_minor_locator(NullLocator())
+    else:
+        axes.set_ylim(0, high * 1.08)
+        axes.yaxis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_formatter(lambda y, _: tick_label(y, 0))
+
+
+def _draw_bars(figure: Figure, summary: FamilySummary) -> float:
+    """In the table's order. Returns the height that it took."""
+    choices = summary.ranking.choices[:MOST_DRAWN]
+    inner = [max((points_of(r)[0].cost for r in c.member.inner), default=0) for c in choices]
+    bottom, height = (
+        0.45 if any(inner) else 0.2,
+        len(choices) * (0.45 if len(choices) < 9 else 0.27),
+    )
+    colours = [_BEST_BAR if choice in summary.winners else _BAR for choice in choices]
+    for side in _sides(summary):
+        axes = _axes(figure, side.left + 0.25, bottom, _HALF - 0.5, height)
+        lengths = [side.height(0, choice.point) for choice in choices]
+        axes.barh(range(len(choices)), lengths, 0.8, color=colours)
+        end = 1.16 * max(lengths)
+        for row, (choice, length) in enumerate(zip(choices, lengths)):
+            axes.text(end / 100, row, short_label(label(choice.settings), 56), va="center", size=10)
+            axes.text(end, row, format_count(length), va="center", ha="right", weight="bold")
+        if any(inner) and side.left:
+            axes.hlines(np.arange(len(choices)) + 0.38, 0, inner, _COLOURS[0], lw=2)
+            key = "━ inner counter of the slowest IPU"
+            _text(figure, side.left + 0.25, 0.15, key, size=10, color=_COLOURS[0])
+        axes.set(xlim=(0, end), ylim=(len(choices) - 0.5, -0.5))
+        axes.set_axis_off()
+        _text(figure, side.left + 0.25, bottom + height + 0.12, side.title, size=12)
+    return bottom + height + 0.45
+
+
+def _axes(figure: Figure, left: float, bottom: float, width: float, height: float) -> Axes:
+    axes = figure.add_axes((0, 0, 1, 1))
+    box = Bbox.from_bounds(left, bottom, width, height)
+    axes.set_axes_locator(lambda *_: box.transformed(figure.dpi_scale_trans - figure.transFigure))
+    axes.set_title("", y=1)  # or each drawing would measure every tick to place it
+    return axes
+
+
+def _text(figure: Figure, x: float, y: float, text: str, **look: Any) -> None:
+    figure.text(x, y, text, transform=figure.dpi_scale_trans, **look)
+
+
+def _png(pixels: NDArray[np.uint8]) -> bytes:
+    file = io.BytesIO()
+    imsave(file, np.ascontiguousarray(pixels), format="png", dpi=_DPI)
+    return file.getvalue()

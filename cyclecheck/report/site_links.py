@@ -1,0 +1,62 @@
+"""Where the site's links lead, from its top folder. A link is empty where there is no file."""
+
+from __future__ import annotations
+
+from html import escape
+from typing import Sequence
+
+from cyclecheck.history.reader import Observation, PastRun, Timeline
+from cyclecheck.report.page import anchor
+
+PAGE = "index.html"
+_MOST_LARGE_DOTS = 30
+
+
+class Links:
+    """A year of 200 series has 150,000 dots, so what they say of a run is worked out once."""
+
+    def __init__(self, runs: Sequence[PastRun]) -> None:
+        self._pages = {run: self.file(run, PAGE) for run in runs}
+        self._captions = {run: escape(_caption(run)) for run in runs}
+
+    @staticmethod
+    def file(run: PastRun, name: str) -> str:
+        return f"{run.name}/{name}" if (run.folder / name).exists() else ""
+
+    def page(self, target: Timeline | PastRun | None, test: str | None = None) -> str:
+        if isinstance(target, Timeline):
+            return f"series/{target.name}.html"
+        page = self._pages[target] if target else ""
+        return page and page + ("" if test is None else f"#{anchor(test)}")
+
+    def dots(
+        self, timeline: Timeline, values: Sequence[float], places: Sequence[tuple[float, int]]
+    ) -> str:
+        """SVG for a series page: each dot links to its test in its run. A template is too slow."""
+        place = anchor(timeline.latest.test)
+        size = 'r="4" stroke-width="8"' if len(values) <= _MOST_LARGE_DOTS else 'r="2.5"'
+        dots = []
+        for entry, value, (x, y) in zip(timeline.entries, values, places):
+            page, alarm = self._pages[entry.run], _alarm(entry)
+            href = page and f' href="../{page}#{place}"'
+            style, said = (' class="alarm"', f" · {alarm}") if alarm else ("", "")
+            dots.append(
+                f"<a{href}{style}><title>{_exact(value)} · {self._captions[entry.run]}{said}"
+                f'</title><circle cx="{x}%" cy="{y}" {size}/></a>'
+            )
+        return "".join(dots)
+
+
+def _alarm(entry: Observation) -> str:
+    return "failed" if entry.outcome == "fail" else "regressed" if entry.gate == "regressed" else ""
+
+
+def _exact(value: float) -> str:
+    """With enough digits to tell one night from the next."""
+    return f"{round(value):,}" if abs(value) >= 10_000 else f"{round(value, 9) + 0.0:,.5g}"
+
+
+def _caption(run: PastRun) -> str:
+    commit = f" · commit {run.info.commit[:12]}" if run.info.commit else ""
+    edits = " with uncommitted changes" * run.info.dirty
+    return f"{run.info.start:%Y-%m-%d %H:%M} UTC{commit}{edits}"

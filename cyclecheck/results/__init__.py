@@ -1,0 +1,1 @@
+"""The one result model, its identity, and its stored form."""

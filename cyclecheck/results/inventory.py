@@ -1,0 +1,168 @@
+"""The operators of a graph: what they are called, how they are stored, and which have changed."""
+
+from __future__ import annotations
+
+import base64
+import json
+import zlib
+from collections import Counter, defaultdict
+from operator import attrgetter
+from typing import Any, Hashable, Iterable, Iterator, List, NamedTuple, Optional, Sequence
+
+import msgspec
+import numpy as np
+
+from cyclecheck.results.text import printable
+
+MOST_BYTES = 2**16
+"""Of one inventory, in a result or in a baseline file."""
+
+LISTED = 5
+_MOST_UNPACKED_BYTES = 2**26
+_MOST_COMPARISONS = 10**8  # each takes a byte
+_OLD, _NEW, _BOTH = range(3)  # which of two lists an alignment steps through
+
+
+class Operator(NamedTuple):
+    name: str  # within its name scopes, each of which ends in "/"
+    type: str
+    shapes: str
+    cost: Optional[int] = None  # for one batch, in a profile
+    exchange: Optional[int] = None  # the part of that in which an IPU's tiles exchange data
+
+    @property
+    def scope(self) -> str:
+        return self.name.rpartition("/")[0]
+
+
+class Pair(NamedTuple):
+    """One operator in two versions of a graph, at least one of which has it."""
+
+    old: Optional[Operator]
+    new: Optional[Operator]
+
+    @property
+    def latest(self) -> Operator:
+        return next(filter(None, (self.new, self.old)))
+
+    @property
+    def change(self) -> str:
+        if not (self.old and self.new):
+            return "new" if self.new else "removed"
+        return "" if self.old.shapes == self.new.shapes else "reshaped"
+
+
+def pack(operators: Iterable[Sequence[object]]) -> str:
+    """One short string, which costs a reader of very many results next to nothing to pass over."""
+    rows = [[field for field in operator if field is not None] for operator in operators]
+    return base64.b64encode(zlib.compress(json.dumps(rows).encode())).decode()
+
+
+def bounded(packed: str) -> str | None:
+    return packed if len(packed) <= MOST_BYTES else None
+
+
+def rows_of(packed: str) -> Any:
+    """As they were packed. A ValueError reads on from the name of what was stored."""
+    try:
+        text = zlib.decompressobj().decompress(base64.b64decode(packed), _MOST_UNPACKED_BYTES)
+        rows = json.loads(text)
+        msgspec.convert(rows, List[Operator])
+    except (ValueError, zlib.error, msgspec.ValidationError):
+        raise ValueError("has a damaged list of operators") from None
+    return rows
+
+
+def unpack(packed: str) -> list[Operator]:
+    """With names that differ: the second operator called "Add" becomes "Add#2".
+
+    The numbers are not stored, or one new operator would change the line of every later one.
+    """
+    operators = [Operator(*row) for row in rows_of(packed)]
+    seen = {operator.name: 0 for operator in operators}
+    for index, operator in enumerate(operators):
+        name = operator.name
+        seen[name] += 1
+        while seen[name] > 1 and f"{name}#{seen[name]}" in seen:
+            seen[name] += 1
+        if seen[name] > 1:
+            operators[index] = operator._replace(name=f"{name}#{seen[name]}")
+    return operators
+
+
+def paired(old: Sequence[Operator], new: Sequence[Operator]) -> list[Pair]:
+    """Each operator with its earlier self, found by scope, type and order.
+
+    Names only settle ties, since builders and exporters number them.
+    """
+    matches = dict(_aligned(old, new)) if len(old) * len(new) <= _MOST_COMPARISONS else {}
+    # What is left over may have moved, as a graph can be written in many orders.
+    for key in (attrgetter("scope", "type", "shapes"), attrgetter("type", "name")):
+        left: dict[Hashable, list[int]] = defaultdict(list)
+        for i in sorted(set(range(len(old))) - set(matches.values()), reverse=True):
+            left[key(old[i])].append(i)
+        for j, operator in enumerate(new):
+            if j not in matches and left[key(operator)]:
+                matches[j] = left[key(operator)].pop()
+    kept = set(matches.values())
+    return [
+        *(Pair(old[matches[j]] if j in matches else None, each) for j, each in enumerate(new)),
+        *(Pair(each, None) for i, each in enumerate(old) if i not in kept),
+    ]
+
+
+def graph_changes(
+    old: str | None, new: str | None, digests: tuple[str | None, str | None]
+) -> list[str]:
+    """Lines for a person. The first says it all in short."""
+    if old is None or new is None:
+        which = "the earlier result" if old is None else "this result"
+        return [f"graph: not compared, as no inventory was kept with {which}"]
+    if digests[0] and digests[0] == digests[1]:
+        return ["graph: the same"]
+    changed = [pair for pair in paired(unpack(old), unpack(new)) if pair.change]
+    if not changed:
+        other = ", but something else differs, such as a weight or an attribute" * all(digests)
+        return [f"graph: the same operators and shapes{other}"]
+    changed.sort(key=lambda pair: pair.change == "reshaped")  # which is mostly a consequence
+    tally = Counter(pair.change for pair in changed)
+    more = [f"  and {len(changed) - LISTED} more"] * (len(changed) > LISTED)
+    heading = ", ".join(f"{number} {change}" for change, number in tally.items())
+    return [f"graph: {heading}", *map(_described, changed[:LISTED]), *more]
+
+
+def label(operator: Operator) -> str:
+    """Its name, on one line, and its type unless the name has said that."""
+    name = operator.name
+    text = name if operator.type in name.rpartition("/")[2] else f"{name} ({operator.type})"
+    return printable(text)
+
+
+def _described(pair: Pair) -> str:
+    shapes = "; now ".join(each.shapes for each in pair if each)
+    return f"  {pair.change:8}  {label(pair.latest)}  {printable(shapes)}".rstrip()
+
+
+def _aligned(old: Sequence[Operator], new: Sequence[Operator]) -> Iterator[tuple[int, int]]:
+    """Indexes into `new` and `old` of the heaviest common subsequence."""
+
+    def equal(*fields: str) -> Iterator[Any]:
+        key = attrgetter(*fields)
+        codes = {value: code for code, value in enumerate(map(key, new))}
+        columns = np.array([codes[key(each)] for each in new])
+        return (columns == codes.get(key(each), -1) for each in old)
+
+    unit = len(new) + 1  # more than all the names together
+    best = np.zeros(unit, np.int64)
+    moves = np.empty((len(old), len(new)), np.int8)
+    rows = zip(equal("scope", "type"), equal("shapes"), equal("name"))
+    for i, (kind, shapes, name) in enumerate(rows):
+        matched = np.where(kind, best[:-1] + unit * (1 + shapes) + name, -1)
+        above, best[1:] = best[1:].copy(), np.maximum.accumulate(np.maximum(best[1:], matched))
+        moves[i] = np.where(best[1:] == above, _OLD, np.where(best[1:] == best[:-1], _NEW, _BOTH))
+    i, j = len(old) - 1, len(new) - 1
+    while min(i, j) >= 0:
+        move = int(moves[i, j])
+        if move == _BOTH:
+            yield j, i
+        i, j = i - (move != _NEW), j - (move != _OLD)

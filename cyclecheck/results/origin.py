@@ -1,0 +1,51 @@
+"""Where counts came from, and when two sets of them can be compared."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Iterable, Mapping, Optional, Tuple, Union
+
+Scalar = Union[str, int, float, None]
+Conditions = Tuple[Tuple[str, Any], ...]
+
+_DEVICES = {"ipu": "IPU", "host": "host CPU"}
+_OWN_RATES = {"ns": 1e9, "instructions": None}  # instructions take no fixed time
+
+
+@dataclass(frozen=True)
+class Origin:
+    device: str
+    clock: Optional[str]
+    unit: str
+    fingerprint: Mapping[str, Scalar] = field(default_factory=dict)  # what changes a count
+    machine: Mapping[str, Any] = field(default_factory=dict)  # labels, which may differ
+    versions: Mapping[str, str] = field(default_factory=dict)
+    graph_digest: Optional[str] = None
+    engine_options: Mapping[str, str] = field(default_factory=dict)
+    notes: Tuple[str, ...] = ()
+    inventory: Optional[str] = field(default=None, repr=False)  # the graph's operators, packed
+
+    @property
+    def on_host(self) -> bool:
+        return self.device == "host"
+
+    @property
+    def counts_per_second(self) -> float | None:
+        """None unless the clock is a timer, or its rate was read or given."""
+        mhz = self.machine.get("clock_mhz")
+        return _OWN_RATES.get(self.unit, mhz and mhz * 1e6)
+
+    def at_rate(self, mhz: float | None) -> Origin:
+        """With the rate that the user gave. It is an IPU's, so it turns no other unit into time."""
+        if not mhz or self.unit not in ("ipu-cycles", "cycles"):
+            return self
+        return replace(self, machine={**self.machine, "clock_mhz": mhz})
+
+    def __str__(self) -> str:
+        return f"{_DEVICES.get(self.device, self.device)}, {self.unit}"
+
+
+def conditions(origin: Origin, points: Iterable[float]) -> Conditions:
+    """Two results of one series are comparable exactly when these are equal."""
+    facts = {"device": origin.device, "unit": origin.unit, "points": tuple(map(float, points))}
+    return (*sorted(origin.fingerprint.items()), *facts.items())

@@ -1,0 +1,151 @@
+"""Profile: what each operator costs in one batch, and which of them account for a change."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any, Callable, Iterable, Optional, Sequence, Union
+
+from cyclecheck.results.inventory import LISTED, Operator, Pair, label, pack, paired, unpack
+from cyclecheck.scaling.wording import format_count, format_point
+
+UNATTRIBUTED = "(unattributed)"
+NO_PROFILE = "no profile: "  # begins the note that says why
+
+_WORTH_A_LINE, _WORTH_A_DOUBT = 0.02, 0.2  # of the largest change: an operator's, and nobody's
+
+
+@dataclass(frozen=True)
+class Profile:
+    total: float  # measured by itself, so the parts need not add up to it
+    table: str = field(repr=False)  # a packed inventory, with costs
+    point: Union[int, float, None] = None  # of a sweep
+
+    @classmethod
+    def of(cls, total: float, operators: Iterable[Operator]) -> Profile:
+        return cls(round(total), pack(operators))
+
+    def rows(self) -> list[Operator]:
+        """In the graph's order, and last what no operator accounts for, which may be negative."""
+        parts = unpack(self.table)
+        rest = round(self.total) - sum(map(cost, parts))
+        return [*parts, Operator(UNATTRIBUTED, "", "", rest)]
+
+
+def cost(operator: Optional[Operator]) -> int:
+    return (operator and operator.cost) or 0
+
+
+def rise(pair: Pair) -> int:
+    return cost(pair.new) - cost(pair.old)
+
+
+def record(row: Operator) -> dict[str, Any]:
+    """A row as every table and JSON has it."""
+    parts = (
+        {}
+        if row.exchange is None
+        else {"compute": cost(row) - row.exchange, "exchange": row.exchange}
+    )
+    return {"name": row.name, "type": row.type, "count": cost(row), **parts}
+
+
+def dearest_first(rows: Iterable[Operator]) -> list[Operator]:
+    return sorted(rows, key=lambda row: (row.name == UNATTRIBUTED, -cost(row)))
+
+
+def by_type(rows: Iterable[Operator]) -> list[Operator]:
+    return _rolled_up(rows, lambda row: [(row.type or row.name, row.type)])
+
+
+def by_scope(rows: Iterable[Operator]) -> list[Operator]:
+    """A row for each scope at every depth, with all that lies within it."""
+
+    def scopes(row: Operator) -> list[tuple[str, str]]:
+        parts = row.name.split("/")
+        names = ["/".join(parts[:depth]) for depth in range(1, len(parts))]
+        return [(name, "") for name in names or ["(no scope)" if row.type else row.name]]
+
+    return _rolled_up(rows, scopes)
+
+
+ROLL_UPS: dict[str, Callable[[list[Operator]], list[Operator]]] = {
+    "operator": list,
+    "type": by_type,
+    "scope": by_scope,
+}
+
+
+def changes(old: Profile, new: Profile) -> list[Pair]:
+    """The largest first."""
+    pairs = paired(old.rows(), new.rows())
+    return sorted(pairs, key=lambda pair: (pair.latest.name == UNATTRIBUTED, -abs(rise(pair))))
+
+
+def change_lines(old: Profile, new: Profile, most: int = LISTED) -> list[str]:
+    """The operators that account for the difference, and then all the others together."""
+    *pairs, rest = changes(old, new)
+    largest = max(abs(rise(pair)) for pair in (*pairs, rest))
+    named = [pair for pair in pairs[:most] if abs(rise(pair)) > _WORTH_A_LINE * largest]
+    listed = [*named, *[rest] * (abs(rise(rest)) > _WORTH_A_DOUBT * largest)]
+    lines = _columns([(signed(rise(pair)), label(pair.latest), pair.change) for pair in listed])
+    if others := pairs[len(named) :]:
+        share = sum(map(rise, others)) / (old.total or 1)
+        noun = "operator" if len(others) == 1 else f"{len(others)} operators"
+        lines.append(f"the {'other ' * bool(named)}{noun}: {round(share, 3) + 0.0:+.1%}")
+    return lines
+
+
+def growth_lines(first: Profile, last: Profile, *, allowed: float, tolerance: float) -> list[str]:
+    """The operators that cost more than `allowed` times as much at a sweep's last point."""
+    if not math.isfinite(allowed):  # the shape starts from nothing
+        return []
+    before, after = first.rows()[:-1], last.rows()[:-1]
+    pairs = paired(before, after)
+    if not all(map(all, pairs)):  # a sweep over depth, say, adds operators by design
+        pairs = paired(by_type(before), by_type(after))
+
+    def excess(pair: Pair) -> float:
+        return cost(pair.new) - allowed * cost(pair.old)
+
+    faster = [p for p in pairs if excess(p) > tolerance * allowed * cost(p.old)]
+    faster.sort(key=excess, reverse=True)
+    span = f"from {format_point(first.point or 0)} to {format_point(last.point or 0)}"
+    if not faster:
+        return [f"{span}, no operator's cost per batch grew faster than claimed"]
+    rows = [
+        (
+            signed(excess(pair)),
+            label(pair.latest),
+            f"{cost(pair.new) / cost(pair.old):.3g}x" if cost(pair.old) else "from nothing",
+        )
+        for pair in faster[:LISTED]
+        if excess(pair) > _WORTH_A_LINE * excess(faster[0])
+    ]
+    heading = f"{span} the claim allows {allowed:.3g}x; these grew faster, by this much a batch:"
+    return [heading, *(f"  {line}" for line in _columns(rows))]
+
+
+def signed(count: float) -> str:
+    return "+" * (count > 0) + format_count(count)
+
+
+def _rolled_up(
+    rows: Iterable[Operator], groups: Callable[[Operator], Iterable[tuple[str, str]]]
+) -> list[Operator]:
+    members: dict[tuple[str, str], list[Operator]] = defaultdict(list)
+    for row in rows:
+        for group in groups(row):
+            members[group].append(row)
+    summed = []
+    for group, each in members.items():
+        exchanges = [row.exchange for row in each if row.exchange is not None]
+        exchange = sum(exchanges) if exchanges else None
+        summed.append(Operator(*group, "", sum(map(cost, each)), exchange))
+    return summed
+
+
+def _columns(rows: Sequence[tuple[str, str, str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    return ["   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

@@ -1,0 +1,217 @@
+"""Result: one series of one run. Every table, plot, gate and trend is drawn from these."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Iterable, Literal, Mapping, Optional, Sequence, Tuple, Union
+
+import msgspec
+
+from cyclecheck.results.identity import SeriesId
+from cyclecheck.results.origin import Conditions, Origin, conditions
+from cyclecheck.results.profile import Profile
+from cyclecheck.scaling import Fit, Interval, Round, Verdict, fit_rounds, typical
+
+Kind = Literal["sweep", "count", "comparison"]
+GateOutcome = Literal["regressed", "inconclusive", "no-baseline", "ok"]
+Number = Union[int, float]  # spelt out, so that a whole number is read back as one
+
+DROP = -0.5  # a gain beyond this is as likely a broken workload
+
+OUTCOMES = ("fail", "inconclusive", "pass", "measured")
+"""Worst first. A series about which nothing was claimed is just measured."""
+
+
+class Estimate(msgspec.Struct, frozen=True, gc=False):  # small, as a history holds millions
+    value: float
+    interval: Optional[Interval] = None
+
+    @property
+    def error(self) -> float:
+        """How far the noise within its run could have moved it."""
+        return max(abs(end - self.value) for end in self.interval or (self.value,))
+
+    def times(self, factor: float) -> Estimate:
+        ends = self.interval
+        return Estimate(self.value * factor, ends and (ends[0] * factor, ends[1] * factor))
+
+
+@dataclass(frozen=True)
+class Gate:
+    """How a result stands against its baseline."""
+
+    outcome: GateOutcome
+    evidence: Tuple[str, ...]  # lines for a person
+    baseline: Optional[str] = None  # the run that it came from
+    change: Optional[float] = None  # relative, of the figure that fared worst, or else moved most
+    least_seen: Optional[float] = None  # the smallest rise that shows, if noise hides the threshold
+    counts: Tuple[float, ...] = ()  # the baseline's at each point, at this run's speed of CPU
+    moved: Optional[Tuple[str, float, float]] = None  # the figure behind `change`, then and now
+    causes: Tuple[str, ...] = ()  # lines on the operators and the graph
+    profile: Optional[Profile] = None  # the baseline's, if the result has one too
+
+    @property
+    def lines(self) -> Tuple[str, ...]:
+        """All that there is to say: how far it moved, why, and how that was judged."""
+        return (*self.evidence[:1], *self.causes, *self.evidence[1:])
+
+    @property
+    def dropped(self) -> bool:
+        return self.change is not None and self.change < DROP
+
+
+@dataclass(frozen=True)
+class Result:
+    """A new part gets a default, and older runs then open without it."""
+
+    test: str
+    subject: SeriesId
+    counter: str
+    kind: Kind
+    origin: Origin
+    rounds: Tuple[Mapping[Number, Number], ...]
+    fit: Optional[Fit]  # of a sweep, in the shape of its leading claim
+    estimates: Mapping[str, Estimate]  # slope and overhead, or count, and `against` if compared
+    claims: Tuple[Verdict, ...]
+    test_outcome: Optional[str] = None  # a test may catch a failed claim, or fail for other reasons
+    reference: Tuple[Number, ...] = ()  # the count of the device's reference work in each round
+    threshold: Optional[float] = None  # the rise that its test calls a regression
+    gate: Optional[Gate] = None
+    profiles: Tuple[Profile, ...] = ()  # the last is of a session, or of a sweep's last point
+
+    @classmethod
+    def of_rounds(
+        cls,
+        subject: SeriesId,
+        origin: Origin,
+        rounds: Sequence[Round],
+        claims: Sequence[Verdict] = (),
+        *,
+        test: str = "",
+        counter: str = "outer",
+        **parts: Any,
+    ) -> Result:
+        kind: Kind = "sweep" if subject.parameter else "comparison" if subject.against else "count"
+        if kind == "sweep":
+            fit = next((claim.fit for claim in leading(claims)), None) or fit_rounds(rounds)
+            estimates = estimates_of(fit)
+        else:
+            fit, sides = None, zip(("count", "against"), sorted(rounds[0]))
+            estimates = {name: Estimate(*typical(r[x] for r in rounds)) for name, x in sides}
+        measured = tuple(rounds), fit, estimates, tuple(claims)
+        return cls(test, subject, counter, kind, origin, *measured, **parts)
+
+    @classmethod
+    def of_verdict(
+        cls, verdict: Verdict, *, name: str, parameter: str, unit: str, device: str = "external"
+    ) -> Result:
+        """For counts that none of our sources took."""
+        subject = SeriesId(name, parameter=parameter)
+        return cls.of_rounds(subject, Origin(device, None, unit), verdict.rounds, [verdict])
+
+    @cached_property
+    def key(self) -> str:
+        return self.subject.key(self.test, self.counter)
+
+    @property
+    def points(self) -> Sequence[float]:
+        return sorted(self.rounds[0])
+
+    @property
+    def counts(self) -> Sequence[float]:
+        """The typical count at each point."""
+        if self.fit:
+            return self.fit.counts
+        return [self.estimates[name].value for name in ("count", "against")[: len(self.rounds[0])]]
+
+    @property
+    def conditions(self) -> Conditions:
+        return conditions(self.origin, self.points)
+
+    @property
+    def slug(self) -> str:
+        """A name that is safe for a file or a spreadsheet cell, whatever the label holds."""
+        words = re.sub(r"[^A-Za-z0-9_]+", "-", self.subject.name or self.subject.workload)[
+            :40
+        ].strip("-")
+        return f"{words or 'series'}-{self.key[:8]}"
+
+    @property
+    def plot_path(self) -> str:
+        """Within the run folder. Only a sweep has a plot."""
+        return f"plots/{self.slug}.png"
+
+    @property
+    def leading_claims(self) -> list[Verdict]:
+        return leading(self.claims)
+
+    @property
+    def lead(self) -> Verdict | None:
+        """The claim that speaks for the series."""
+        return next(iter(self.leading_claims), None)
+
+    @property
+    def outcome(self) -> str:
+        lead = self.lead
+        return "measured" if lead is None else lead.outcome
+
+    @property
+    def regressed(self) -> bool:
+        return self.gate is not None and self.gate.outcome == "regressed"
+
+    @property
+    def fails_unasserted(self) -> bool:
+        """Its claim failed, and its test passed without having required it."""
+        asserted = any(claim.asserted for claim in self.claims)
+        return self.outcome == "fail" and self.test_outcome == "passed" and not asserted
+
+    @property
+    def samples(self) -> int:
+        return sum(map(len, self.rounds))
+
+    def headline(self, claim: Verdict | None) -> str:
+        return self.subject.sentence(self.counter, None if claim is None else claim.predicate)
+
+
+def leading(claims: Sequence[Any]) -> list[Any]:
+    """Those that were asserted, if any were: the worst first, and a shape before a limit."""
+    asserted = [claim for claim in claims if claim.asserted] or claims
+    return sorted(asserted, key=lambda c: (OUTCOMES.index(c.outcome), c.tolerance is None))
+
+
+def estimates_of(fit: Fit) -> dict[str, Estimate]:
+    return {
+        "slope": Estimate(fit.slope, fit.slope_interval),
+        "overhead": Estimate(fit.overhead, fit.overhead_interval),
+    }
+
+
+def line_through(axis: Sequence[float], counts: Sequence[float]) -> dict[str, Estimate]:
+    """The slope and overhead of typical counts, on another axis than they were fitted on."""
+    middle, mean = sum(axis) / len(axis), sum(counts) / len(counts)
+    offsets = [x - middle for x in axis]
+    slope = sum(x * (n - mean) for x, n in zip(offsets, counts)) / sum(x * x for x in offsets)
+    return {"slope": Estimate(slope), "overhead": Estimate(mean - slope * middle)}
+
+
+def profiled(results: Iterable[Result]) -> list[Result]:
+    """One result for each profile, which the counters and comparisons of a session share."""
+    first: dict[object, Result] = {}
+    for result in sorted(results, key=lambda r: (r.counter != "outer", r.kind == "comparison")):
+        if result.profiles:
+            first.setdefault((result.test, result.subject.label, result.profiles), result)
+    return in_order(first.values())
+
+
+def in_order(results: Iterable[Result]) -> list[Result]:
+    """An order that does not depend on which worker finished first."""
+    return sorted(
+        results, key=lambda r: (r.test, r.subject.label, r.counter != "outer", r.counter, r.key)
+    )
+
+
+def latest_of(results: Iterable[Result]) -> list[Result]:
+    """A test that was run again has stored a series twice, and its last attempt counts."""
+    return list({result.key: result for result in results}.values())

@@ -1,0 +1,1 @@
+"""A file for each Source, and the choice between them."""

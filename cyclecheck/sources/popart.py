@@ -1,0 +1,225 @@
+"""The PopART driver: the same calls on an IPU and on the host."""
+
+from __future__ import annotations
+
+import logging
+import math
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cyclecheck.devices.clock_rate import with_clock_rate
+from cyclecheck.devices.device import Device
+from cyclecheck.devices.pool import DeviceShape
+from cyclecheck.errors import InputError, Unsuited
+from cyclecheck.frameworks import popart as lowering
+from cyclecheck.frameworks.config import Config
+from cyclecheck.frameworks.engine import effective_options
+from cyclecheck.frameworks.options import model_folder
+from cyclecheck.memory import format_bytes, require_memory
+from cyclecheck.progress import progress
+from cyclecheck.results.origin import Origin
+from cyclecheck.scaling.sampling import stopwatch
+from cyclecheck.sources.recovery import Recovery
+from cyclecheck.sources.setup import profile_name
+from cyclecheck.sources.source import closed
+from cyclecheck.workloads.model import Model, Workload
+from cyclecheck.workloads.training import Training
+
+if TYPE_CHECKING:
+    from cyclecheck.workloads.graph import Graph
+
+_IPU_COPIES = 3  # at least: the bytes that we hand over, PopART's string, and what it parses
+
+
+class PopartSource:
+    """One compiled session, and its turns on a shared device."""
+
+    framework = "popart"
+
+    def __init__(
+        self, workload: Workload | Training, config: Config, device: Device, label: str
+    ) -> None:
+        # Not at the top: this imports onnx, which may only follow the device's popart.
+        from cyclecheck.workloads.graph import build_graph
+        from cyclecheck.workloads.inventory import inventory_of
+
+        self._training = None
+        if isinstance(workload, Training):
+            if device.kind == "host":
+                raise Unsuited("training needs an IPU")
+            self._training, workload = workload, workload.workload
+        if isinstance(workload, Model) and workload.inputs and config.synthetic_data:
+            raise InputError(
+                "PopART ignores the Model's inputs under synthetic data. Leave one of them out."
+            )
+        self._device, self._label, self._asked = device, label, config
+        self._graph = build_graph(workload, device.popart, training=self._training is not None)
+        self._inventory = inventory_of(self._graph)
+        # Now, since a sweep loads every point before it compiles any.
+        self._require_room(_host_copies() if device.kind == "host" else _IPU_COPIES)
+        self._config = lowering.placed(config, self._graph)
+        self._engine_options = effective_options(config)
+        self._shape = DeviceShape(self._config.ipus or 1, config.tiles_per_ipu or 0)
+        self._counts: dict[str, float] = {}
+        fault = device.popart.poplar_recoverable_runtime_error
+        self._recovery = Recovery(label, fault, reset=device.pool.detach)
+        self._has_run = self._reloaded = False
+        self._handle: Any = None
+        self._stepio: Any = None
+        self.session: Any = None
+        self.counters = lowering.counter_names(self._config)
+
+    @property
+    def graph(self) -> Graph:
+        return self._graph
+
+    @property
+    def training(self) -> Training | None:
+        return self._training
+
+    @property
+    def origin(self) -> Origin:
+        notes = (*self._origin.notes, *self._graph.notes, *self._recovery.notes)
+        return replace(self._origin, notes=notes, inventory=self._inventory)
+
+    def prepare(self) -> None:
+        popart, self._digest = self._device.popart, self._graph.digest()
+        options = self._options = lowering.session_options(popart, self._config)
+        if options.enableEngineCaching:
+            model = f"{self._digest}{self._graph.input_settings}"
+            options.cachePath = model_folder(options.cachePath, model)
+        handle = self._device.handle_for(self, self._shape, cached=options.enableEngineCaching)
+        self._compile(handle)
+        self._note_device(handle)
+        if not self._device.offline:
+            self._stepio = popart.PyStepIO(*self._step_arrays())
+            self._recovery.run(self._load)
+
+    def sample(self) -> dict[str, float]:
+        self._recovery.run(self._step)
+        return dict(self._counts)
+
+    def read(self, counter: str) -> float:
+        """The count of the last run, or PopART's error."""
+        if self._device.pool.loaded is not self and counter in self._counts:
+            return self._counts[counter]
+        self._load()
+        count: int = self.session.getCycleCount(lowering.counter_id(counter))
+        return count
+
+    def close(self) -> None:
+        self.session = self._stepio = self._handle = None
+        self._device.pool.release(self)
+
+    def _compile(self, handle: Any) -> None:
+        popart, config = self._device.popart, self._config
+        # prepareDevice() holds the GIL for minutes on an IPU, so this is the last chance to speak.
+        level = logging.INFO if self._device.kind == "ipu" else logging.DEBUG
+        progress.log(level, "compiling %s", self._label)
+        kind = popart.TrainingSession if self._training else popart.InferenceSession
+        on_host = self._device.kind == "host"  # which finds the weights of an outline by itself
+        if not on_host:
+            self._require_room(_IPU_COPIES)  # each session before has kept its own
+        self.session = kind(
+            fnModel=self._graph.serialize(overlap_io=config.overlap_io, whole=not on_host),
+            dataFlow=lowering.data_flow(popart, config, self._graph.anchors),
+            deviceInfo=handle,
+            patterns=lowering.patterns(popart, config),
+            userOptions=self._options,
+            **self._training_arguments(),
+            **({} if config.profile_dir is None else {"name": profile_name(config, self._digest)}),
+        )
+        if on_host:
+            self.session._shares_graph = True
+        self.session.prepareDevice(loadEngine=False)
+
+    def _require_room(self, copies: float) -> None:
+        size = self._graph.size
+        task = f"{self._label} has a model of {format_bytes(size)}. Compiling it"
+        require_memory(int(copies * size), task, "Allow more memory, or measure a part of it.")
+
+    def _note_device(self, handle: Any) -> None:
+        self._handle, origin = handle, self._device.origin(handle, self._asked)
+        self._origin: Origin = replace(
+            origin, graph_digest=self._digest, engine_options=self._engine_options
+        )
+
+    def _step(self) -> None:
+        with stopwatch.stopped():
+            self._load()
+        if self._device.needs_warm_up(
+            has_run=self._has_run, reloaded=self._reloaded, streams=not self._config.synthetic_data
+        ):
+            self.session.run(self._stepio)
+        self.session.run(self._stepio)
+        self._has_run, self._reloaded = True, False
+        # Reading runs a device program, so it cannot wait until another engine is loaded.
+        self._counts = {name: self.read(name) for name in self.counters}
+        self._origin = with_clock_rate(self._origin)
+
+    def _load(self) -> None:
+        if self.session is None:
+            raise closed(self._label)
+        if self._device.offline:
+            raise Unsuited("compiled only")
+        pool = self._device.pool
+        handle = self._device.attach(self, self._shape)
+        if handle is not self._handle:
+            self._move_to(handle)
+        if pool.loaded is not self:
+            pool.loaded, self._reloaded = None, True
+            # PopART reloads by itself after another session, but not after a detach, and in
+            # neither case does it send the weights again.
+            self.session.loadEngineAndConnectStreams()
+            self.session.weightsFromHost()
+            # The host has no seed to set, and its results say so.
+            if self._config.seed is not None and self._device.kind == "ipu":
+                self.session.setRandomSeed(self._config.seed)
+            pool.loaded = self
+
+    def _move_to(self, handle: Any) -> None:
+        """Another process has taken the IPUs that the session was made for."""
+        if hasattr(self.session, "_setDeviceInfo"):
+            self.session._setDeviceInfo(handle)
+        else:  # PopART gives a training session no way to change its device
+            self._compile(handle)
+        self._note_device(handle)
+
+    def _step_arrays(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The inputs and the anchors, if they fit beside those of the points before."""
+        config, anchors = self._config, self.session.initAnchorArrays()
+        if config.synthetic_data:
+            return {}, anchors
+        inputs, accumulation = {}, config.gradient_accumulation or 1
+        for name, batch in self._graph.batch.items():
+            replicas = 1 if self._graph.is_broadcast(name) else config.replicas
+            inputs[name] = batch, (config.batches_per_step, accumulation, replicas)
+        fed = sum(batch.nbytes * math.prod(rows) for batch, rows in inputs.values())
+        returned = sum(array.nbytes for array in anchors.values())
+        require_memory(
+            fed + returned,
+            f"A step of {self._label} (inputs {format_bytes(fed)}, outputs "
+            f"{format_bytes(returned)})",
+            'Use fewer points or batches per step, output_mode="final", or synthetic data.',
+            reserved=returned,
+        )
+        for array in anchors.values():
+            array.fill(0)  # until it is written to, the next point would find its memory free
+        return {
+            name: np.broadcast_to(batch, (*rows, *batch.shape)).copy()
+            for name, (batch, rows) in inputs.items()
+        }, anchors
+
+    def _training_arguments(self) -> dict[str, Any]:
+        if self._training is None:
+            return {}
+        loss = self._training.loss or self._graph.anchors[0]
+        return {"loss": loss, "optimizer": self._training.optimizer}
+
+
+def _host_copies() -> float:
+    from cyclecheck.host.runtime import COMPILE_COPIES  # loads ONNX Runtime, unwanted on an IPU
+
+    return COMPILE_COPIES

@@ -1,0 +1,53 @@
+# Fails a pull request that makes a model cost more instructions on the CPU. It needs no IPU.
+# Copy it to .github/workflows/, and adapt the lines that install your project and cyclecheck.
+name: Instructions
+
+on: pull_request
+
+permissions:
+  contents: read
+
+jobs:
+  instructions:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    env:
+      PYTEST_ADDOPTS: -m requires_ipu --cycle-device=host --cycle-clock=instructions
+      # Python could take the base's bytecode for the head's.
+      PYTHONDONTWRITEBYTECODE: "1"
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          fetch-depth: 2 # the merge commit, whose first parent is the base
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - name: Install Valgrind, as Ubuntu's is many times slower
+        run: |
+          "$CONDA/bin/conda" create --quiet --yes --prefix "$RUNNER_TEMP/valgrind" \
+            --override-channels --channel conda-forge 'valgrind>=3.27'
+          echo "$RUNNER_TEMP/valgrind/bin" >> "$GITHUB_PATH"
+      - name: Install
+        # Once, so that both sides run on the same libraries. Install your own code with --editable.
+        run: python -m pip install --requirement requirements.txt
+      - name: Measure the base
+        # A base that is broken, or has no such tests yet, must not block the change that mends it.
+        run: |
+          git checkout --quiet "$GITHUB_SHA^1"
+          if ! python -m pytest --cycle-dir="$RUNNER_TEMP/runs"; then
+            warning="The base failed. Whatever it did not measure is not gated."
+            echo "::warning::$warning"
+            echo "> $warning" >> "$GITHUB_STEP_SUMMARY"
+          fi
+      - name: Measure the head, and fail on a regression
+        run: |
+          git checkout --quiet --force "$GITHUB_SHA"
+          python -m pytest --cycle-dir="$RUNNER_TEMP/runs" --cycle-baseline=last
+      - name: Summarise
+        if: ${{ !cancelled() }}
+        run: python -m cyclecheck report "$RUNNER_TEMP/runs"
+      - uses: actions/upload-artifact@v5
+        if: ${{ !cancelled() }}
+        with:
+          name: instructions
+          path: ${{ runner.temp }}/runs

@@ -1,0 +1,97 @@
+"""`cyclecheck sweep --over` and `--vary`."""
+
+import csv
+import json
+
+import onnx
+import pytest
+
+from cyclecheck.measure.lockstep import Lockstep
+from cyclecheck.results.identity import SeriesId
+from tests.cli.test_sweep import QUICK, sweep  # noqa: F401 - a fixture
+from tests.workloads.models import encoder
+
+
+def scaling_rows(run):
+    with (run.folder / "scaling.csv").open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_a_dimension_is_swept_for_each_variant(sweep):  # noqa: F811
+    flags = "--over tokens=4,8,16 --vary batch=1,4 --vary compute.partials_type=half,float --json"
+    done = sweep("encoder.onnx", *flags.split(), "--batches-per-step=2", *QUICK)
+    (run,) = done.runs
+    names = {series["name"] for series in json.loads(done.out)["series"]}
+    assert "encoder.onnx (compute.partials_type=half, batch=4)" in names
+    assert len(names) == len({result.key for result in run.results}) == 4
+    assert len({result.reference for result in run.results}) == 1
+    rows = scaling_rows(run)
+    assert {(row["parameter"], row["x"]) for row in rows} == {
+        ("tokens", x) for x in ("4", "8", "16")
+    }
+    assert {(row["arg.shapes.batch"], row["items"]) for row in rows} == {("1", "2"), ("4", "8")}
+    assert len(list(run.folder.glob("plots/family-*.png"))) == 1
+
+
+def test_items_follow_a_swept_batch_dimension(sweep):  # noqa: F811
+    flags = "--over batch=1,2,4 --shape tokens=8 --clock-mhz 9"
+    done = sweep("encoder.onnx", *flags.split(), *QUICK)
+    assert "note: --clock-mhz is an IPU's rate, and is not used" in done.out
+    assert [row["items"] for row in scaling_rows(done.runs[0])] == ["1", "2", "4"]
+    assert done.runs[0].results[0].subject.arguments == {"shapes": {"tokens": [8]}}
+
+
+def test_replicas_are_ranked_on_an_ipu(ipu_project):
+    onnx.save(encoder(), ipu_project.path / "encoder.onnx")
+    flags = "--shape ids=1x8 --vary replicas=1,2 --clock-mhz 500 --items-per-batch 8"
+    done = ipu_project.cyclecheck("sweep", "encoder.onnx", *flags.split())
+    assert done.ret == 0
+    done.stdout.fnmatch_lines(
+        ["pass: encoder.onnx (replicas=2) is linear*", "*replicas=2 is best: 2.00x*", "report: *"]
+    )
+    row = scaling_rows(ipu_project.runs()[0])[-1]
+    assert float(row["items_per_second"]) == pytest.approx(8 * 2 * 8 * 500e6 / float(row["count"]))
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--vary replicas", "not a name and values"),
+        ("--vary replicas=1,,2", "not a name and values"),
+        ("--vary replicas=1,3", "With replicas=3, batches_per_step=1: replicas=3 cannot run"),
+        ("--vary replicas=1,1", "would count the same thing"),
+        ("--vary replica=1,2", "did you mean replicas?"),
+        ("--vary replicas.x=1,2", "replicas is not a table"),
+        ("--vary replicas=1,2 --replicas 2", "replicas is given more than once"),
+        ("--vary batches_per_step=1,2", "batches_per_step is given more than once"),
+        ("--vary batch=big,small", "takes whole numbers"),
+        ("--over tokens=1,2,4 --shape ids=1x8", "cannot vary while ids is given whole"),
+        ("--over tokens=1,2,4 --over batch=1,2,4", "Give batch to --vary"),
+        ("--over tokens=1,2,4 --batches-per-step 1,2", "takes one number"),
+        ("--over tokens=1,2", "three distinct points"),
+        (f"--vary seed={','.join(map(str, range(65)))}", "64 is the most"),
+    ],
+)
+def test_mistakes_are_refused_before_anything_is_measured(sweep, flags, message):  # noqa: F811
+    done = sweep("encoder.onnx", *flags.split(), *QUICK)
+    assert (done.status, done.runs) == (2, [])
+    assert message in done.err
+
+
+def test_every_variant_takes_every_round():
+    order = []
+
+    class Source:
+        counters = ("outer",)
+
+        def __init__(self, name):
+            self.name = name
+
+        def sample(self):
+            order.append(self.name)
+            return {"outer": 1}
+
+    lockstep = Lockstep([(SeriesId(name), {0: Source(name)}) for name in "ab"])
+    assert len(list(lockstep.in_step(range(99), deadline=0))) == 3
+    assert len(list(lockstep.in_step(range(99), deadline=0))) == 3
+    assert [sorted(order[n : n + 2]) for n in range(0, len(order), 2)] == [["a", "b"]] * 3

@@ -1,0 +1,111 @@
+"""Profiles that are really measured. Their margins are wide, as the clock is noisy."""
+
+import json
+
+import numpy as np
+import onnx
+import pytest
+from onnx.helper import make_graph, make_model, make_node, make_opsetid, make_tensor_value_info
+
+from cyclecheck import InputError, Session, Sweep, TorchModel, host, workloads
+from cyclecheck.cli.main import main
+from cyclecheck.profilers import rounds
+from cyclecheck.results.inventory import unpack
+
+
+@pytest.fixture(autouse=True)
+def _few_rounds(monkeypatch):
+    monkeypatch.setattr(rounds, "_MOST", 10)
+
+
+def layers(builder, products=1):
+    x = builder.addInputTensor("FLOAT", [256, 256])
+    weights = builder.addInitializedInputTensor(np.eye(256, dtype=np.float32))
+    for layer in range(products):
+        with builder.nameScope(f"net/layer{layer}"):
+            x = builder.aiOnnx.relu([builder.aiOnnx.matmul([x, weights])])
+    builder.addOutputTensor(x)
+    return x
+
+
+def saved(path, **keywords):
+    layers(builder := host.Builder(), **keywords)
+    builder.saveModelProto(str(path))
+    return str(path)
+
+
+def test_a_profile_has_the_inventorys_operators_and_adds_up():
+    with Session(layers, device="host") as session:
+        table, (result,) = session.profile(), session.results()
+        assert list(session.profile("scope").name) == ["net", "net/layer0", "(unattributed)"]
+        assert session.profile("type").name[0] == "MatMul"
+        with pytest.raises(InputError, match="operator, type, scope"):
+            session.profile("layer")
+    assert list(table.columns) == ["name", "type", "count", "share"]
+    assert list(table.name) == ["net/layer0/MatMul", "net/layer0/Relu", "(unattributed)"]
+    assert [each[:3] for each in unpack(result.origin.inventory)] == [
+        ("net/layer0/MatMul", "MatMul", "256x256, 256x256 -> 256x256"),
+        ("net/layer0/Relu", "Relu", "256x256 -> 256x256"),
+    ]
+    assert table["count"].sum() == result.profiles[0].total
+    assert table.share[0] > 0.5
+
+
+def test_one_of_graphcores_operators_is_one_row():
+    def gelu(builder):
+        return builder.aiGraphcore.gelu([builder.addInputTensor("FLOAT", [256, 256])])
+
+    with Session(gelu, device="host") as session:
+        table = session.profile()
+        assert unpack(session.results()[0].origin.inventory)[0].shapes == "256x256 -> 256x256"
+    assert list(table.name) == ["Gelu", "(unattributed)"]
+    assert table.share[0] > 0.3
+
+
+def test_an_operator_that_reads_a_sequence_is_left_unattributed(tmp_path):
+    x, y = (make_tensor_value_info(name, onnx.TensorProto.FLOAT, [8, 8]) for name in "xy")
+    nodes = [
+        make_node("SplitToSequence", ["x"], ["s"]),
+        make_node("ConcatFromSequence", ["s"], ["y"], axis=0),
+    ]
+    graph = make_graph(nodes, "g", [x], [y])
+    onnx.save(make_model(graph, opset_imports=[make_opsetid("", 11)], ir_version=6), tmp_path / "m")
+    with Session(tmp_path / "m", device="host") as session:
+        counts = session.profile().set_index("name")["count"]
+    assert counts["ConcatFromSequence"] == 0 < counts["SplitToSequence"]
+
+
+def test_a_module_is_profiled_by_submodule_and_left_as_it_was():
+    torch = pytest.importorskip("torch")
+    block = torch.nn.Sequential(torch.nn.Linear(512, 512), torch.nn.Identity())
+    module = torch.nn.Sequential(block, torch.nn.Linear(512, 2))
+    with Session(TorchModel(module, torch.ones(128, 512)), device="host") as session:
+        table = session.profile().set_index("name")
+    assert set(table.index) == {"Sequential", "0", "0/0", "0/1", "1", "(unattributed)"}
+    assert table.type["0/0"] == "Linear"
+    assert table["count"]["0/0"] > 3 * table["count"][["Sequential", "0", "1"]].sum() > 0
+    assert not any("forward" in vars(each) for each in module.modules())
+
+
+def test_the_encoders_failed_linear_claim_names_its_attention():
+    points = {"tokens": [32, 256, 512], "layers": 1, "width": 16}
+    with Sweep(workloads.encoder, device="host", **points) as sweep:
+        sweep.profile()
+        with pytest.raises(
+            AssertionError, match=r"allows 16x.*\n +\+\S+ +encoder/layer0/attention/"
+        ):
+            sweep.assert_linear()
+
+
+def test_the_command_compares_two_models(tmp_path, capsys):
+    old, new = saved(tmp_path / "old.onnx"), saved(tmp_path / "new.onnx", products=2)
+    assert main(["profile", new, "--against", old, "--json", "--cycle-device=host"]) == 0
+    printed = json.loads(capsys.readouterr().out)
+    added = next(each for each in printed["operators"] if each["name"] == "net/layer1/MatMul")
+    assert added["change"] == added["count"] > 0
+    assert sum(each["count"] for each in printed["operators"]) == printed["total"]
+    assert sum(each["change"] for each in printed["operators"]) == printed["change"]
+    assert main(["profile", new, "--cycle-device=host"]) == 0
+    assert "by scope: net/layer" in capsys.readouterr().out
+    assert main(["profile", new, "--against", "nowhere.onnx", "--cycle-device=host"]) == 2
+    assert "nowhere.onnx cannot be read" in capsys.readouterr().err

@@ -1,0 +1,104 @@
+"""From the flag to the pages, on the doubles, whose made-up counts are exact."""
+
+import csv
+from xml.etree import ElementTree
+
+import pytest
+
+MODEL = """
+    import os
+
+    def encoder(builder):
+        x = builder.addInputTensor("FLOAT", [256, 256])
+        for scope in os.environ["SCOPES"].split():
+            with builder.nameScope(scope):
+                x = builder.aiOnnx.sin([x])
+        return x
+
+    def test_encoder(cycle_sweep):
+        config = Config(synthetic_data="zeros")
+        cycle_sweep(encoder, config, batches_per_step=[1, 2, 4]).assert_linear()
+"""
+
+
+def measure(project, scopes, *options):
+    project.write_tests(MODEL)
+    project.env["SCOPES"] = scopes
+    return project.pytest("--cycle-baseline=last", *options)
+
+
+def test_a_regression_names_its_operator_everywhere(ipu_project):
+    measure(ipu_project, "a b c d", "--cycle-profile").assert_outcomes(passed=1)
+    failed = measure(ipu_project, "a =<i>x b c d", "--cycle-profile", "--junitxml=junit.xml")
+    message = [
+        "encoder regressed: 7.52k to 9.40k per batch, +25.0%",
+        "  +1.88k   =<i>x/Sin   new",
+        "  the other 4 operators: +0.0%",
+        "  graph: 1 new",
+    ]
+    failed.stdout.fnmatch_lines([*message, "profile of test_encoder*", "*1.88k*470 of it in exch*"])
+    failure = ElementTree.parse(ipu_project.path / "junit.xml").find(".//failure")
+    assert failure.get("message").splitlines()[:4] == message
+
+    old, new = ipu_project.runs()
+    page = (new.folder / "index.html").read_text(encoding="utf-8")
+    assert "=&lt;i&gt;x/Sin" in page
+    assert "<i>x" not in page
+    assert page.count('class="bar rose"') == 1
+    with (new.folder / "profile.csv").open() as file:
+        row = next(row for row in csv.DictReader(file) if row["name"] == "'=<i>x/Sin")
+    assert (row["count"], row["compute"], row["exchange"]) == ("1880", "1410", "470")
+
+    ipu_project.cyclecheck("accept", old.folder.name, "--to", "baseline.json")
+    ipu_project.cyclecheck("compare", "baseline.json", "last").stdout.fnmatch_lines(message[1:])
+    ipu_project.cyclecheck("report", "reports")
+    for name in ("summary.md", "index.html"):
+        text = (ipu_project.path / "reports" / name).read_text(encoding="utf-8")
+        assert text.count("graph: 1 new") == 1
+        assert "&lt;i&gt;x/Sin" in text
+
+
+def test_a_profile_leaves_the_gated_series_as_it_is(ipu_project):
+    measure(ipu_project, "a b")
+    assert not any(event["engine_options"] for event in ipu_project.events("compile"))
+    measure(ipu_project, "a b", "--cycle-profile").assert_outcomes(passed=1)
+    (plain,), (profiled,) = (run.results for run in ipu_project.runs())
+    assert (profiled.key, profiled.rounds) == (plain.key, plain.rounds)
+    assert profiled.gate.causes == ("graph: the same",)
+    assert [profile.point for profile in profiled.profiles] == [1, 4]
+    failed = measure(ipu_project, "a b c")
+    failed.stdout.fnmatch_lines(
+        ["  graph: 1 new", "*new*c/Sin  256x256 -> 256x256", "*--cycle-profile*"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("pva", "reason"),
+    [("raise ImportError('absent')", "pva did not load (absent)*"), ("", "*AttributeError*")],
+)
+def test_without_a_working_pva_the_verdict_stands(ipu_project, pva, reason):
+    ipu_project.write("pva.py", pva)
+    result = measure(ipu_project, "a", "--cycle-profile", "--cycle-strict", "--cycle-baseline=")
+    result.assert_outcomes(passed=1)
+    result.stdout.fnmatch_lines([f"test_encoder has no profile: {reason}"])
+
+
+def test_a_module_and_a_training_graph_have_profiles(ipu_project):
+    pytest.importorskip("torch")
+    ipu_project.write_tests("""
+        from cyclecheck import TorchModel, Training
+
+        def test_module(cycle_session):
+            import torch
+            module = torch.nn.Sequential(torch.nn.Sequential(torch.nn.Linear(64, 64)))
+            table = cycle_session(TorchModel(module, torch.ones(4, 64))).profile()
+            assert table.set_index("name").compute["0/0"] > 0
+
+        def test_training(cycle_session, cycle_device):
+            def loss(builder):
+                return builder.aiOnnx.reducesum([workloads.matmul(builder)], keepdims=0)
+
+            training = Training(loss, cycle_device.popart.ConstSGD(0.1))
+            assert cycle_session(training).profile().name[0] == "MatMul"
+    """)
+    ipu_project.pytest("--cycle-device=ipu").assert_outcomes(passed=2)

@@ -1,0 +1,114 @@
+from dataclasses import replace
+from itertools import product
+
+import pytest
+
+from cyclecheck.report.family_panels import axis_of, labels_of, panels_of
+from cyclecheck.report.family_plot import save_family_plot
+from cyclecheck.report.family_text import families_markdown, family_lines, summaries
+from tests.results.families import HOST, TIMED, WOBBLE, series
+
+HOSTILE = '_$\\frac$|<script>alert("x")</script>\x1b[2J\n漢'
+
+
+def summary_of(*results):
+    (summary,) = summaries(results)
+    return summary
+
+
+def test_the_table_is_ranked_and_the_sentence_names_the_best():
+    slopes = {1: 100, 2: 100, 4: 125}
+    summary = summary_of(*(series(s, s + 2, origin=TIMED, replicas=n) for n, s in slopes.items()))
+    assert summary.sentence == (
+        "replicas=4 is best: 1.60x the throughput of replicas=2, and 3.20x that of the worst; "
+        "its overhead is under 5% from 20 batches a step."
+    )
+    assert dict(zip(summary.header, summary.rows[0])) == {
+        "replicas": "4",
+        "latency": "5.13 µs",
+        "count per batch": "32.0",
+        "batches/s": "31.2M",
+        "relative cost": "1.00x",
+        "efficiency": "80%",
+        "overhead under 5% from": "20 batches",
+    }
+    assert [row[0] for row in summary.rows] == ["4", "2", "1"]
+
+
+def test_a_tie_names_no_winner_and_no_rate_gives_no_time():
+    summary = summary_of(series(), series(io_tiles=32), series(200, io_tiles=64))
+    assert summary.sentence.startswith("Too close to call: io_tiles=0 and io_tiles=32 are 0% apart")
+    assert not summary.winners
+    assert {"latency", "batches/s"}.isdisjoint(summary.header)
+
+
+def test_a_winner_whose_test_failed_is_flagged():
+    summary = summary_of(series(), replace(series(10, io_tiles=32), test_outcome="failed"))
+    assert summary.sentence.endswith("but mind its outcome, fail.")
+
+
+@pytest.mark.parametrize("setting", [{"replicas": 2}, {"io_tiles": 32}, {"pipelining": True}])
+def test_the_host_shows_no_gain_from_what_it_cannot_feel(setting):
+    timer = replace(HOST, unit="ns")
+    summary = summary_of(series(origin=timer), series(1, 1, origin=timer, **setting))
+    assert summary.sentence.startswith(f"Not ranked: on the host, {next(iter(setting))} ha")
+    assert {"efficiency", "batches/s", "relative cost"}.isdisjoint(summary.header)
+    assert not summary.winners
+
+
+def test_the_host_still_ranks_what_it_can_feel():
+    summary = summary_of(
+        *(
+            series(size, 0, origin=HOST, wobble=WOBBLE, args={"size": size}, replicas=n)
+            for size, n in product((10, 100), (1, 2))
+        )
+    )
+    assert summary.sentence.startswith("size=10 is best: 10.0x cheaper per batch than size=100")
+    assert "replicas have no effect" in " ".join(summary.notes)
+
+
+def test_inner_counters_go_with_the_outer_and_a_lone_sweep_is_no_family():
+    counters = ("outer", "inner_ipu_0")
+    summary = summary_of(*(series(replicas=n, counter=c) for n, c in product((1, 2), counters)))
+    ((_, lines),) = panels_of(summary.ranking).items()
+    assert [len(line.inner) for line in lines] == [1, 1]
+    assert (families_markdown([series()]), family_lines([series()])) == ("", [])
+
+
+def test_single_counts_form_a_curve_only_if_they_differ_in_one_number():
+    def axis(*settings):
+        return axis_of(summary_of(series(over=None), series(over=None, **dict(settings))).family)
+
+    assert axis(("batches_per_step", 4)) == "batches_per_step"
+    assert axis(("pipelining", True)) is None
+    assert axis(("batches_per_step", 4), ("replicas", 2)) is None
+
+
+def test_many_lines_are_shared_among_panels():
+    grid = product((1, 2, 4, 8), (0, 32), (1, 2, 3))
+    summary = summary_of(*(series(replicas=r, io_tiles=t, args={"n": n}) for r, t, n in grid))
+    panels = panels_of(summary.ranking)
+    assert list(panels) == [f"replicas={n}" for n in (1, 2, 4, 8)]
+    assert len(labels_of(panels)) == 6
+    panels = panels_of(summary_of(*(series(n, args={"n": n}) for n in range(1, 61))).ranking)
+    assert [len(lines) for lines in panels.values()] == [6] * 8
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("over", "points", "size"),
+    [(HOSTILE, (-1, 0, 1), 7), ("tokens", (1, 10, 100), 2), (None, (), 2)],
+    ids=["panels", "lines", "bars"],
+)
+def test_a_users_text_stays_text(tmp_path, over, points, size):
+    results = [
+        series(origin=replace(TIMED, unit=HOSTILE), over=over, points=points, args=args)
+        for args in ({HOSTILE: f"{n}{HOSTILE}"} for n in range(size))
+    ]
+    halves = save_family_plot(summary_of(*results), tmp_path / "plot.png")
+    assert [png[:4] for png in (*halves, (tmp_path / "plot.png").read_bytes())] == [b"\x89PNG"] * 3
+    assert all(map(str.isprintable, family_lines(results, most=None)))
+    table = [line for line in families_markdown(results).splitlines() if line.startswith("|")]
+    assert len(table) == size + 2
+    assert len({line.replace("\\|", "").count("|") for line in table}) == 1
+    assert "<script" not in families_markdown(results)

@@ -1,0 +1,100 @@
+"""The run page, as a reader sees it."""
+
+import hashlib
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import unquote, urlparse
+
+import pytest
+
+from cyclecheck.history.reader import timeline_name
+from cyclecheck.report.page import link_to_history, write_report
+from cyclecheck.results.identity import SeriesId
+from cyclecheck.results.result import Result
+from cyclecheck.runs.folder import TestReport, read_run
+from tests.history.nights import night
+from tests.report.browser import open_tab
+from tests.results.families import IPU, TIMED, series
+from tests.results.test_result import swept
+
+CURVED = "test_a.py::test_curved"
+LINKS = "return [...document.links].filter(a => a.offsetParent).map(a => a.href)"
+
+
+@pytest.fixture(scope="module")
+def tab(tmp_path_factory):
+    with open_tab(tmp_path_factory.mktemp("profile")) as tab:
+        yield tab
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    counters = ("outer", "inner_ipu_0")
+    grid = [series(origin=TIMED, replicas=n, counter=each) for n in (1, 2) for each in counters]
+    curved = replace(swept(measure=lambda x: x * x), test=CURVED, test_outcome="failed")
+    sides = SeriesId("model", config={"replicas": 2}, against=SeriesId("model", config={"seed": 1}))
+    compared = Result.of_rounds(sides, IPU, [{0: 5, 1: 6}], test="test_a.py::test_compared")
+    tests = [TestReport(CURVED, "failed", "assert 'fail' == 'pass'")]
+    run = read_run(night(tmp_path_factory.mktemp("reports"), *grid, curved, compared, tests=tests))
+    write_report(run)
+    return run
+
+
+def text_of(tab, test):
+    anchor = f"test-{hashlib.sha256(test.encode()).hexdigest()[:8]}"
+    return tab.run(f"return document.getElementById('{anchor}').innerText")
+
+
+def dead_links(tab):
+    return [url for url in tab.run(LINKS) if not Path(unquote(urlparse(url).path)).exists()]
+
+
+def test_failures_and_then_families_open_the_page(tab, run):
+    tab.open(run.folder / "index.html")
+    first, second, *_ = tab.run(
+        "return [...document.querySelectorAll('section')].map(each => each.innerText)"
+    )
+    assert "test_curved" in first
+    assert "replicas=2 is best" in second
+    claims = tab.run(
+        "return [...document.querySelectorAll('#tests td:nth-child(3)')].map(td => td.innerText)"
+    )
+    assert claims == ["linear", *["no claim"] * 3]
+
+
+def test_a_failed_claim_leads_and_gets_no_fitted_line(tab, run):
+    tab.open(run.folder / "index.html")
+    text = text_of(tab, CURVED)
+    assert text.index("is not linear") < text.index("assert 'fail'")
+    assert "30.0, then 50.0 per unit of steps" in text
+    assert "overhead" not in text
+
+
+def test_a_comparison_names_its_other_side(tab, run):
+    tab.open(run.folder / "index.html")
+    assert "model (seed=1, default replicas)\n6.00" in text_of(tab, "test_a.py::test_compared")
+
+
+def test_links_to_the_history_show_once_there_is_one(tab, run):
+    page = run.folder / "index.html"
+    tab.open(page)
+    assert dead_links(tab) == []
+    tables = {(run.folder / f"{name}.csv").as_uri() for name in ("samples", "summary", "scaling")}
+    assert tables <= set(tab.run(LINKS))
+    link_to_history(run.folder)
+    tab.open(page)
+    trends = [f"series/{timeline_name(result, {})}.html" for result in run.results]
+    shown = {(run.folder.parent / link).as_uri() for link in ("index.html", *trends)}
+    assert {(run.folder.parent / "index.html").as_uri()} < set(dead_links(tab)) <= shown
+
+
+def test_a_phone_shows_every_figure_and_stacks_the_halves(tab, run):
+    tab.open(run.folder / "index.html", width=390)
+    assert tab.run("return document.documentElement.scrollWidth") <= 390
+    boxes = (
+        "return [...document.querySelectorAll('{}')].map(e => e.getBoundingClientRect().toJSON())"
+    )
+    assert max(box["right"] for box in tab.run(boxes.format("td, dd"))) <= 390
+    left, right = tab.run(boxes.format(".halves img"))
+    assert left["width"] > 300
+    assert right["top"] >= left["bottom"]

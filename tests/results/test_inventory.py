@@ -1,0 +1,150 @@
+"""Naming operators, finding them again in another version of a graph, and storing them."""
+
+import json
+import random
+from dataclasses import replace
+
+import pytest
+
+from cyclecheck.errors import InputError
+from cyclecheck.gate.causes import causes
+from cyclecheck.gate.entry import entry_of
+from cyclecheck.gate.file import merge_entries, read_entries
+from cyclecheck.results.format import decode, encode
+from cyclecheck.results.identity import SeriesId
+from cyclecheck.results.inventory import MOST_BYTES, Operator, graph_changes, pack, paired, unpack
+from cyclecheck.results.origin import Origin
+from cyclecheck.results.profile import Profile, by_scope, change_lines, growth_lines
+from cyclecheck.results.result import Result
+
+
+def numbered(*steps):
+    """As an exporter names them."""
+    return [Operator(f"n{i}", *step.split()) for i, step in enumerate(steps)]
+
+
+def changes(old, new):
+    return [(p.change, p.latest.name) for p in paired(old, new) if p.change]
+
+
+def result_with(operators, digest="a", **parts):
+    origin = Origin("ipu", "ipu", "ipu-cycles", graph_digest=digest, inventory=pack(operators))
+    return Result.of_rounds(SeriesId("model"), origin, [{0: 100}] * 3, **parts)
+
+
+def test_an_insertion_leaves_later_operators_unchanged_however_they_are_numbered():
+    steps = ["MatMul 8x8", "Relu 8x8"] * 20
+    edited = [*steps[:7], "MatMul 8x8", *steps[7:]]
+    assert changes(numbered(*steps), numbered(*edited)) in ([("new", "n6")], [("new", "n7")])
+    edited = [*steps[:6], "MatMul 8x4", "Relu 8x4", *steps[6:]]
+    assert changes(numbered(*steps), numbered(*edited)) == [("new", "n6"), ("new", "n7")]
+
+
+def test_names_decide_between_operators_that_are_alike():
+    old = [Operator(name, "Conv", "8") for name in ("conv1", "conv2", "conv3")]
+    assert changes(old, [old[0], old[2]]) == [("removed", "conv2")]
+
+
+def test_operators_that_only_moved_are_unchanged():
+    old = numbered("Sin 8", "Cos 8", "Exp 8")
+    assert changes(old, old[::-1]) == []
+
+
+def test_every_name_is_unique_and_the_users_own_are_kept():
+    names = ["Add", "Add", "Add#2", "Add"]
+    operators = unpack(pack(Operator(name, "Add", "") for name in names))
+    assert [each.name for each in operators] == ["Add", "Add#3", "Add#2", "Add#4"]
+
+
+def test_a_diff_says_what_is_new_removed_and_reshaped():
+    old, new = numbered("MatMul 8", "Relu 8"), numbered("MatMul 16", "Tanh 16")
+    new[1] = new[1]._replace(name="a\x1b[2J\nb")
+    assert graph_changes(pack(old), pack(new), ("a", "b")) == [
+        "graph: 1 new, 1 removed, 1 reshaped",
+        "  new       a\\x1b[2J\\nb (Tanh)  16",
+        "  removed   n1 (Relu)  8",
+        "  reshaped  n0 (MatMul)  8; now 16",
+    ]
+
+
+def test_only_equal_digests_make_a_graph_the_same():
+    old = entry_of(result_with(numbered("Sin 8")))
+    assert causes(old, old) == ["graph: the same"]
+    assert "such as a weight" in causes(old, replace(old, graph_digest="b"))[0]
+    assert "no inventory" in causes(replace(old, inventory=None), old)[0]
+
+
+def test_a_baseline_file_gains_one_line_for_one_operator(tmp_path):
+    path, operators = tmp_path / "baseline.json", [Operator("Sin", "Sin", "8 -> 8")] * 30
+    merge_entries(path, [entry_of(result_with(operators))])
+    before = path.read_text().splitlines()
+    entry = entry_of(result_with([Operator("Cos", "Cos", "8 -> 8"), *operators]))
+    merge_entries(path, [entry])
+    after = path.read_text().splitlines()
+    after.remove('   ["Cos", "Cos", "8 -> 8"],')
+    assert after == before
+    assert read_entries(path)[0].inventory == entry.inventory
+
+
+def test_five_thousand_operators_of_any_sizes_fit_the_bound(tmp_path):
+    size, operators = random.Random(0).randrange, []
+    for i in range(5000):
+        m, k, n = (size(1, 4096) for _ in range(3))
+        name = f"encoder/layer.{i // 50}/MatMul_{i % 50}"
+        operators.append(
+            Operator(name, "MatMul", f"{m}x{k}, {k}x{n} -> {m}x{n}" if i % 5 == 0 else "8")
+        )
+    path = tmp_path / "baseline.json"
+    merge_entries(path, [entry_of(result_with(operators))])
+    assert path.stat().st_size < MOST_BYTES
+    kept = unpack(read_entries(path)[0].inventory)
+    assert changes(kept, operators[:99] + operators[100:]) == [("removed", operators[99].name)]
+
+
+def test_a_damaged_inventory_is_refused(tmp_path):
+    result, path = result_with(numbered("Sin 8")), tmp_path / "baseline.json"
+    with pytest.raises(ValueError, match="damaged list of operators"):
+        decode(json.dumps({**json.loads(encode(result)), "inventory": "AAAA"}))
+    merge_entries(path, [entry_of(result)])
+    path.write_text(path.read_text().replace('"Sin", ', ""))
+    with pytest.raises(InputError, match="entry 1"):
+        read_entries(path)
+
+
+def profile(total, point=None, **costs):
+    rows = [
+        Operator(name.replace("_", "/"), name.split("_")[-1], "", n) for name, n in costs.items()
+    ]
+    return Profile(total, pack(rows), point)
+
+
+def test_a_stored_result_keeps_its_profiles():
+    line = encode(result_with(numbered("Sin 8"), profiles=(profile(10, Sin=9),)))
+    assert decode(line).profiles == (profile(10, Sin=9),)
+
+
+def test_scopes_hold_all_within_them_and_nothing_is_scaled():
+    rows = by_scope(profile(100, a_b_Sin=10, a_Cos=20, Exp=30).rows())
+    assert {row.name: row.cost for row in rows} == {
+        "a": 30,
+        "a/b": 10,
+        "(no scope)": 30,
+        "(unattributed)": 40,
+    }
+
+
+def test_a_change_names_its_operators_largest_first():
+    old = profile(2000, a_Sin=1000, a_Cos=1000)
+    new = profile(2182, a_Sin=1002, a_Cos=1000, b_Relu=9, b_MatMul=171)
+    assert change_lines(old, new) == [
+        "+171    b/MatMul   new",
+        "+9.00   b/Relu     new",
+        "the other 2 operators: +0.1%",
+    ]
+
+
+def test_a_sweep_that_adds_operators_is_judged_by_type():
+    first = profile(20, 1, a_Sin=10, a_Cos=10)
+    last = profile(70, 2, a_Sin=10, a_Cos=10, b_Sin=10, b_Cos=40)
+    _, *named = growth_lines(first, last, allowed=2, tolerance=0.15)
+    assert [line.split() for line in named] == [["+30.0", "Cos", "5x"]]
