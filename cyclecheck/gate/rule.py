@@ -60,7 +60,7 @@ class _Change:
         if abs(self.size) < _UNCHANGED and self.outcome(0) != "regressed":
             return f"{self.what} unchanged ({format_count(self.new.value)})"
         values = f"{format_count(self.old.value)} to {format_count(self.new.value)}"
-        share = with_interval(self.size, self.interval, _format_change)
+        share = with_interval(self.size, self.interval, _share_or_multiple)
         base = " of the count at the smallest point" if self.what == "overhead" else ""
         return f"{self.what}: {values}, {share}{base}"
 
@@ -111,7 +111,7 @@ def describe_drop(name: str, gate: Gate) -> str:
     )
 
 
-def _format_change(share: float) -> str:
+def _share_or_multiple(share: float) -> str:
     if share >= 1:
         return f"{1 + share:.3g}x"
     text = format_share(share)

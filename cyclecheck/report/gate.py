@@ -10,7 +10,7 @@ from typing import Iterator
 from cyclecheck.gate.accept import Acceptance
 from cyclecheck.gate.baseline import Comparison
 from cyclecheck.gate.rule import GATE_OUTCOMES, describe_drop
-from cyclecheck.report.wording import HOST_CAVEAT
+from cyclecheck.report.wording import HOST_CAVEAT, format_change
 from cyclecheck.results.result import Gate, Result
 from cyclecheck.scaling import format_count
 
@@ -41,7 +41,8 @@ def regression_lines(result: Result, gate: Gate) -> Iterator[str]:
     step = "batch" if subject.config.get("batches_per_step", 1) == 1 else "step"
     per = {"slope": result.subject.per, "count": step}.get(what)
     figure = f"{values} per {per}" if per else f"{what} {values}"
-    yield f"{subject.sentence(result.counter)} regressed: {figure}, {gate.change:+.1%}"
+    rise = format_change(gate.change or 0)
+    yield f"{subject.sentence(result.counter)} regressed: {figure}, {rise}"
     yield from (f"  {line}" for line in gate.causes)
     yield f"{result.headline(None)} ({result.origin}) regressed against {gate.baseline}"
     yield from (f"  {line}" for line in gate.evidence)

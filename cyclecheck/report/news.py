@@ -57,7 +57,7 @@ class NewsItem:
 
     @property
     def figure(self) -> str:
-        return "" if self.size is None else format_change(self.size)
+        return "" if self.size is None else wording.format_change(self.size)
 
 
 @dataclass(frozen=True)
@@ -154,12 +154,6 @@ def title(timeline: Timeline, *, with_labels: bool = True) -> str:
     return " · ".join(filter(None, [test, name, counter, labels]))
 
 
-def format_change(share: float) -> str:
-    if abs(share) < 5e-5:
-        return "0%"
-    return f"{share:+,.{2 if abs(share) < 0.01 else 1 if abs(share) < 1 else 0}%}"
-
-
 def describe_levels(change: Change) -> str:
     levels = [format_count(level) for level in (change.before, change.after)]
     if levels[0] == levels[1]:
@@ -169,7 +163,7 @@ def describe_levels(change: Change) -> str:
 
 def describe_size(metric: str, size: float) -> str:
     base = " of the count at the smallest point" if metric == "overhead" else ""
-    return format_change(size) + base
+    return wording.format_change(size) + base
 
 
 def what_differed(before: Observation, after: Observation, *, in_full: bool = False) -> list[str]:

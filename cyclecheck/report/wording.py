@@ -62,13 +62,17 @@ def bend(result: Result) -> str:
     return f"{fit.bend.size:.1%}" if fit and fit.bend and not is_level(result) else ""
 
 
+def format_change(share: float) -> str:
+    if abs(share) < 5e-5:
+        return "0%"
+    return f"{share:+,.{2 if abs(share) < 0.01 else 1 if abs(share) < 1 else 0}%}"
+
+
 def gate(result: Result) -> str:
     if result.gate is None:
         return ""
     change = result.gate.change
-    if change is None:
-        return result.gate.outcome
-    return f"{result.gate.outcome} {change:+.{2 if 5e-5 <= abs(change) < 0.01 else 1}%}"
+    return result.gate.outcome + ("" if change is None else f" {format_change(change)}")
 
 
 def caveats(results: Sequence[Result]) -> Iterator[str]:
