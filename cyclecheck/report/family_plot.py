@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
-import io
 import math
 import textwrap
-import warnings
 from pathlib import Path
 from typing import Any, Callable, NamedTuple, Sequence
 
-import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.image import imsave
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from matplotlib.transforms import Bbox
-from numpy.typing import NDArray
 
 from cyclecheck.config.fields import field_names
+from cyclecheck.report.drawing import (
+    DPI,
+    GREY,
+    INK,
+    save_in_halves,
+    short_label,
+    styled,
+    tick_label,
+)
 from cyclecheck.report.family_panels import (
     MOST_DRAWN,
     MOST_LINES,
@@ -31,7 +34,6 @@ from cyclecheck.report.family_panels import (
     panels_of,
 )
 from cyclecheck.report.family_text import FamilySummary, item_word, label
-from cyclecheck.report.plots import GREY, INK, STYLE, short_label, tick_label
 from cyclecheck.results.point import Point, points_of
 from cyclecheck.results.settings import short_name
 from cyclecheck.scaling import format_count
@@ -40,7 +42,7 @@ from cyclecheck.scaling import format_count
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
 _MARKERS = "osD^vP"
 _BAR, _BEST_BAR, _INNER = "#cfe0f2", "#bfe5cc", (0, (3, 2))
-_HALF, _DPI = 5.5, 120  # inches, as are all lengths here
+_HALF = 5.5  # inches, as are all lengths here
 _MOST_TICKS = 8
 
 
@@ -53,18 +55,13 @@ class _Side(NamedTuple):
 
 
 def save_family_plot(summary: FamilySummary, path: Path) -> list[bytes]:
-    """Returns its halves without the heading, as PNGs that a narrow page can stack."""
-    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure, axis = Figure(dpi=_DPI), axis_of(summary.family)
+    """As a PNG. Returns its halves."""
+    with styled():
+        figure, axis = Figure(dpi=DPI), axis_of(summary.family)
         # All is placed in inches from the bottom left, so that the height can be set last.
         body = _draw_lines(figure, summary, axis) if axis else _draw_bars(figure, summary)
         figure.set_size_inches(2 * _HALF, round(_draw_heading(figure, summary, body), 1))
-        canvas = FigureCanvasAgg(figure)
-        canvas.draw()  # type: ignore[no-untyped-call]
-    pixels = np.asarray(canvas.buffer_rgba())  # type: ignore[no-untyped-call]
-    path.write_bytes(_png(pixels))
-    return list(map(_png, np.hsplit(pixels[-round(body * _DPI) :], 2)))
+        return save_in_halves(figure, path, body)
 
 
 def _draw_heading(figure: Figure, summary: FamilySummary, bottom: float) -> float:
@@ -264,9 +261,3 @@ def _axes(figure: Figure, left: float, bottom: float, width: float, height: floa
 
 def _text(figure: Figure, x: float, y: float, text: str, **look: Any) -> None:
     figure.text(x, y, text, transform=figure.dpi_scale_trans, **look)
-
-
-def _png(pixels: NDArray[np.uint8]) -> bytes:
-    file = io.BytesIO()
-    imsave(file, np.ascontiguousarray(pixels), format="png", dpi=_DPI)
-    return file.getvalue()

@@ -111,10 +111,10 @@ def anchor(test: str) -> str:
 
 
 def _draw(run: Run, families: Sequence[FamilySummary]) -> dict[str, list[str]]:
-    """By the path of each plot, what the page shows of it, in base64."""
+    """By the path of each plot, its halves in base64."""
     # Not at the top: matplotlib is slow to load.
     from cyclecheck.report.family_plot import save_family_plot
-    from cyclecheck.report.plots import save_plot
+    from cyclecheck.report.plots import save_sweep_plot
 
     # A plot is slow to draw, and an inner counter that merely came along is in its family's.
     inner = {r.key for each in families for member in each.family.members for r in member.inner}
@@ -126,8 +126,7 @@ def _draw(run: Run, families: Sequence[FamilySummary]) -> dict[str, list[str]]:
         path = summary.family.plot_path
         pictures[path] = save_family_plot(summary, run.folder / path)
     for result in sweeps:
-        save_plot(result, run.folder / result.plot_path)
-        pictures[result.plot_path] = [(run.folder / result.plot_path).read_bytes()]
+        pictures[result.plot_path] = save_sweep_plot(result, run.folder / result.plot_path)
     return {path: [base64.b64encode(png).decode() for png in pictures[path]] for path in pictures}
 
 

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-import re
-import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import Callable
 
-import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, PercentFormatter
 
-from cyclecheck.report import wording
+from cyclecheck.report.drawing import (
+    DPI,
+    GREY,
+    INK,
+    save_in_halves,
+    short_label,
+    styled,
+    tick_label,
+)
 from cyclecheck.results.result import Result
 from cyclecheck.scaling import SHAPES, Fit, format_count
 from cyclecheck.scaling.diagnosis import chord
@@ -22,47 +27,35 @@ from cyclecheck.scaling.evidence import per_shape
 from cyclecheck.scaling.samples import Floats
 from cyclecheck.scaling.wording import format_point
 
-INK, GREY, BLUE, BAND = "#1f2430", "#6b7280", "#2563b0", "#dcefe2"
+BLUE, BAND = "#2563b0", "#dcefe2"
 COLOURS = {"pass": "#187a41", "fail": "#c2321f", "inconclusive": "#a86400", "measured": GREY}
 _TERM_COLOURS = ("#0f8b8d", "#8a4fbf", "#b5651d", "#c2478c")
 _MOST_TICKS, _MOST_DOTS = 8, 5000
 _USUAL_TOLERANCE = 0.15
-STYLE = {
-    "text.parse_math": False,  # a $ in a test's name is text
-    "font.size": 11,
-    "text.color": INK,
-    "axes.labelcolor": INK,
-    "axes.edgecolor": "#c4c9d1",
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.titlelocation": "left",
-    "axes.titlesize": 12,
-    "axes.grid": True,
-    "axes.grid.axis": "y",
-    "axes.axisbelow": True,
-    "grid.color": "#eceef1",
-    "xtick.color": GREY,
-    "ytick.color": GREY,
-    "legend.frameon": False,
-    "legend.fontsize": 10,
-}
+_SIZE_INCHES, _BODY_INCHES = (11, 5.2), 4.35
 
 
 def save_plot(result: Result, path: Path) -> None:
-    """Draws the leading claim, or the regression if that is the news."""
-    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+    """In the format that the path's suffix names."""
+    with styled():
         draw_sweep(result).savefig(path)
 
 
+def save_sweep_plot(result: Result, path: Path) -> list[bytes]:
+    """As a PNG. Returns its halves."""
+    with styled():
+        return save_in_halves(draw_sweep(result), path, _BODY_INCHES)
+
+
 def draw_sweep(result: Result) -> Figure:
+    """Draws the leading claim, or the regression if that is the news."""
     fit, claim = result.fit, result.lead
     tolerance = None if claim is None else claim.tolerance
     if fit is None:
         raise ValueError("Only a sweep has a plot.")
-    figure = Figure(figsize=(11, 5.2), dpi=120)
+    figure = Figure(figsize=_SIZE_INCHES, dpi=DPI)
     left, right = figure.subplots(1, 2, sharex=True)
-    figure.subplots_adjust(left=0.08, right=0.975, top=0.755, bottom=0.12, wspace=0.24)
+    figure.subplots_adjust(left=0.08, right=0.975, top=0.755, bottom=0.12, wspace=0.27)
     _mark_points(left, fit.points)
     for axes in (left, right):
         axes.set_xlabel(short_label(result.subject.parameter or "x", 50))
@@ -248,14 +241,3 @@ def _frame(axes: Axes, heights: list[float]) -> None:
     axes.set_ylim(max(floor, 0) if low >= 0 else floor, high + 0.5 * span)
     if axes.get_legend_handles_labels()[0]:
         axes.legend(loc="upper left", ncols=2)
-
-
-def tick_label(value: float, _position: float) -> str:
-    """6M, where a measurement would be 6.00M."""
-    return re.sub(r"\.0+(?!\d)|(\.\d*[1-9])0+(?!\d)", r"\1", format_count(value))
-
-
-def short_label(text: str, width: int) -> str:
-    """Users' text, cut to fit."""
-    text = wording.printable(text)
-    return text if len(text) <= width else text[: width - 1] + "…"

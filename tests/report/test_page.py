@@ -27,7 +27,7 @@ def test_failures_come_first_on_a_page_that_needs_no_other_file(tmp_path):
     assert html.index("z_bad") < html.index("a_good")
     links = re.findall(r'(?:src|<link[^>]* href)="(.{5})', html)
     assert set(links) == {"data:"}
-    assert html.count("data:image/png") == 2
+    assert html.count("data:image/png") == 4  # two plots, in halves
 
 
 @pytest.mark.filterwarnings("error")

@@ -95,6 +95,18 @@ def test_a_phone_shows_every_figure_and_stacks_the_halves(tab, run):
         "return [...document.querySelectorAll('{}')].map(e => e.getBoundingClientRect().toJSON())"
     )
     assert max(box["right"] for box in tab.run(boxes.format("td, dd"))) <= 390
-    left, right = tab.run(boxes.format(".halves img"))
-    assert left["width"] > 300
-    assert right["top"] >= left["bottom"]
+    halves = tab.run(boxes.format("section > .halves img"))
+    assert len(halves) == 4  # of the family, and of the failed sweep
+    assert all(300 < half["width"] < half["right"] <= 390 for half in halves)
+    assert all(below["top"] >= above["bottom"] for above, below in zip(halves, halves[1:]))
+
+
+def test_tests_that_all_failed_are_listed_once(tab, tmp_path):
+    grid = [series(origin=TIMED, replicas=n) for n in (1, 2)]
+    tests = [TestReport(result.test, "failed", "it broke") for result in grid]
+    tab.open(write_report(read_run(night(tmp_path, *grid, tests=tests))))
+    first, *others = tab.run(
+        "return [...document.querySelectorAll('section')].map(s => s.className)"
+    )
+    assert first == "overview"
+    assert "overview" not in others

@@ -1,0 +1,76 @@
+"""What every plot shares: its style, its labels, and its halves for a narrow page."""
+
+from __future__ import annotations
+
+import io
+import re
+import warnings
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Iterator
+
+import matplotlib.style
+import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.image import imsave
+from numpy.typing import NDArray
+
+from cyclecheck.report.wording import printable
+from cyclecheck.scaling import format_count
+
+INK, GREY = "#1f2430", "#6b7280"
+DPI = 120
+_STYLE = {
+    "text.parse_math": False,  # a $ in a test's name is text
+    "font.size": 11,
+    "text.color": INK,
+    "axes.labelcolor": INK,
+    "axes.edgecolor": "#c4c9d1",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 12,
+    "axes.grid": True,
+    "axes.grid.axis": "y",
+    "axes.axisbelow": True,
+    "grid.color": "#eceef1",
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "legend.frameon": False,
+    "legend.fontsize": 10,
+}
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """A figure is both made and saved inside this, whatever style the user has set."""
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+def save_in_halves(figure: Figure, path: Path, body_inches: float) -> list[bytes]:
+    """Saves the whole. Returns the halves of what is under its heading, which a phone can stack."""
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()  # type: ignore[no-untyped-call]
+    pixels = np.asarray(canvas.buffer_rgba())  # type: ignore[no-untyped-call]
+    path.write_bytes(_png(pixels))
+    return list(map(_png, np.hsplit(pixels[-round(body_inches * DPI) :], 2)))
+
+
+def tick_label(value: float, _position: float) -> str:
+    """6M, where a measurement would be 6.00M."""
+    return re.sub(r"\.0+(?!\d)|(\.\d*[1-9])0+(?!\d)", r"\1", format_count(value))
+
+
+def short_label(text: str, width: int) -> str:
+    """Users' text, cut to fit."""
+    text = printable(text)
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def _png(pixels: NDArray[np.uint8]) -> bytes:
+    file = io.BytesIO()
+    imsave(file, np.ascontiguousarray(pixels), format="png", dpi=DPI)
+    return file.getvalue()
