@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import time
 from itertools import count
 from typing import Callable, Iterable, Iterator, Mapping, Sequence, Tuple
 
@@ -11,6 +10,7 @@ from cyclecheck.measure.sampler import Sampler
 from cyclecheck.results.identity import SeriesId
 from cyclecheck.scaling import Round, shuffled_rounds
 from cyclecheck.scaling.decision import EXACT_ROUNDS
+from cyclecheck.scaling.sampling import stopwatch
 from cyclecheck.sources.source import Source
 
 Series = Tuple[SeriesId, Mapping[float, Source]]
@@ -41,7 +41,7 @@ class Lockstep:
         own = iter(rounds)
         for index in count():
             if index == self._taken:
-                if index >= EXACT_ROUNDS and time.monotonic() > deadline:
+                if index >= EXACT_ROUNDS and stopwatch.read() > deadline:
                     return
                 self.sample_round()
             yield next(own)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import sys
-import time
 from dataclasses import dataclass, replace
 from typing import Iterable, Sequence
 
@@ -18,6 +17,7 @@ from cyclecheck.progress import progress
 from cyclecheck.results.result import Result
 from cyclecheck.scaling import Budget, Round, Verdict, checked_points, judge_scaling
 from cyclecheck.scaling.decision import check_tolerance
+from cyclecheck.scaling.sampling import stopwatch
 from cyclecheck.sources.choice import source_for
 from cyclecheck.sources.command import Command, CommandSource
 
@@ -77,10 +77,10 @@ def _series(variant: Variant, device: Device) -> Series:
 
 def _answer(lockstep: Lockstep, request: SweepRequest) -> list[Result]:
     """The variants share one budget of time, as they share the rounds."""
-    subject, started = lockstep.samplers[0].subject, time.monotonic()
+    subject, started = lockstep.samplers[0].subject, stopwatch.read()
     lockstep.sample_round()
-    budget = request.budget(time.monotonic() - started)
-    deadline = time.monotonic() + budget.seconds
+    budget = request.budget(stopwatch.read() - started)
+    deadline = stopwatch.read() + budget.seconds
     progress.debug("sampling %s", subject.label, extra={"budget_seconds": budget.seconds})
 
     def judge(rounds: Iterable[Round]) -> Verdict:

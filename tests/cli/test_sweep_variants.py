@@ -2,12 +2,15 @@
 
 import csv
 import json
+from types import SimpleNamespace
 
 import onnx
 import pytest
 
 from cyclecheck.measure.lockstep import Lockstep
 from cyclecheck.results.identity import SeriesId
+from cyclecheck.scaling import sampling
+from cyclecheck.scaling.sampling import stopwatch
 from tests.cli.test_sweep import QUICK, sweep  # noqa: F401 - a fixture
 from tests.workloads.models import encoder
 
@@ -95,3 +98,19 @@ def test_every_variant_takes_every_round():
     assert len(list(lockstep.in_step(range(99), deadline=0))) == 3
     assert len(list(lockstep.in_step(range(99), deadline=0))) == 3
     assert [sorted(order[n : n + 2]) for n in range(0, len(order), 2)] == [["a", "b"]] * 3
+
+
+def test_waiting_for_a_device_is_not_charged_to_the_budget(monkeypatch):
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+    monkeypatch.setattr(sampling, "time", clock)
+    monkeypatch.setattr(stopwatch, "_stopped_for", 0)
+
+    def sample():
+        with stopwatch.stopped():
+            clock.now += 600
+        clock.now += 1
+        return {"outer": 1}
+
+    source = SimpleNamespace(counters=("outer",), sample=sample)
+    lockstep = Lockstep([(SeriesId("a"), {0: source})])
+    assert len(list(lockstep.in_step(range(99), deadline=stopwatch.read() + 9.5))) == 10
