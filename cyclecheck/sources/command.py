@@ -24,7 +24,8 @@ _IN_VARIABLES = ("synthetic_data", "cache_dir", "engine_options", "profile_dir")
 # TensorFlow logs its count at INFO, and PopTorch at DEBUG.
 _LOG_LEVELS = {"TF_CPP_MIN_LOG_LEVEL": "0", "POPTORCH_LOG_LEVEL": "DEBUG"}
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
-_OPERATOR = re.compile(r"[|&;<>`]+|\$\(")
+# A new line starts a command too, unless it is indented or starts with a flag.
+_OPERATOR = re.compile(r"[|&;<>`]+|\$\(|\n(?![\s-])")
 
 
 @dataclass(frozen=True)
@@ -38,14 +39,14 @@ class Command:
 
     def words(self, x: float) -> list[str]:
         try:
-            words = shlex.split(self.text)
+            words = shlex.split(_QUOTED.sub(_without_continuation, self.text))
         except ValueError as error:
             raise InputError(f"--command cannot be split into words: {error}.") from None
         if not any(_POINT in word for word in words):
             raise InputError(
                 "--command needs {x} where the point goes, as in 'python train.py --steps {x}'."
             )
-        if operator := _OPERATOR.search(_QUOTED.sub(" ", self.text)):
+        if operator := _OPERATOR.search(_QUOTED.sub(" ", self.text.strip())):
             raise InputError(
                 f"--command runs with no shell, so {operator[0]!r} would be passed on as an "
                 f"argument. Quote it if that is meant, or else run: sh -c {shlex.quote(self.text)}"
@@ -106,6 +107,11 @@ class CommandSource:
 
     def close(self) -> None:
         pass
+
+
+def _without_continuation(quoted: re.Match[str]) -> str:
+    """A shell drops a backslash that ends a line, where shlex makes a word of the line's end."""
+    return "" if quoted[0] == "\\\n" else quoted[0]
 
 
 def _ending(stdout: Output, stderr: Output) -> str:

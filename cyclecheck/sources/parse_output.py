@@ -18,12 +18,17 @@ _SDK_LINE = re.compile(
     r"|BPS:\s*\d+\s+Cycles):\s*(\S+(?:\s\d{3}\b)*)"
 )
 _ESCAPE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")  # colours, and moves of the cursor
-_NUMBER_GOES_ON = re.compile(r"\.?\d|,\d{3}(?!\d)|[eE][-+]?\d")
-_NUMBER_BEGAN = re.compile(r"\d([.,]|[eE][-+]?)?$")
-_LABEL_BEFORE = re.compile(r"\S+\s*[:=]\s*$")
-# In `5 min=3` and `5 min 3 max 9`, the word is the label of the next number.
+_GROUPER = ",\u00a0\u2009\u202f'\u2019"
+# A plain space also separates columns, so it groups digits only where a word follows them.
+_NUMBER_GOES_ON = re.compile(rf"\.?\d|[{_GROUPER}]\d{{3}}(?!\d)|( \d{{3}})+ [^\W\d]|[eE][-+]?\d")
+_NUMBER_BEGAN = re.compile(rf"\d([.{_GROUPER}]|[eE][-+]?)?$")
+# Up to two words, less the unit of an earlier number, as in `9 it/s took`.
+_LABEL_BEFORE = re.compile(r"(?<!\d\s)(?<!\S)(?:[^\s\d,;]+\s+)?\S*[^\W\d][^\w,;]*$")
+_UNIT_BEFORE = re.compile(r"[(\[](?!min\W)([^\W\d]+)[)\]][\s:=]*$")  # time (us): 400
 _WORD_AFTER = re.compile(
-    r"\s*(?!min\s+[\d.]+(?![\d.]|\s*s))([^\W\d]+(?:(?:\s?/\s?| per )\w+)?)\b(?!\s*=|:\s)"
+    r"\s*(?:\(?(?:\u00b1|\+/?-)\s*[\d.,]+\)?\s*)?[(\[]?"  # past a spread, and into brackets
+    r"(?!min\s+[\d.]+(?![\d.]|\s*s))"  # in `5 min 3 max 9`, the word labels the next number
+    r"((?:#?/)?[^\W\d]+(?:(?:\s?/\s?| per )\w+)?)\b(?!\s*=|:\s)"  # and so it does in `5 min=3`
 )
 _IN_PARTS = re.compile(r"\s*(?:h|m|min)\s*[\d.]+\s*(?:m|min|s)")  # 1 min 30 s
 _MULTIPLE = re.compile(r"[kKMG](?:cycles)?")
@@ -88,15 +93,27 @@ class CountReader:
         if _is_partial(match):
             raise InputError(
                 f"printed {_around(match)}, where --pattern takes only {text!r} of the "
-                r"number. Use (\S+) for the group."
+                r"number. Use (\S+) for the group, or ([\d\s]+) if spaces group its digits."
             )
         figure, unit = numbers.split_unit(text)
-        after = _WORD_AFTER.match(match.string, match.start(1) + match[1].index(text) + len(figure))
         if self.pattern is None and not unit:  # the SDK's line says what it counts
             return self._figure(figure, whole=True)
-        unit = after[1] if after else unit
+        start = match.start(1) + match[1].index(text)
+        written = _written_unit(match.string, start, start + len(figure))
+        unit = written[1] if written else unit
+        self._refuse_rates(match, unit)
         whole = bool(_WHOLE_THINGS.search(f"{unit} {self._asked}"))
-        return self._figure(figure, whole=whole) * self._scale(match, unit, after)
+        return self._figure(figure, whole=whole) * self._scale(match, unit, written)
+
+    def _refuse_rates(self, match: re.Match[str], unit: str) -> None:
+        """The words before a number speak for it only if nothing else says that it is a cost."""
+        names = [unit]
+        if not (_is_a_cost(unit) or _is_a_cost(self._asked)):
+            start = match.start(1)
+            label = _LABEL_BEFORE.search(match.string, max(start - _CONTEXT, 0), start)
+            names += [label[0].strip(" \t:=")] if label else []
+        for name in filter(numbers.is_rate, names):
+            raise InputError(f"printed {_around(match)}. {_is_a_rate(name)}")
 
     def _figure(self, figure: str, *, whole: bool) -> float:
         def describe(text: str) -> str:
@@ -115,15 +132,11 @@ class CountReader:
             raise InputError(f"{describe(figure)} must be finite and above zero.")
         return number
 
-    def _scale(self, match: re.Match[str], unit: str, after: re.Match[str] | None) -> float:
+    def _scale(self, match: re.Match[str], unit: str, written: re.Match[str] | None) -> float:
         """What turns a figure printed in `unit` into the unit that is stored."""
         known = numbers.known_unit(unit)
-        label = _LABEL_BEFORE.search(match.string, match.start(1) - _CONTEXT, match.start(1))
-        for name in (unit, label[0] if label and not known else ""):
-            if numbers.is_rate(name):
-                raise InputError(f"printed {_around(match)}. {_is_a_rate(name.strip(' :='))}")
-        in_parts = after and _IN_PARTS.match(match.string, after.start())
-        if (in_parts or _MULTIPLE.fullmatch(unit)) and not _spells_out(match, after, "?"):
+        in_parts = written and _IN_PARTS.match(match.string, written.start())
+        if (in_parts or _MULTIPLE.fullmatch(unit)) and not _spells_out(match, written, "?"):
             raise InputError(
                 f"printed {_around(match)}, where {unit!r} could change from run to run. Print "
                 "the count in full, or end --pattern with that unit."
@@ -133,7 +146,7 @@ class CountReader:
             unit = target = self._asked if numbers.known_unit(self._asked) else ""
         elif numbers.conversion(unit, self._asked):
             target = self._asked
-        elif self._asked == _AS_PRINTED or _spells_out(match, after, *_others(unit)):
+        elif self._asked == _AS_PRINTED or _spells_out(match, written, *_others(unit)):
             target = unit
         else:
             target = self.unit = known.base
@@ -236,11 +249,29 @@ def _is_partial(match: re.Match[str]) -> bool:
 
 def _spells_out(match: re.Match[str], unit: re.Match[str] | None, *others: str) -> bool:
     """Whether the pattern would miss the line with any of these others in place of its unit."""
-    if unit is None or unit.start(1) < match.end(1):
+    if unit is None or match.start(1) <= unit.start(1) < match.end(1):
         return False
     before, after = match.string[: unit.start(1)], match.string[unit.end(1) :]
-    tries = (match.re.match(before + other + after, match.start()) for other in others)
-    return not any(each and each.span(1) == match.span(1) for each in tries)
+
+    def still_matches(other: str) -> bool:
+        shift = (len(other) - len(unit[1])) * (unit.end(1) <= match.start())
+        found = match.re.match(before + other + after, match.start() + shift)
+        return bool(found and found[1] == match[1])
+
+    return not any(map(still_matches, others))
+
+
+def _written_unit(line: str, start: int, end: int) -> re.Match[str] | None:
+    """The word after the figure or, if that is no time or size, one in brackets before it."""
+    after = _WORD_AFTER.match(line, end)
+    if after and (_is_a_cost(after[1]) or numbers.is_rate(after[1])):
+        return after
+    before = _UNIT_BEFORE.search(line, max(start - _CONTEXT, 0), start)
+    return before if before and numbers.known_unit(before[1]) else after
+
+
+def _is_a_cost(unit: str) -> bool:
+    return bool(numbers.known_unit(unit) or _WHOLE_THINGS.fullmatch(unit))
 
 
 def _others(unit: str) -> list[str]:

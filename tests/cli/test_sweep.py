@@ -199,6 +199,8 @@ def test_the_command_does_not_outlive_us(project):
         (shell("echo Cycle count: 0"), "counted 0.0 on outer at x="),
         ("STEPS={x} true", "cannot be started: No such file or directory. It runs with no shell"),
         ("echo {x} && echo {x}", "sh -c 'echo {x} && echo {x}'"),
+        ("echo {x}\necho {x}", "'\\n' would be passed on"),
+        ("printf '<%s>' \\\n  {x}\n  -n\n", "><-n>"),
         ("echo {x}|cat", "'|' would be passed on"),
         ("true", "needs {x}"),
         ("", "needs {x}"),

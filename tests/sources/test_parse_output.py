@@ -54,6 +54,13 @@ def test_the_sdks_lines_are_read_from_either_stream(text):
         ("  1.234.567   cycles:u", r"(\S+)\s+cycles", 1234567),
         ("took 12 min 3 max 20", LOOSE, 12),
         ("9 it/s, took 12 M", r"took (\S+) M", 12),
+        ("9 it/s took 12", LOOSE, 12),
+        ("at 1850 MHz, count: 12", r": (\S+)", 12),
+        ("throughput test: 12 cycles", r": (\S+)", 12),
+        ("time (min): 12", r": (\S+)", 12),
+        ("took 12 (min 3)", LOOSE, 12),
+        ("took 12 345", LOOSE, 12),
+        ("took 1 234 567 cycles", r"took ([\d\s]+)", 1234567),
         ("7 tick", r"(\d+) ticks?", 7),
         ("4,250,100", r"^\d+,(\d+),", 250),
         ("warming up\r\n17\r\n", r"^(\d+)$", 17),
@@ -88,6 +95,14 @@ def test_several_counts_are_the_last_or_their_sum_and_never_a_guess():
         ("took 40MB/s", LOOSE, "'MB/s' is a rate"),
         ("took 40 images per second", LOOSE, "is a rate"),
         ("throughput: 40", r": (\S+)", "'throughput' is a rate"),
+        ("throughput 40", r" (\S+)", "'throughput' is a rate"),
+        ("12 samples, samples per second: 40", r": (\S+)", "'per second' is a rate"),
+        ('{"samples_per_second": 40}', r": (\d+)", "is a rate"),
+        ("took 40 (images/sec)", LOOSE, "'images/sec' is a rate"),
+        ("took 40 [#/sec]", LOOSE, "'#/sec' is a rate"),
+        ("took 40/s", r"took (\d+)", "'/s' is a rate"),
+        ("took 1 234 567 cycles", LOOSE, "only '1' of the number"),
+        ("1\u202f234\u202f567 cycles", r"(\S+)\s+cycles", "only '567' of the number"),
         ("took 12.5 ms", r"took (\d+)", "only '12' of the number"),
         ("took 12.5 ms", r"(\d+) ms", "only '5' of the number"),
         ("took 1,234 ms", r"(\d+) ms", "only '234' of the number"),
@@ -124,10 +139,38 @@ def test_counts_are_stored_in_one_unit(pattern, asked, stored, counts):
     )
 
 
-@pytest.mark.parametrize(("pattern", "asked"), [(TOOK, None), (LOOSE, "count")])
-def test_a_unit_that_is_spelled_out_or_waived_is_not_converted(pattern, asked):
+@pytest.mark.parametrize(
+    "line",
+    [
+        "time: {} \u00b1 3 {}",
+        "time: {} (+/- 0.1) {}",
+        "time: {} ({})",
+        "time: {} [{}]",
+        "time ({1}): {0}",
+        "time [{1}]: {0} on average",
+    ],
+)
+def test_a_unit_is_found_wherever_people_print_it(line):
+    reader = CountReader(pattern=r": (\S+)")
+    counts = [run(reader, line.format(*each)) for each in ((400, "us"), (1.6, "ms"), (2, "s"))]
+    assert (counts, reader.unit) == (pytest.approx([4e5, 16e5, 2e9]), "ns")
+
+
+@pytest.mark.parametrize(
+    ("text", "pattern", "asked"),
+    [
+        ("took 1.6 ms", TOOK, None),
+        ("took 1.6 ms", LOOSE, "count"),
+        ("time (ms): 1.6", r"\(ms\): (\S+)", None),
+    ],
+)
+def test_a_unit_that_is_spelled_out_or_waived_is_not_converted(text, pattern, asked):
     reader = CountReader(asked, pattern)
-    assert (run(reader, "took 1.6 ms"), reader.unit) == (1.6, "count")
+    assert (run(reader, text), reader.unit) == (1.6, "count")
+
+
+def test_a_label_that_sounds_like_a_rate_is_overruled_by_the_unit():
+    assert read("throughput test: 12", pattern=r": (\S+)", unit="ms") == 12
 
 
 @pytest.mark.parametrize(
