@@ -48,7 +48,7 @@ def main(args: argparse.Namespace) -> int:
     with progress_bar():
         results = (sweep_model if args.model else sweep_command).measure(args, config, request)
 
-    results = [replace(each, origin=each.origin.at_rate(args.clock_mhz)) for each in results]
+    results = [each.at_rate(args.clock_mhz) for each in results]
     page = publish(results, args.cycle_dir, ["cyclecheck", *sys.argv[1:]], labels)
     judged = [result for result in results if result.claims]
     _print(judged, page, args)

@@ -22,6 +22,7 @@ class Measurement:
 
     sampler: Sampler
     profiler: Profiler
+    clock_mhz: float | None = None  # overrides the rate that an IPU reports
     _held: ExitStack
 
     def close(self) -> None:
@@ -36,7 +37,7 @@ class Measurement:
 
     def results(self, test: str = "") -> list[Result]:
         """What has been measured so far, as it would be stored."""
-        return list(map(self.profiler.added_to, self._results(test)))
+        return [self.profiler.added_to(r).at_rate(self.clock_mhz) for r in self._results(test)]
 
     def profile(self, by: Literal["operator", "type", "scope"] = "operator") -> pd.DataFrame:
         """What one batch costs, the dearest first. A sweep's is of its last point.

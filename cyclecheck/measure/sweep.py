@@ -85,7 +85,7 @@ class Sweep(Measurement):
         result = self._sampled(counter, EXACT_ROUNDS)
         if self._device.drift.follows_cpu_speed or not Samples.by_round(result.rounds).exact:
             result = self._sampled(counter, _NOISY_ROUNDS)
-        columns, rows = scaling_table([result])
+        columns, rows = scaling_table([result.at_rate(self.clock_mhz)])
         table = pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(FIGURES, float))
         return table.drop(columns=["family", "series", "test"])  # a run gives it those
 

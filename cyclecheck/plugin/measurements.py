@@ -13,6 +13,7 @@ from cyclecheck.errors import InputError
 from cyclecheck.measure.measurement import Measurement
 from cyclecheck.measure.session import Session
 from cyclecheck.measure.sweep import Sweep
+from cyclecheck.plugin.settings import RunOptions
 from cyclecheck.results.identity import SeriesId
 from cyclecheck.results.result import Result
 from cyclecheck.scaling import Verdict
@@ -24,9 +25,9 @@ class TestMeasurements:
     """Makes a test's sessions and sweeps, hands over their results, and closes them."""
 
     def __init__(
-        self, test: str, device: Callable[[], Device], threshold: float | None, *, profile: bool
+        self, test: str, device: Callable[[], Device], threshold: float | None, options: RunOptions
     ) -> None:
-        self._profile = profile
+        self._options = options
         self._test, self._device, self._threshold = test, device, threshold
         self._open = ExitStack()
         self._measurements: list[Measurement] = []
@@ -50,7 +51,7 @@ class TestMeasurements:
                 raise InputError(f"{keyword}= must be some text, or left out; got {text!r}.")
         result = Result.of_verdict(verdict, name=name, parameter=parameter, unit=unit)
         self._claim_name(result.subject)
-        self._recorded.append(replace(result, test=self._test))
+        self._recorded.append(replace(result, test=self._test).at_rate(self._options.clock_mhz))
         verdict.heading = f"{result.headline(verdict)} ({result.origin})"
         return verdict
 
@@ -76,7 +77,8 @@ class TestMeasurements:
         self._open.callback(measurement.close)
         self._claim_name(measurement.sampler.subject)
         self._measurements.append(measurement)
-        measurement.profiler.wanted = self._profile
+        measurement.profiler.wanted = self._options.profile
+        measurement.clock_mhz = self._options.clock_mhz
         return measurement
 
     def _claim_name(self, subject: SeriesId) -> None:

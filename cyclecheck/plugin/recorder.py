@@ -153,7 +153,7 @@ class Recorder:
         if sent.get("measures"):  # from set-up on, so that a bad folder shows before any compile
             session: Any = self._config.pluginmanager.get_plugin("session")
             store.open(session.testscollected)
-        results = [store.gated(self._with_rate(decode(line))) for line in sent.get("results", ())]
+        results = [store.gated(decode(line)) for line in sent.get("results", ())]
         if report.when == "setup" and report.passed:
             return
         excused = sent.get("excused", False)
@@ -173,9 +173,6 @@ class Recorder:
             if report.failed and result.fit and result.outcome in ("fail", "inconclusive"):
                 plot = store.open().folder / result.plot_path
                 reports.fail(report, f"plot: {self._shown(plot)}")
-
-    def _with_rate(self, result: Result) -> Result:
-        return replace(result, origin=result.origin.at_rate(self._settings.clock_mhz))
 
     def _receive_stranger(self, report: Any, store: RunStore) -> None:
         """A test that has lost our fixtures and markers may have had a baseline."""

@@ -55,7 +55,7 @@ class Runner:
         if test.measurements is None:
             name, threshold = selection.name_of(request.node), selection.threshold(request.node)
             measurements = test.measurements = TestMeasurements(
-                name, self.device, threshold, profile=self._settings.profile
+                name, self.device, threshold, self._settings
             )
             request.addfinalizer(lambda: measurements.close(passed=test.passed))
         return test.measurements

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Iterable, Mapping, Optional, Tuple, Union
 
 Scalar = Union[str, int, float, None]
@@ -34,12 +34,6 @@ class Origin:
         """None unless the clock is a timer, or its rate was read or given."""
         mhz = self.machine.get("clock_mhz")
         return _OWN_RATES.get(self.unit, mhz and mhz * 1e6)
-
-    def at_rate(self, mhz: float | None) -> Origin:
-        """With the rate that the user gave. It is an IPU's, so it turns no other unit into time."""
-        if not mhz or self.unit not in ("ipu-cycles", "cycles"):
-            return self
-        return replace(self, machine={**self.machine, "clock_mhz": mhz})
 
     def __str__(self) -> str:
         return f"{_DEVICES.get(self.device, self.device)}, {self.unit}"

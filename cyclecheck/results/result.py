@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Iterable, Literal, Mapping, Optional, Sequence, Tuple, Union
 
@@ -170,6 +170,13 @@ class Result:
     @property
     def samples(self) -> int:
         return sum(map(len, self.rounds))
+
+    def at_rate(self, mhz: float | None) -> Result:
+        """With the rate that the user gave. It is an IPU's, so it turns no other unit into time."""
+        if not mhz or self.origin.unit not in ("ipu-cycles", "cycles"):
+            return self
+        machine = {**self.origin.machine, "clock_mhz": mhz}
+        return replace(self, origin=replace(self.origin, machine=machine))
 
     def headline(self, claim: Verdict | None) -> str:
         return self.subject.sentence(self.counter, None if claim is None else claim.predicate)

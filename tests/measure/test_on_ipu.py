@@ -179,3 +179,13 @@ def test_a_count_that_varies_is_sampled_until_a_spike_can_be_told_from_noise(ipu
     """)
     ipu_project.pytest().assert_outcomes(passed=2)
     assert [result.samples for result in ipu_project.runs()[0].results] == [3, 9]
+
+
+def test_the_users_rate_times_a_sweeps_table_as_it_does_the_runs(ipu_project):
+    ipu_project.write_tests("""
+        def test_timed(cycle_sweep):
+            table = cycle_sweep(workloads.matmul, batches_per_step=[1, 2, 3]).measure()
+            assert list(table["count"] / table["seconds"]) == pytest.approx([500e6] * 3)
+    """)
+    ipu_project.pytest("--cycle-clock-mhz=500").assert_outcomes(passed=1)
+    assert ipu_project.runs()[0].results[0].origin.machine["clock_mhz"] == 500

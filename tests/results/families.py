@@ -7,7 +7,7 @@ from cyclecheck.results.origin import Origin
 from cyclecheck.results.result import Result
 
 IPU = Origin("ipu", "ipu", "ipu-cycles")
-TIMED = IPU.at_rate(1000)
+TIMED = replace(IPU, machine={"clock_mhz": 1000})
 HOST = Origin("host", "tsc", "tsc-cycles")
 WOBBLE = (1.0, 1.01, 0.99, 1.02, 0.98, 1.0, 1.01, 0.99, 1.0)
 
