@@ -43,7 +43,8 @@ def main(args: argparse.Namespace) -> int:
     labels = parse_labels(args.cycle_label)
     config = Config.load(args.config) if args.config else Config()
     points = args.points or sweep_model.points(args)
-    request = SweepRequest(points, args.expect or "linear", args.tolerance, args.budget, args.name)
+    expect = args.expect or sweep_model.usual_shape(args)
+    request = SweepRequest(points, expect, args.tolerance, args.budget, args.name)
     check_writable(args.cycle_dir)
     with progress_bar():
         results = (sweep_model if args.model else sweep_command).measure(args, config, request)
@@ -57,6 +58,7 @@ def main(args: argparse.Namespace) -> int:
 
 def _print(results: Sequence[Result], page: Path, args: argparse.Namespace) -> None:
     from cyclecheck.report.family_text import family_lines, variant_labels
+    from cyclecheck.report.profile import summary_lines
     from cyclecheck.report.terminal import print_lines
     from cyclecheck.report.verdicts import print_verdicts
     from cyclecheck.report.wording import caveats
@@ -71,7 +73,8 @@ def _print(results: Sequence[Result], page: Path, args: argparse.Namespace) -> N
     named = [_named(result, variants.get(result.key)) for result in results]
     print_verdicts(named, plots, notes, page=page if args.json else None, as_json=args.json)
     if not args.json:
-        print_lines([*family_lines(results, most=None), *caveats(results), f"report: {page}"])
+        summary = [*family_lines(results, most=None), *summary_lines(results), *caveats(results)]
+        print_lines([*summary, f"report: {page}"])
 
 
 def _named(result: Result, variant: str | None) -> Result:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from cyclecheck.results.result import Result
 
 _FIELDS = ("replicas", "io_tiles", "items_per_batch")
-FLAGS = ("batches_per_step", "over", "vary", *_FIELDS, "shape", "inputs")
+FLAGS = ("batches_per_step", "over", "vary", *_FIELDS, "shape", "inputs", "cycle_profile")
 
 _BATCHES_PER_STEP = (1, 2, 4, 8)
 _WORDS = {"true": True, "false": False}
@@ -49,11 +49,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--io-tiles", metavar="N", type=int, help="tiles of each IPU to set aside for IO")
     add("--items-per-batch", metavar="N", type=int, help="samples, images or tokens in a batch")
     arguments.add_model_arguments(add)
+    add("--cycle-profile", action="store_true", default=None, help="store each operator's cost")
 
 
 def points(args: argparse.Namespace) -> Sequence[float]:
     swept: Sequence[float] = args.over[0][1] if args.over else args.batches_per_step
     return swept or _BATCHES_PER_STEP
+
+
+def usual_shape(args: argparse.Namespace) -> str:
+    """Each replica does its own share, so a step should take no longer with more of them."""
+    return "constant" if args.over and args.over[0][0] == "replicas" else "linear"
 
 
 def measure(args: argparse.Namespace, config: Config, request: SweepRequest) -> list[Result]:
@@ -77,7 +83,7 @@ def measure(args: argparse.Namespace, config: Config, request: SweepRequest) -> 
     model = Model(args.model, inputs=args.inputs, shapes=shapes)
     grid = Grid(model, replace(config, **fixed), over, dict(vary))
     device = choose_device(args.cycle_device, args.cycle_clock, args.cycle_wait)
-    return sweep_model(grid, device, request)
+    return sweep_model(grid, device, request, profile=bool(args.cycle_profile))
 
 
 def _refuse_repeats(names: Sequence[str]) -> None:

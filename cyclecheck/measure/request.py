@@ -13,6 +13,7 @@ from cyclecheck.measure.lockstep import Lockstep, Series
 from cyclecheck.measure.sampler import prepare_all
 from cyclecheck.measure.sweep import check_point_count
 from cyclecheck.measure.variants import Grid, Variant, describe
+from cyclecheck.profilers.profiler import Profiler
 from cyclecheck.progress import progress
 from cyclecheck.results.result import Result
 from cyclecheck.scaling import Budget, Round, Verdict, checked_points, judge_scaling
@@ -46,7 +47,9 @@ class SweepRequest:
         return Budget(seconds=max(Budget.seconds, scaled))
 
 
-def sweep_model(grid: Grid, device: Device, request: SweepRequest) -> list[Result]:
+def sweep_model(
+    grid: Grid, device: Device, request: SweepRequest, *, profile: bool = False
+) -> list[Result]:
     """Every variant in the same rounds. Any inner counters come along unjudged."""
     popart, model = device.popart, grid.model
     check_point_count(len(request.points) * math.prod(map(len, grid.vary.values())))
@@ -54,7 +57,10 @@ def sweep_model(grid: Grid, device: Device, request: SweepRequest) -> list[Resul
     try:
         series = [_series(variant, device) for variant in variants]
         with prepare_all(source for _, sources in series for source in sources.values()):
-            return _answer(Lockstep(series, device.reference), request)
+            results = _answer(Lockstep(series, device.reference), request)
+            if profile:
+                results = _profiled(results, zip(variants, series), device, request)
+            return results
     except (popart.popart_exception, popart.poplibs_exception, Unsuited) as error:
         raise InputError(f"{model.proto} cannot run: {' '.join(str(error).split())}") from error
     except popart.poplar_exception as error:
@@ -73,6 +79,25 @@ def _series(variant: Variant, device: Device) -> Series:
         where = describe({**variant.values, str(subject.parameter): x})
         sources[x] = source_for(setup, device, f"{subject.label} at {where}")
     return replace(subject, framework=sources[x].framework), sources
+
+
+def _profiled(
+    results: Sequence[Result],
+    measured: Iterable[tuple[Variant, Series]],
+    device: Device,
+    request: SweepRequest,
+) -> list[Result]:
+    """Only now, since profiling between the rounds would disturb them."""
+    profiled = []
+    for variant, (subject, sources) in measured:
+        points = {x: (source, variant.setups[x].config) for x, source in sources.items()}
+        profiler = Profiler(points, device, subject.label)
+        profiler.wanted = True
+        for result in (each for each in results if each.subject == subject):
+            for verdict in result.claims:
+                profiler.explain(verdict, request.expect, request.tolerance)
+            profiled.append(profiler.added_to(result))
+    return profiled
 
 
 def _answer(lockstep: Lockstep, request: SweepRequest) -> list[Result]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, Any, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Iterable, Mapping
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from cyclecheck.measure.efficiency import check_efficiency, judge_efficiency
 from cyclecheck.measure.measurement import Measurement
 from cyclecheck.measure.sampler import Judge, Sampler, prepare_all
 from cyclecheck.profilers.profiler import Profiler
-from cyclecheck.results.profile import growth_lines
 from cyclecheck.results.result import Result
 from cyclecheck.results.scaling_table import FIGURES, scaling_table
 from cyclecheck.scaling import (
@@ -32,9 +31,8 @@ from cyclecheck.scaling import (
 )
 from cyclecheck.scaling.decision import EXACT_ROUNDS
 from cyclecheck.scaling.samples import Samples
-from cyclecheck.scaling.shapes import CONSTANT, shape_of
 from cyclecheck.sources.choice import source_for
-from cyclecheck.sources.setup import Setup
+from cyclecheck.sources.setup import Setup, items_per_batch
 from cyclecheck.workloads.signatures import AnyWorkload
 
 if TYPE_CHECKING:
@@ -65,6 +63,7 @@ class Sweep(Measurement):
         base = Setup(workload, config)
         setups = {x: base.given({**keywords, parameter: x}) for x in points}
         subject = setups[points[0]].subject(name, parameter)
+        subject = replace(subject, items_per_batch=items_per_batch(setups.values()))
         self._per = subject.per
         device = choose_device(device) if isinstance(device, str) else device
         sources = {
@@ -99,9 +98,7 @@ class Sweep(Measurement):
     ) -> Verdict:
         """The verdict on a shape, whatever it is; the `assert_` methods raise unless it passes."""
         verdict = self.sampler.judge(counter, self._shape_judge(expect, tolerance, budget))
-        if verdict.outcome == "fail" and len(ends := self.profiler.available()) > 1:
-            allowed = _most_growth(expect, self._points)
-            verdict.evidence += tuple(growth_lines(*ends, allowed=allowed, tolerance=tolerance))
+        self.profiler.explain(verdict, expect, tolerance)
         return verdict
 
     def assert_scaling(
@@ -177,14 +174,6 @@ class Sweep(Measurement):
         return partial(
             judge_scaling, expect=expect, tolerance=tolerance, budget=budget, per=self._per
         )
-
-
-def _most_growth(expect: Expect, points: Sequence[float]) -> float:
-    """How many times dearer a cost of this shape can become, from the first point to the last."""
-    shape = shape_of(expect)
-    first, *_, last = shape.scale(np.array(points, float))
-    with np.errstate(all="ignore"):
-        return 1.0 if shape is CONSTANT else float(np.max(np.abs(last / first), initial=1))
 
 
 def check_point_count(count: int) -> None:

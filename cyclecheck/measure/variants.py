@@ -13,7 +13,7 @@ from cyclecheck.config.tables import leaves, poplar_options
 from cyclecheck.errors import InputError
 from cyclecheck.frameworks.config import Config
 from cyclecheck.results.identity import SeriesId
-from cyclecheck.sources.setup import Setup
+from cyclecheck.sources.setup import Setup, items_per_batch
 from cyclecheck.weights import Weights
 from cyclecheck.workloads import Model
 
@@ -49,6 +49,11 @@ class Grid:
         """This may read the model, so a device must have been chosen."""
         sized = [each for each in (self.over, *self.vary) if not _is_field(each)]
         batch = _batch_dimension(self.model, sized) if sized else None
+        if batch and self.config.items_per_batch:
+            raise InputError(
+                f"{batch} changes the size of a batch, so no one number of items fits them all. "
+                "Leave out items_per_batch, and each batch counts as many items as it has rows."
+            )
         variants: list[Variant] = []
         for combination in product(*self.vary.values()):
             values = dict(zip(self.vary, combination))
@@ -68,7 +73,7 @@ class Grid:
         try:
             if sizes:
                 model = Model(model.proto, model.anchors, model.inputs, {**model.shapes, **sizes})
-            if batch and self.config.items_per_batch is None:
+            if batch:
                 changes["items_per_batch"] = model.shapes[batch][0]
             config = _changed(self.config, changes)
             return Setup(model, replace(config, counters={*config.counters, "outer"}))
@@ -77,12 +82,11 @@ class Grid:
 
     def _subject(self, setups: Sequence[Setup], name: str | None) -> SeriesId:
         subject = setups[0].subject(name, self.over)
-        items = [n for setup in setups for n in setup.subject(name).items_per_batch]
         return replace(
             subject,
             arguments=_without(subject.arguments, f"shapes.{self.over}"),
             config=_without(subject.config, self.over),
-            items_per_batch=tuple(items if len(set(items)) > 1 else items[:1]),
+            items_per_batch=items_per_batch(setups),
         )
 
 

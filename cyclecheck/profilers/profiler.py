@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any, Mapping, Sequence
 
+import numpy as np
+
 from cyclecheck.clocks import open_clock
 from cyclecheck.devices.device import Device
 from cyclecheck.errors import DeviceError, InputError
@@ -12,8 +14,10 @@ from cyclecheck.frameworks.config import Config
 from cyclecheck.profilers import ipu
 from cyclecheck.profilers.modules import profile_modules
 from cyclecheck.progress import progress
-from cyclecheck.results.profile import NO_PROFILE, Profile
+from cyclecheck.results.profile import NO_PROFILE, Profile, growth_lines
 from cyclecheck.results.result import Result
+from cyclecheck.scaling import Expect, Verdict
+from cyclecheck.scaling.shapes import CONSTANT, shape_of
 from cyclecheck.sources.popart import PopartSource
 from cyclecheck.sources.source import Source
 from cyclecheck.sources.torch_host import TorchHostSource
@@ -50,6 +54,12 @@ class Profiler:
             except Exception as error:
                 self._notes = (f"{NO_PROFILE}{' '.join(str(error).split())}",)
         return self._profiles
+
+    def explain(self, verdict: Verdict, expect: Expect, tolerance: float) -> None:
+        """Adds to a failed claim the operators that grew faster than its shape allows."""
+        if verdict.outcome == "fail" and len(ends := self.available()) > 1:
+            allowed = _most_growth(expect, list(self._points))
+            verdict.evidence += tuple(growth_lines(*ends, allowed=allowed, tolerance=tolerance))
 
     def added_to(self, result: Result) -> Result:
         profiles = self.available()
@@ -96,3 +106,11 @@ def profile_of(source: Source, config: Config, device: Device, label: str) -> Pr
     from cyclecheck.profilers.nodes import profile_nodes
 
     return profile_nodes(source.graph, open_clock(device.clock), exact=exact)
+
+
+def _most_growth(expect: Expect, points: Sequence[float]) -> float:
+    """How many times dearer a cost of this shape can become, from the first point to the last."""
+    shape = shape_of(expect)
+    first, *_, last = shape.scale(np.array(points, float))
+    with np.errstate(all="ignore"):
+        return 1.0 if shape is CONSTANT else float(np.max(np.abs(last / first), initial=1))

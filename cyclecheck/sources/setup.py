@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from dataclasses import dataclass, fields, replace
-from typing import Any, Mapping
+from numbers import Integral
+from typing import Any, Iterable, Mapping
 
 from cyclecheck.config import ConfigFields, changed_fields
 from cyclecheck.errors import InputError
@@ -12,9 +14,10 @@ from cyclecheck.frameworks.config import Config
 from cyclecheck.frameworks.engine import effective_options, makes_profile
 from cyclecheck.results.identity import SeriesId
 from cyclecheck.sources.arguments import plain, title
-from cyclecheck.workloads import signatures
+from cyclecheck.workloads import Model, signatures
 
 _CONFIG_FIELDS = [each.name for each in fields(Config)]
+_BATCH_SIZE = re.compile(r"(micro_?)?batch(_?size)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -59,8 +62,22 @@ class Setup:
         subject = SeriesId(
             title(self.workload), name, plain(arguments), None, parameter, plain(config)
         )
-        items = self.config.items_per_batch
-        return replace(subject, items_per_batch=(items,) if items else ())
+        return replace(subject, items_per_batch=items_per_batch([self]))
+
+
+def items_per_batch(setups: Iterable[Setup]) -> tuple[int, ...]:
+    """Of a sweep's points: one number if they agree, and none if any is unknown."""
+    items = [each.config.items_per_batch or _batch_size(each.workload) for each in setups]
+    return tuple(items if len(set(items)) > 1 else items[:1]) if all(items) else ()
+
+
+def _batch_size(workload: signatures.AnyWorkload) -> int:
+    """The argument or the symbolic dimension that is called that, or else 0."""
+    named = signatures.arguments_of(workload)
+    if isinstance(workload, Model):
+        named = {name: sizes[0] for name, sizes in workload.shapes.items() if len(sizes) == 1}
+    sizes = (value for name, value in named.items() if _BATCH_SIZE.fullmatch(name))
+    return next((max(int(size), 0) for size in sizes if isinstance(size, Integral)), 0)
 
 
 def profile_name(config: ConfigFields, digest: str) -> str:

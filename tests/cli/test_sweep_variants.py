@@ -44,6 +44,31 @@ def test_items_follow_a_swept_batch_dimension(sweep):  # noqa: F811
     assert done.runs[0].results[0].subject.arguments == {"shapes": {"tokens": [8]}}
 
 
+def test_items_follow_a_fixed_batch_dimension_too(sweep):  # noqa: F811
+    done = sweep("encoder.onnx", "--shape=batch=32", "--shape=tokens=8", *QUICK)
+    assert [row["items"] for row in scaling_rows(done.runs[0])] == ["32", "64", "128", "256"]
+
+
+def test_perfect_replicas_pass(ipu_project):
+    onnx.save(encoder(), ipu_project.path / "encoder.onnx")
+    done = ipu_project.cyclecheck(
+        "sweep", "encoder.onnx", "--shape=ids=1x8", "--over=replicas=1,2,4"
+    )
+    assert done.ret == 0
+    done.stdout.fnmatch_lines(["pass: encoder.onnx is constant in replicas*"])
+
+
+def test_a_profile_names_what_outgrew_the_claim(ipu_project):
+    onnx.save(encoder(), ipu_project.path / "encoder.onnx")
+    flags = "--over tokens=8,64,512 --vary batch=1,2 --expect constant --cycle-profile"
+    done = ipu_project.cyclecheck("sweep", "encoder.onnx", *flags.split())
+    assert done.ret == 1
+    done.stdout.fnmatch_lines(["fail: *", "*from 8 to 512*", "profile of *at tokens=512*"])
+    (run,) = ipu_project.runs()
+    assert [[each.point for each in result.profiles] for result in run.results] == [[8, 512]] * 2
+    assert (run.folder / "profile.csv").exists()
+
+
 def test_replicas_are_ranked_on_an_ipu(ipu_project):
     onnx.save(encoder(), ipu_project.path / "encoder.onnx")
     flags = "--shape ids=1x8 --vary replicas=1,2 --clock-mhz 500 --items-per-batch 8"
@@ -59,6 +84,7 @@ def test_replicas_are_ranked_on_an_ipu(ipu_project):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
+        ("--vary batch=1,4 --items-per-batch 16", "no one number of items fits"),
         ("--vary replicas", "not a name and values"),
         ("--vary replicas=1,,2", "not a name and values"),
         ("--vary replicas=1,3", "With replicas=3, batches_per_step=1: replicas=3 cannot run"),

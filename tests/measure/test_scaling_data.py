@@ -51,3 +51,15 @@ def test_every_number_of_replicas_must_be_efficient(counts, outcome):
 def test_an_efficiency_within_the_noise_of_the_limit_is_inconclusive():
     rounds = ({1: 900, 2: 900, 4: 1000 + 30 * (-1) ** n} for n in range(40))
     assert judge_efficiency(rounds, (1, 2, 4), 0.9, Budget()).outcome == "inconclusive"
+
+
+def test_an_argument_called_batch_size_counts_the_items():
+    def model(builder, batch_size):
+        return builder.aiOnnx.sin([builder.addInputTensor("FLOAT", [batch_size, 8])])
+
+    with Sweep(model, device="host", batch_size=[1, 2, 4]) as sweep:
+        assert list(sweep.measure()["items"]) == [1, 2, 4]
+    with Sweep(model, device="host", batch_size=4, batches_per_step=[1, 2, 3]) as sweep:
+        assert list(sweep.measure()["items"]) == [4, 8, 12]
+    with Sweep(model, device="host", items_per_batch=7, batch_size=[1, 2, 4]) as sweep:
+        assert list(sweep.measure()["items"]) == [7, 7, 7]
