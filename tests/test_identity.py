@@ -10,6 +10,7 @@ import pytest
 
 from cyclecheck import Config, Session, workloads
 from cyclecheck.gate.entry import entry_of
+from cyclecheck.sources.arguments import plain
 from cyclecheck.sources.setup import Setup
 from tests.torch_extra import need_torch
 
@@ -98,3 +99,19 @@ def test_a_pytorch_series_knows_which_runtime_ran_its_reference():
         session.run()
         (result,) = session.results()
     assert entry_of(result).runtime == result.origin.versions["onnxruntime"]
+
+
+def test_what_a_dataclass_merely_carries_leaves_its_key_alone():
+    @dataclass
+    class Job:
+        size: int
+        folder: str
+        data: np.ndarray
+        parent: object = None
+
+    def job(size, seed):
+        made = Job(size, f"/tmp/pytest-{seed}/out", np.random.default_rng(seed).random((8, 8)))
+        made.parent = made
+        return plain(made)
+
+    assert job(8, seed=1) == job(8, seed=2) != job(16, seed=1)

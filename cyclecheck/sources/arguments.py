@@ -34,8 +34,16 @@ def title(workload: Any) -> str:
     return str(getattr(workload, "__name__", type(workload).__name__))
 
 
-def plain(value: Any) -> Any:
-    """Small JSON that is the same in every process: scalars stay, and bulk becomes a digest."""
+def plain(value: Any, within: tuple[object, ...] = ()) -> Any:
+    """Small JSON that is the same in every process: scalars stay, and bulk becomes a digest.
+
+    `within` are the objects that hold this value. They often carry random data and temporary
+    paths beside their settings, so there an array goes by its shape, and a path by its name.
+    """
+    if within and isinstance(value, np.ndarray):
+        return f"{value.dtype}{list(value.shape)}"
+    if within and isinstance(value, str) and value.startswith(os.sep):
+        value = Path(value)
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, np.ndarray):
@@ -45,14 +53,15 @@ def plain(value: Any) -> Any:
     if value is None or isinstance(value, (bool, int, float)):
         return value
     if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
+        return {str(key): plain(item, within) for key, item in value.items()}
     if isinstance(value, (set, frozenset)):
         value = sorted(value, key=repr)
     if isinstance(value, (list, tuple, range)):
-        value = [plain(item) for item in value]
+        value = [plain(item, within) for item in value]
     elif not isinstance(value, (str, bytes)):
-        state = _state(value)  # and not the repr, which may hold an address
-        return {title(value): plain(state)} if state else title(value)
+        # Its state and not its repr, which may hold an address. A child may point to its parent.
+        state = None if any(value is each for each in within) else _state(value)
+        return {title(value): plain(state, (*within, value))} if state else title(value)
     text = repr(value)
     small = len(text) <= _LONGEST_ARGUMENT and not isinstance(value, bytes)
     return value if small else _digest(text.encode())
