@@ -41,9 +41,9 @@ def accept(
     if not (entries or gone):
         raise InputError(f"{folder} measured nothing, so there is nothing to accept.")
     if expression.strip():
-        accepted, left_out = [m for m in entries if _matches(expression, m.name)], []
+        accepted, left_out = [m for m in entries if _matches(expression, m)], []
         example = entries[0].name if entries else gone[0].name
-        gone = [series for series in gone if _matches(expression, series.name)]
+        gone = [series for series in gone if _matches(expression, series)]
         refusal = f"-k {expression!r} matches no series. They have names like {example!r}."
     else:
         broken = run.broken_tests
@@ -60,10 +60,11 @@ def accept(
     return Acceptance(accepted, left_out, gone, folder.resolve().name)
 
 
-def _matches(expression: str, name: str) -> bool:
-    """As pytest's -k, whose own parser is private."""
+def _matches(expression: str, series: BaselineEntry | MissingSeries) -> bool:
+    """As pytest's -k, whose own parser is private. A whole key picks one series and no other."""
+    name = series.name.casefold()
     source = " ".join(
-        word if word in _OPERATORS else str(word.casefold() in name.casefold())
+        word if word in _OPERATORS else str(word.casefold() in name or word == series.key)
         for word in re.findall(r"[()]|[^\s()]+", expression)
     )
     try:

@@ -82,9 +82,10 @@ class Baseline:
         (last, anchor), gate = chosen[-1], chosen[-1].gate(entry)
         return explained(gate, last if gate.baseline == last.run else anchor, entry)
 
-    def expects(self, node: str, device: str | None) -> bool:
-        """Whether this test, or one in this file or class, has a baseline, however old."""
-        return any(self._named((f"{node}: ", f"{node}::", f"{node}/"), device))
+    def expects(self, node: str, device: str | None, besides: Container[str] = ()) -> bool:
+        """Whether a test at or within this node has a baseline, however old, besides these keys."""
+        within = self._named((f"{node}: ", f"{node}[", f"{node}::", f"{node}/"), device)
+        return any(entry.key not in besides for entry in within)
 
     def missing(
         self, test: str, device: str | None, measured: Container[str]

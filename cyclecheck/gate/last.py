@@ -79,24 +79,31 @@ class Last:
     def _since_memo(self, runs: Sequence[Path], labels: Mapping[str, str]) -> list[Path]:
         """Take up the newest memo, and return the runs from its own onward."""
         pending: list[Path] = []
+        damaged: list[str] = []  # memos, which do no harm if an earlier one can be read
         for folder in reversed(runs):
-            noted = (folder / MEMO).exists() or (folder / ACCEPTED).exists()
+            has_memo = (folder / MEMO).exists()
+            wanted = has_memo or (folder / ACCEPTED).exists() or len(pending) < RECENT_RUNS
             try:
-                if (noted or len(pending) < RECENT_RUNS) and read_info(folder).labels == labels:
-                    pending.insert(0, folder)
-                    if self._take_memo(folder):
-                        break
+                if not (wanted and read_info(folder).labels == labels):
+                    continue
             except InputError as error:
                 self.warnings.append(f"passed over: {error}")
+                continue
+            pending.insert(0, folder)
+            if has_memo:
+                try:
+                    self._take_memo(folder / MEMO)
+                    return pending
+                except InputError as error:
+                    damaged.append(f"passed over: {error}")
+        self.warnings += damaged
         return pending
 
-    def _take_memo(self, folder: Path) -> bool:
-        with suppress(InputError), reading(folder):
-            pairs = parse(read_stored(folder / MEMO))["tracks"]
+    def _take_memo(self, memo: Path) -> None:
+        with reading(memo):
+            pairs = parse(read_stored(memo))["tracks"]
             kept = [SeriesBaseline(*map(load_entry, pair)) for pair in pairs]
-            self.series = {each.last.slot: each for each in kept}
-            return True
-        return False
+        self.series = {each.last.slot: each for each in kept}
 
     def _take_results(self, folder: Path) -> None:
         run = read_run(folder)

@@ -104,10 +104,10 @@ def no_baseline(new: BaselineEntry, others: Iterable[BaselineEntry]) -> Gate:
     return Gate("no-baseline", (f"the baseline cannot be compared: it has {'; '.join(fewest)}",))
 
 
-def describe_drop(name: str, gate: Gate) -> str:
+def describe_drop(name: str, key: str, gate: Gate) -> str:
     return (
         f"{name} fell by {format_share(-(gate.change or 0))}. Check that it still does its work. "
-        f"If it does not, `cyclecheck accept {gate.baseline}` brings the old baseline back."
+        f"If it does not, `cyclecheck accept {gate.baseline} -k {key}` restores its baseline."
     )
 
 

@@ -34,7 +34,7 @@ class Recorder:
         self._store: RunStore | None = None  # until the run turns out to be for us
         self._devices: list[str] = []
         self._test_names: dict[str, str] = {}
-        self._skipped_files: list[str] = []
+        self._files: dict[str, Any] = {}  # the report of each that was not collected
         self._cut_short = False
 
     @pytest.hookimpl(tryfirst=True)
@@ -54,8 +54,8 @@ class Recorder:
         return list(map(self._header, self._devices))
 
     def pytest_collectreport(self, report: Any) -> None:
-        if report.skipped and report.nodeid not in self._skipped_files:  # each worker reports it
-            self._skipped_files.append(report.nodeid)
+        if not report.passed:
+            self._files[report.nodeid] = report
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
@@ -81,12 +81,17 @@ class Recorder:
 
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
         if self._store:
+            from cyclecheck.runs.folder import TestReport
+
             stopped = self._cut_short or session.shouldfail or session.shouldstop
             self._store.close(
                 ran_through=exitstatus in (0, 1) and not stopped,
                 collected=session.testscollected,
                 failed=exitstatus != 0,
-                skipped_files=self._skipped_files,
+                files=[
+                    TestReport(node, each.outcome, each.longreprtext.split("\n")[-1].lstrip("E "))
+                    for node, each in self._files.items()
+                ],
             )
             if self._store.problems and exitstatus == 0:
                 session.exitstatus = pytest.ExitCode.TESTS_FAILED

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import ChainMap
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Iterator, Sequence
@@ -19,6 +20,7 @@ from cyclecheck.runs.resume import run_to_resume
 from cyclecheck.runs.writer import RunWriter
 
 _SEVERITY = ("passed", "skipped", "inconclusive", "failed")
+_NO_CASES = "got empty parameter set"  # pytest's words
 
 
 class RunStore:
@@ -107,10 +109,13 @@ class RunStore:
         self._keys = {key: owner for key, owner in self._keys.items() if owner != test}
 
     def close(
-        self, *, ran_through: bool, collected: int, failed: bool, skipped_files: Sequence[str]
+        self, *, ran_through: bool, collected: int, failed: bool, files: Sequence[TestReport]
     ) -> None:
+        """`files` are those that skipped or failed as they were collected."""
         if self._settings.strict and not self._settings.compile_only:
-            self.problems += (f"--cycle-strict: {gap}" for gap in self._gaps(skipped_files))
+            self.problems += (f"--cycle-strict: {gap}" for gap in self._gaps(files))
+            with suppress(InputError, OSError):  # the problems fail the run all the same
+                self.open(collected)  # or the history would show the night before as the latest
         if self._writer is None:
             return
         left = [report for test, report in self._earlier.items() if test not in self._tests]
@@ -133,7 +138,7 @@ class RunStore:
     def _remarks(self, run: Run, baseline: Baseline) -> list[str]:
         missing = [series for report in run.info.tests for series in report.missing]
         drops = [
-            describe_drop(f"{r.test}: {r.headline(None)}", r.gate)
+            describe_drop(f"{r.test}: {r.headline(None)}", r.key, r.gate)
             for r in run.results
             if r.gate and r.gate.dropped
         ]
@@ -143,8 +148,10 @@ class RunStore:
             *baseline.unmatched([*run.results, *missing]),
         ]
 
-    def _gaps(self, skipped_files: Sequence[str]) -> Iterator[str]:
-        """The ways left for a run to be green by accident."""
+    def _gaps(self, files: Sequence[TestReport]) -> Iterator[str]:
+        """The ways left for a night to look green by accident."""
+        for file in (each for each in files if each.outcome == "failed"):
+            yield f"{file.test} could not be collected: {file.message}"
         if not self._keys:
             yield "this run measured nothing"
         elif self._resumed and self._resumed.info.finished and not self._added:
@@ -153,10 +160,12 @@ class RunStore:
             return
         if self._baseline.warnings:
             yield "a run was passed over, so the baseline may not be the right one"
-        skipped = [r.test for r in self._tests.values() if r.outcome == "skipped" and not r.excused]
-        for node in (*skipped_files, *skipped):
-            if node not in self._added and self._baseline.expects(node, self._device):
-                flag = "--ignore" if node in skipped_files else "--deselect"
+        for report in (*files, *self._tests.values()):
+            skipped = report.outcome == "skipped" and not report.excused
+            # With no parameters left, a test goes by a name that none of its cases had.
+            node = report.test.partition("[")[0] if _NO_CASES in report.message else report.test
+            if skipped and self._baseline.expects(node, self._device, besides=self._keys):
+                flag = "--ignore" if report in files else "--deselect"
                 yield f"{node} has a baseline, and skipped. Mend it, or leave it out with {flag}."
 
     def _hold_to_these_terms(self, result: Result) -> None:
@@ -190,7 +199,7 @@ def note_failed_start(settings: RunOptions, command: Sequence[str], reason: str)
 def describe_missing(series: MissingSeries) -> str:
     return (
         f"{series.name} has a baseline, and its test no longer measures it. Mend the test or, "
-        "if the series is gone on purpose, accept this run."
+        f"if the series is gone on purpose, accept this run with -k {series.key}."
     )
 
 

@@ -22,7 +22,7 @@ def comparison_lines(comparison: Comparison) -> Iterator[str]:
         yield f"{gate.outcome}: {entry.name} ({entry.origin})"
         lines = (*gate.evidence[:2], *gate.causes) if gate.outcome == "ok" else gate.lines
         yield from (f"  {line}" for line in lines)
-    yield from (describe_drop(entry.name, gate) for entry, gate in gates if gate.dropped)
+    yield from (describe_drop(e.name, e.key, gate) for e, gate in gates if gate.dropped)
     yield from comparison.unmatched
     yield from comparison.warnings
     if any(entry.origin.on_host for entry, _ in gates):

@@ -1,6 +1,8 @@
 """Accidents that must not leave a green and quiet night."""
 
 import json
+import re
+import shutil
 import subprocess
 
 import pytest
@@ -73,6 +75,54 @@ def test_a_large_drop_is_named_that_night(project):
         result = project.pytest("--cycle-baseline=last")
     result.stdout.fnmatch_lines(["*test_it: counter over x fell by 99%*cyclecheck accept 2*"])
     assert "1 fell by over half" in morning(project)
+    advice = re.search(r"`cyclecheck (accept [^`]+)`", result.stdout.str())[1]
+    accepted, _ = project.cyclecheck(*advice.split()).outlines
+    assert "test_it" in accepted
+
+
+@pytest.mark.parametrize("workers", ["-n0", "-n1"])
+def test_a_strict_night_that_breaks_before_measuring_is_the_news(project, workers):
+    write(project, MEASURES.format(1))
+    project.pytest()
+    project.write_tests("import nothere")
+    assert project.pytest("--cycle-baseline=last", *STRICT, workers).ret != 0
+    summary = morning(project)
+    assert "could not be collected: ModuleNotFoundError" in summary
+    assert "No change found" not in summary
+
+
+@pytest.mark.parametrize(
+    ("cases", "between"), [("[1]", "pytest.skip()"), ("[1]", "pytest.xfail()"), ("[]", "pass")]
+)
+def test_a_test_that_skips_any_of_its_series_fails_every_strict_night(project, cases, between):
+    source = """
+        def test_other(cycle_record):
+            cycle_record(check_scaling(float, [1, 2, 3]))
+
+        @pytest.mark.parametrize("n", {})
+        def test_it(cycle_record, n):
+            cycle_record(check_scaling(float, [1, 2, 3]), name="first")
+            {}
+            cycle_record(check_scaling(float, [1, 2, 3]), name="second")
+    """
+    project.write_tests(source.format("[1]", "pass"))
+    project.pytest()
+    project.write_tests(source.format(cases, between))
+    for _ in ("tonight", "and the next night"):
+        result = project.pytest("--cycle-baseline=last", *STRICT)
+        assert result.ret == 1
+        result.stdout.fnmatch_lines(["--cycle-strict: *test_it* has a baseline, and skipped*"])
+
+
+def test_a_damaged_memo_is_named_if_the_runs_behind_it_are_gone(project):
+    for cost in (1, 3):
+        write(project, MEASURES.format(cost))
+        project.pytest("--cycle-baseline=last")
+    first, second = (run.folder for run in project.runs())
+    shutil.rmtree(first)
+    (second / "last.json").write_text("{")
+    result = project.pytest("--cycle-baseline=last")
+    result.stdout.fnmatch_lines(["passed over: *last.json is damaged*"])
 
 
 @pytest.mark.parametrize("workers", ["-n0", "-n1"])
