@@ -9,6 +9,7 @@ import re
 from collections import Counter
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,9 +20,10 @@ from cyclecheck.errors import DeviceError
 from cyclecheck.frameworks.config import Config
 from cyclecheck.results.inventory import Operator
 from cyclecheck.results.profile import Profile
-from cyclecheck.sources.choice import source_for
-from cyclecheck.sources.setup import Setup
-from cyclecheck.workloads import Model, TorchModel, Training, submodules
+from cyclecheck.sources.popart import PopartSource
+from cyclecheck.sources.source import WorkloadSource
+from cyclecheck.sources.torch_ipu import PoptorchSource
+from cyclecheck.workloads import TorchModel, Training, submodules
 
 if TYPE_CHECKING:
     from cyclecheck.workloads.graph import Graph
@@ -40,19 +42,18 @@ def profile_graph(
 ) -> Profile:
     # Not at the top: this imports onnx, which may only follow the device's popart.
     from cyclecheck.workloads.inventory import operators_of, working_nodes
+    from cyclecheck.workloads.loading import copy_model
 
     # A program is named after its node, whose own name may be empty or shared.
-    named = graph.model
+    named = copy_model(graph.outline)
     for index, node in enumerate(working_nodes(named)):
         node.name = f"cyclecheck_op{index}"
 
     def owner(name: str) -> int | None:
         return next(map(int, re.findall(r"cyclecheck_op(\d+)", name)), None)
 
-    shapes = {name: batch.shape for name, batch in graph.batch.items()}
-    model = Model(named, graph.anchors, None if config.synthetic_data else graph.batch, shapes)
-    workload = replace(training, workload=model) if training else model
-    return _profile(Setup(workload, config), operators_of(graph), owner, device, label)
+    source = partial(PopartSource, replace(graph, outline=named), training=training)
+    return _profile(source, config, operators_of(graph), owner, device, label)
 
 
 def profile_module(model: TorchModel, config: Config, device: Device, label: str) -> Profile:
@@ -64,11 +65,16 @@ def profile_module(model: TorchModel, config: Config, device: Device, label: str
         scopes = ("/".join(parts[:depth]) for depth in range(len(parts), 0, -1))
         return next((indexes[scope] for scope in scopes if scope in indexes), None)
 
-    return _profile(Setup(model, config), operators, owner, device, label)
+    return _profile(partial(PoptorchSource, model), config, operators, owner, device, label)
 
 
 def _profile(
-    setup: Setup, operators: Sequence[Operator], owner: Owner, device: Device, label: str
+    source: Callable[[Config, Device, str], WorkloadSource],
+    config: Config,
+    operators: Sequence[Operator],
+    owner: Owner,
+    device: Device,
+    label: str,
 ) -> Profile:
     try:
         pva = import_module("pva")  # first, as a compile takes minutes
@@ -76,14 +82,14 @@ def _profile(
         raise DeviceError(f"pva did not load ({error}). Source Poplar's enable.sh.") from None
     with TemporaryDirectory(prefix="cyclecheck-") as folder:
         config = replace(
-            setup.config,
+            config,
             counters={"outer"},
-            engine_options={**setup.config.engine_options, **_OPTIONS},
+            engine_options={**config.engine_options, **_OPTIONS},
             profile_dir=Path(folder, "profile"),
             cache_dir=Path(folder, "cache"),  # a cached executable has no report
         )
         # The report gets its name only when the session is gone.
-        with closing(source_for(Setup(setup.workload, config), device, f"{label}, profiled")) as s:
+        with closing(source(config, device, f"{label}, profiled")) as s:
             s.prepare()
             total = s.sample()["outer"]
         try:

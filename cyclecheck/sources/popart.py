@@ -39,13 +39,19 @@ class PopartSource:
     framework = "popart"
 
     def __init__(
-        self, workload: Workload | Training, config: Config, device: Device, label: str
+        self,
+        workload: Workload | Training | Graph,
+        config: Config,
+        device: Device,
+        label: str,
+        training: Training | None = None,
     ) -> None:
+        """A Graph is compiled as it stands, with the optimizer and loss of `training` if any."""
         # Not at the top: this imports onnx, which may only follow the device's popart.
-        from cyclecheck.workloads.graph import build_graph
+        from cyclecheck.workloads.graph import Graph, build_graph
         from cyclecheck.workloads.inventory import inventory_of
 
-        self._training = None
+        self._training = training
         if isinstance(workload, Training):
             if device.kind == "host":
                 raise Unsuited("training needs an IPU")
@@ -55,7 +61,9 @@ class PopartSource:
                 "PopART ignores the Model's inputs under synthetic data. Leave one of them out."
             )
         self._device, self._label, self._asked = device, label, config
-        self._graph = build_graph(workload, device.popart, training=self._training is not None)
+        if not isinstance(workload, Graph):
+            workload = build_graph(workload, device.popart, training=self._training is not None)
+        self._graph = workload
         self._inventory = inventory_of(self._graph)
         # Now, since a sweep loads every point before it compiles any.
         self._require_room(_host_copies() if device.kind == "host" else _IPU_COPIES)

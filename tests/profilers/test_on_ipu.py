@@ -102,3 +102,21 @@ def test_a_module_and_a_training_graph_have_profiles(ipu_project):
             assert cycle_session(training).profile().name[0] == "MatMul"
     """)
     ipu_project.pytest("--cycle-device=ipu").assert_outcomes(passed=2)
+
+
+def test_the_profile_is_of_the_graph_that_is_gated(ipu_project):
+    ipu_project.write_tests("""
+        import numpy as np
+
+        def weights_first(builder):
+            x = builder.addInputTensor("FLOAT", [256, 256])
+            a, b = (builder.addInitializedInputTensor(np.eye(256, dtype="f")) for _ in "ab")
+            return builder.aiOnnx.matmul([x, builder.aiOnnx.matmul([a, b])])
+
+        def test_graph(cycle_session):
+            session = cycle_session(weights_first, synthetic_data="zeros")
+            counts = session.profile().set_index("name")["count"]
+            assert counts.sum() == session.run()["outer"]
+            assert counts["MatMul"] == counts["MatMul#2"]
+    """)
+    ipu_project.pytest("--cycle-device=ipu").assert_outcomes(passed=1)
