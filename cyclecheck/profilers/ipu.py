@@ -26,6 +26,8 @@ from cyclecheck.sources.torch_ipu import PoptorchSource
 from cyclecheck.workloads import TorchModel, Training, submodules
 
 if TYPE_CHECKING:
+    import onnx
+
     from cyclecheck.workloads.graph import Graph
 
 Owner = Callable[[str], Optional[int]]
@@ -47,7 +49,7 @@ def profile_graph(
     # A program is named after its node, whose own name may be empty or shared.
     named = copy_model(graph.outline)
     for index, node in enumerate(working_nodes(named)):
-        node.name = f"cyclecheck_op{index}"
+        _rename(node, f"cyclecheck_op{index}")
 
     def owner(name: str) -> int | None:
         return next(map(int, re.findall(r"cyclecheck_op(\d+)", name)), None)
@@ -66,6 +68,16 @@ def profile_module(model: TorchModel, config: Config, device: Device, label: str
         return next((indexes[scope] for scope in scopes if scope in indexes), None)
 
     return _profile(partial(PoptorchSource, model), config, operators, owner, device, label)
+
+
+def _rename(node: onnx.NodeProto, name: str) -> None:
+    """With all that is inside it, as PopART names the ops of a body after their own nodes."""
+    node.name = name
+    for attribute in node.attribute:
+        if attribute.name == "callee":  # PopART builds one for each name, from its first Call
+            attribute.g.name += f"_{name}"
+        for inner in attribute.g.node:
+            _rename(inner, name)
 
 
 def _profile(

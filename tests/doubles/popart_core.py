@@ -279,16 +279,18 @@ class _Session:
         return ids if options.instrumentWithHardwareCycleCounter else []
 
     def _made_up_counts(self):
-        stages, costs = Counter(), []
-        sized = self._checked.getAllTensorIds()
+        stages, programs = Counter(), []
+        sized, callees = self._checked.getAllTensorIds(), {}
         for node in self._model.graph.node:
             ipu = next((a.i for a in node.attribute if a.name == "__ipu_number"), 0)
-            output = node.output[0]
-            elements = self._checked.getInfo(output).nelms() if output in sized else 0
-            costs.append((node.name, 100 + 40 * elements // self._device.tilesPerIPU))
-            stages[ipu] += costs[-1][1]
+            for op in _ops(node, callees):
+                output = op.output[0]
+                elements = self._checked.getInfo(output).nelms() if output in sized else 0
+                cycles = 100 + 40 * elements // self._device.tilesPerIPU
+                programs.append((op.name, cycles))
+                stages[ipu] += cycles
         batches = self._flow.batchesPerStep() * self._accumulation
-        machine.write_report(self._options.engineOptions, self._name, costs, batches)
+        machine.write_report(self._options.engineOptions, self._name, programs, batches)
         compute = max(stages.values()) if self._options.enablePipelining else sum(stages.values())
         tensors = [*self._inputs, *self._flow.anchors()] if self._streamed else []
         io = sum(self._checked.getInfo(name).nbytes() for name in tensors) // 8
@@ -351,6 +353,17 @@ class TrainingSession(_Session):
                 options.enablePipelining = False
             options.enableGradientAccumulation, options.accumulationFactor = False, 1
         return options
+
+
+def _ops(node, callees):
+    """A body's ops have only their own nodes' names, and a callee is built once for each name."""
+    yield node
+    for attribute in node.attribute:
+        body = attribute.g
+        if attribute.name == "callee":
+            body = callees.setdefault(body.name, body)
+        for inner in body.node:
+            yield from _ops(inner, callees)
 
 
 def _structure(graph):

@@ -120,3 +120,26 @@ def test_the_profile_is_of_the_graph_that_is_gated(ipu_project):
             assert counts["MatMul"] == counts["MatMul#2"]
     """)
     ipu_project.pytest("--cycle-device=ipu").assert_outcomes(passed=1)
+
+
+def test_a_body_belongs_to_the_node_around_it(ipu_project):
+    ipu_project.write_tests("""
+        def nested(builder):
+            x, flag = builder.addInputTensor("FLOAT", [4]), builder.addInputTensor("BOOL", [])
+            callee = builder.createSubgraphBuilder()
+            callee.setGraphName("shared")
+            callee.addOutputTensor(callee.aiOnnx.sin([callee.addInputTensor("FLOAT", [4])]))
+            for _ in range(2):
+                (x,) = builder.aiGraphcore.call([x], 1, callee)
+            then, otherwise = builder.createSubgraphBuilder(), builder.createSubgraphBuilder()
+            then.addOutputTensor(then.aiGraphcore.call([x], 1, callee)[0])
+            otherwise.addOutputTensor(otherwise.aiOnnx.cos([x]))
+            return builder.aiOnnx.logical_if([flag], 1, else_branch=otherwise, then_branch=then)
+
+        def test_graph(cycle_session):
+            session = cycle_session(nested, synthetic_data="zeros")
+            counts = session.profile().set_index("name")["count"]
+            assert counts["(unattributed)"] == 500  # what the double charges a step
+            assert counts["Call"] == counts["Call#2"] < counts["If"]
+    """)
+    ipu_project.pytest("--cycle-device=ipu").assert_outcomes(passed=1)
