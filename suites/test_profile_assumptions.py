@@ -52,8 +52,14 @@ def test_outlining_leaves_each_layer_its_own_cycles(cycle_session):
     assert scopes["encoder/layer1"] == pytest.approx(scopes["encoder/layer0"], rel=0.2)
 
 
-def test_poptorch_names_programs_after_submodules(cycle_session):
+def test_poptorch_names_programs_after_the_scopes_that_hooks_open(cycle_session):
     pytest.importorskip("poptorch")
     torch = pytest.importorskip("torch")
-    module = torch.nn.Sequential(torch.nn.Sequential(torch.nn.Linear(512, 512)))
-    assert counts(cycle_session(TorchModel(module, torch.ones(64, 512)), SYNTHETIC))["0/0"] > 0
+
+    class Stack(torch.nn.Sequential):
+        def forward(self, x):
+            return self[0][1](self[0][0](x))
+
+    module = Stack(torch.nn.ModuleList(torch.nn.Linear(512, 512) for _ in range(2)))
+    found = counts(cycle_session(TorchModel(module, torch.ones(64, 512)), SYNTHETIC))
+    assert min(found["0/0"], found["0/1"]) > 0

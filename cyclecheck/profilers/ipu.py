@@ -7,13 +7,13 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, Callable, Optional, Sequence
+from typing import TYPE_CHECKING, Any, Callable, Sequence
 
 from cyclecheck.devices.device import Device
 from cyclecheck.errors import DeviceError
@@ -22,7 +22,7 @@ from cyclecheck.results.inventory import Operator
 from cyclecheck.results.profile import Profile
 from cyclecheck.sources.popart import PopartSource
 from cyclecheck.sources.source import WorkloadSource
-from cyclecheck.sources.torch_ipu import PoptorchSource
+from cyclecheck.sources.torch_ipu import PoptorchSource, import_poptorch
 from cyclecheck.workloads import TorchModel, Training, submodules
 
 if TYPE_CHECKING:
@@ -30,9 +30,7 @@ if TYPE_CHECKING:
 
     from cyclecheck.workloads.graph import Graph
 
-Owner = Callable[[str], Optional[int]]
-"""Which operator a program belongs to, from the program's name."""
-
+_MARK = "cyclecheck_op"  # with an operator's index, in the name of each of its programs
 _OPTIONS = {
     "debug.retainDebugInformation": "true",  # PopART and PopTorch switch it off
     "autoReport.executionProfileProgramRunCount": "2",  # the first may be a warm-up
@@ -49,25 +47,32 @@ def profile_graph(
     # A program is named after its node, whose own name may be empty or shared.
     named = copy_model(graph.outline)
     for index, node in enumerate(working_nodes(named)):
-        _rename(node, f"cyclecheck_op{index}")
-
-    def owner(name: str) -> int | None:
-        return next(map(int, re.findall(r"cyclecheck_op(\d+)", name)), None)
+        _rename(node, f"{_MARK}{index}")
 
     source = partial(PopartSource, replace(graph, outline=named), training=training)
-    return _profile(source, config, operators_of(graph), owner, device, label)
+    return _profile(source, config, operators_of(graph), device, label)
 
 
 def profile_module(model: TorchModel, config: Config, device: Device, label: str) -> Profile:
-    operators = submodules.operators_of(model)
-    indexes = {operator.name: index for index, operator in enumerate(operators)}
+    # PopTorch's own scopes leave out any module that is never called, such as a ModuleList.
+    config = replace(config, poptorch={**config.poptorch, "disableModuleNamescope": True})
+    source = partial(PoptorchSource, model)
+    with ExitStack() as hooks:
+        for index, module in enumerate(model.module.modules()):
+            _scope_calls(module, import_poptorch().NameScope(f"{_MARK}{index}"), hooks)
+        return _profile(source, config, submodules.operators_of(model), device, label)
 
-    def owner(name: str) -> int | None:
-        parts = re.sub(r"^cs[^_/]*_", "", name).split("/")
-        scopes = ("/".join(parts[:depth]) for depth in range(len(parts), 0, -1))
-        return next((indexes[scope] for scope in scopes if scope in indexes), None)
 
-    return _profile(partial(PoptorchSource, model), config, operators, owner, device, label)
+def owner_of(program: str) -> int | None:
+    """The index in the innermost mark of a program's name."""
+    # PopART puts the op's id after its name. What follows may name another operator's tensor.
+    marks = re.findall(rf"{_MARK}(\d+)", re.split(r"\b\d{3,}/", program)[0])
+    return int(marks[-1]) if marks else None
+
+
+def _scope_calls(module: Any, scope: Any, hooks: ExitStack) -> None:
+    hooks.enter_context(module.register_forward_pre_hook(lambda *_: scope.__enter__()))
+    hooks.enter_context(module.register_forward_hook(lambda *_: scope.__exit__(None, None, None)))
 
 
 def _rename(node: onnx.NodeProto, name: str) -> None:
@@ -84,7 +89,6 @@ def _profile(
     source: Callable[[Config, Device, str], WorkloadSource],
     config: Config,
     operators: Sequence[Operator],
-    owner: Owner,
     device: Device,
     label: str,
 ) -> Profile:
@@ -106,7 +110,7 @@ def _profile(
             total = s.sample()["outer"]
         try:
             (report,) = Path(folder, "profile").rglob("profile.pop")
-            compute, exchange = _cycles(pva, report, owner)
+            compute, exchange = _cycles(pva, report)
         except Exception as error:  # pva is closed, so what it may raise is not known
             raise DeviceError(
                 f"pva could not read Poplar's report ({type(error).__name__}: {error}). "
@@ -125,7 +129,7 @@ def _profile(
     return Profile.of(total / batches, rows)
 
 
-def _cycles(pva: Any, report: Path, owner: Owner) -> tuple[Counter[int], Counter[int]]:
+def _cycles(pva: Any, report: Path) -> tuple[Counter[int], Counter[int]]:
     """Of compute and of exchange, by operator, in the last run. Waits and host IO are nobody's."""
     compute: Counter[int] = Counter()
     exchange: Counter[int] = Counter()
@@ -137,6 +141,6 @@ def _cycles(pva: Any, report: Path, owner: Owner) -> tuple[Counter[int], Counter
     }
     opened = pva.openReport(str(report))
     for step in list(opened.execution.runs)[-1].steps:
-        if step.program.type in tallies and (index := owner(step.program.name)) is not None:
+        if step.program.type in tallies and (index := owner_of(step.program.name)) is not None:
             tallies[step.program.type][index] += max(ipu.cycles for ipu in step.ipus)
     return compute, exchange

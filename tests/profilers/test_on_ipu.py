@@ -5,6 +5,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from cyclecheck.profilers.ipu import owner_of
+
 MODEL = """
     import os
 
@@ -83,16 +85,54 @@ def test_without_a_working_pva_the_verdict_stands(ipu_project, pva, reason):
     result.stdout.fnmatch_lines([f"test_encoder has no profile: {reason}"])
 
 
-def test_a_module_and_a_training_graph_have_profiles(ipu_project):
-    pytest.importorskip("torch")
-    ipu_project.write_tests("""
-        from cyclecheck import TorchModel, Training
+MODULE = """
+    import poptorch, torch
+    from torch import nn
+    from cyclecheck import TorchModel
 
-        def test_module(cycle_session):
-            import torch
-            module = torch.nn.Sequential(torch.nn.Sequential(torch.nn.Linear(64, 64)))
-            table = cycle_session(TorchModel(module, torch.ones(4, 64))).profile()
-            assert table.set_index("name").compute["0/0"] > 0
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.layers = nn.ModuleList(nn.Sequential(nn.Linear(64, 64)) for _ in range(2))
+            self.heads = nn.ModuleDict({"cs_a": nn.Linear(64, 64)})
+
+        def forward(self, x):
+            with poptorch.NameScope("mine"):
+                for layer in self.layers:
+                    x = layer(x)
+            return self.heads["cs_a"](x).sin()
+
+    def net(trained=False):
+        module = Net()
+        optimizer = torch.optim.SGD(module.parameters(), 0.1) if trained else None
+        return TorchModel(module, torch.ones(4, 64), optimizer)
+
+    def hooks(model):
+        return [m for m in model.module.modules() if m._forward_hooks or m._forward_pre_hooks]
+"""
+
+
+def test_each_submodule_has_its_own_cycles(ipu_project):
+    pytest.importorskip("torch")
+    tests = """
+    @pytest.mark.parametrize("trained", [False, True])
+    def test_module(cycle_session, trained):
+        model = net(trained)
+        session = cycle_session(model)
+        before = session.run()
+        counts = session.profile().set_index("name")["count"]
+        working = ["Net", "layers/0/0", "layers/1/0", "heads/cs_a"]
+        assert set(counts[counts > 0].index) == {*working, "(unattributed)"}
+        assert counts[working].nunique() == 1
+        assert (hooks(model), session.run()) == ([], before)
+    """
+    ipu_project.write_tests(MODULE + tests)
+    ipu_project.pytest("--cycle-device=ipu").assert_outcomes(passed=2)
+
+
+def test_a_training_graph_has_a_profile(ipu_project):
+    ipu_project.write_tests("""
+        from cyclecheck import Training
 
         def test_training(cycle_session, cycle_device):
             def loss(builder):
@@ -101,7 +141,7 @@ def test_a_module_and_a_training_graph_have_profiles(ipu_project):
             training = Training(loss, cycle_device.popart.ConstSGD(0.1))
             assert cycle_session(training).profile().name[0] == "MatMul"
     """)
-    ipu_project.pytest("--cycle-device=ipu").assert_outcomes(passed=2)
+    ipu_project.pytest("--cycle-device=ipu").assert_outcomes(passed=1)
 
 
 def test_the_profile_is_of_the_graph_that_is_gated(ipu_project):
@@ -143,3 +183,16 @@ def test_a_body_belongs_to_the_node_around_it(ipu_project):
             assert counts["Call"] == counts["Call#2"] < counts["If"]
     """)
     ipu_project.pytest("--cycle-device=ipu").assert_outcomes(passed=1)
+
+
+@pytest.mark.parametrize(
+    ("program", "index"),
+    [
+        ("cs7_cyclecheck_op12:MatMulOp_RhsReshape/104/work", 12),
+        ("cyclecheck_op0/mine/2/cyclecheck_op3/MatMul/104/work", 3),
+        ("cyclecheck_op0/Slice/104/cyclecheck_op0/cyclecheck_op3/MatMul:0_slice", 0),
+        ("104/cyclecheck_op3/MatMul:0", None),
+    ],
+)
+def test_a_program_belongs_to_the_innermost_mark_in_its_ops_name(program, index):
+    assert owner_of(program) == index

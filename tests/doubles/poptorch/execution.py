@@ -7,6 +7,7 @@ around them. A layer's `ipu_id` stands for a `poptorch.BeginBlock` on that IPU.
 import copy
 import hashlib
 import weakref
+from contextlib import ExitStack
 from pathlib import Path
 
 import ipu_machine as machine
@@ -16,6 +17,7 @@ from torch.utils._pytree import tree_flatten, tree_map
 
 __all__ = [
     "Error",
+    "NameScope",
     "PoplarExecutor",
     "RecoverableError",
     "UnrecoverableError",
@@ -46,13 +48,40 @@ class UnrecoverableError(Error): ...
 class _Trace(TorchFunctionMode):
     def __init__(self, training):
         super().__init__()
-        self.training, self.cycles, self.times = training, 0, 1
+        self.training, self.times = training, 1
+        self.scopes, self.programs = [], []
 
     def __torch_function__(self, function, types, args=(), kwargs=None):
         result = function(*args, **(kwargs or {}))
         if isinstance(result, torch.Tensor):
-            self.cycles += self.times * (100 + 40 * result.numel() // machine.TILES)
+            cycles = self.times * (100 + 40 * result.numel() // machine.TILES)
+            cycles = round(machine.SLOWDOWN * cycles * (3 if self.training else 1))
+            self.programs.append(("/".join([*self.scopes, function.__name__]), cycles))
         return result
+
+
+class NameScope:
+    """Outside a trace it does nothing."""
+
+    def __init__(self, name):
+        assert isinstance(name, str), "The name of a scope is text."
+        self.name = name
+
+    def __enter__(self):
+        if _traces:
+            _traces[-1].scopes.append(self.name)
+
+    def __exit__(self, type, value, traceback):
+        if _traces:
+            _traces[-1].scopes.pop()
+
+
+def _scope_submodules(model, hooks):
+    """A call opens only the last part of its module's path, so a ModuleList leaves no trace."""
+    for path, layer in list(model.named_modules())[1:]:
+        scope = NameScope(path.rpartition(".")[2])
+        hooks.enter_context(layer.register_forward_pre_hook(lambda *_, s=scope: s.__enter__()))
+        hooks.enter_context(layer.register_forward_hook(lambda *call, s=scope: s.__exit__(*call)))
 
 
 def for_loop(count, body, inputs):
@@ -66,7 +95,9 @@ def for_loop(count, body, inputs):
         raise Error("poptorch.for_loop() is only supported in inference.")
     inputs = [tensor.clone() for tensor in inputs]
     trace.times *= count
+    outer, trace.scopes = trace.scopes, []  # the body has a Builder of its own
     outputs = body(*inputs)
+    trace.scopes = outer
     trace.times //= count
     outputs = list(outputs) if isinstance(outputs, (list, tuple)) else [outputs]
     if len(outputs) != len(inputs):
@@ -102,7 +133,8 @@ class PoplarExecutor:
 
     def compile(self, *args, **kwargs):
         options, backend = self._options, self._options._Popart.options
-        cycles = self._trace(*tree_map(self._one_batch, (args, kwargs)))
+        self._programs = self._trace(*tree_map(self._one_batch, (args, kwargs)))
+        cycles = sum(program[-1] for program in self._programs)
         offline = options.connection_type == _NEVER
         modelled = options.exists("use_model") and options.use_model
         if self._counts_cycles() and (offline or modelled):
@@ -142,10 +174,9 @@ class PoplarExecutor:
         step = batches * self._batch_cycles
         self._count = machine.outer_count(step, streamed=streamed, warm=self._warm)
         self._warm = True
-        layers = [path.replace(".", "/") for path, _ in self._model.named_modules() if path]
-        costs = [(f"{layer}/Op", self._batch_cycles // len(layers)) for layer in layers]
         name = options.model_name if options.exists("model_name") else "inference"
-        machine.write_report(options._Popart.options.get("engineOptions", {}), name, costs, batches)
+        backend = options._Popart.options
+        machine.write_report(backend.get("engineOptions", {}), name, self._programs, batches)
 
     def cycleCount(self):
         if not self._counts_cycles():
@@ -189,11 +220,13 @@ class PoplarExecutor:
         assert all(id(p) in own for group in groups for p in group["params"]), "A foreign optimizer"
         _traces.append(_Trace(self._training))
         try:
-            with _traces[-1] as trace:
+            with _traces[-1] as trace, ExitStack() as hooks:
+                if self._options._module_namescope_enabled:
+                    _scope_submodules(self._model, hooks)
                 self._model(*args, **kwargs)
         finally:
             _traces.pop()
-        return round(machine.SLOWDOWN * trace.cycles * (3 if self._training else 1))
+        return trace.programs
 
     def _one_batch(self, value):
         if not isinstance(value, torch.Tensor):
