@@ -47,9 +47,20 @@ def test_profiling_changes_a_count_by_little(cycle_session):
     assert counts(session).sum() == pytest.approx(batch, rel=0.2)
 
 
-def test_outlining_leaves_each_layer_its_own_cycles(cycle_session):
+def test_without_outlining_each_layer_has_its_own_cycles(cycle_session):
     scopes = cycle_session(workloads.encoder, SYNTHETIC).profile("scope").set_index("name")["count"]
     assert scopes["encoder/layer1"] == pytest.approx(scopes["encoder/layer0"], rel=0.2)
+
+
+def test_a_call_has_the_cycles_of_its_callee(cycle_session):
+    def called_twice(builder):
+        callee = builder.createSubgraphBuilder()
+        callee.addOutputTensor(callee.aiOnnx.sin([callee.addInputTensor("FLOAT", [1024, 1024])]))
+        once = builder.aiGraphcore.call([builder.addInputTensor("FLOAT", [1024, 1024])], 1, callee)
+        return builder.aiGraphcore.call(once, 1, callee)
+
+    found = counts(cycle_session(called_twice, SYNTHETIC))
+    assert min(found["Call"], found["Call#2"]) > found.sum() / 4
 
 
 def test_poptorch_names_programs_after_the_scopes_that_hooks_open(cycle_session):

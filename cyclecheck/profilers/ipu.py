@@ -7,13 +7,13 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, Callable, Sequence
+from typing import TYPE_CHECKING, Any, Callable, Iterator, Sequence
 
 from cyclecheck.devices.device import Device
 from cyclecheck.errors import DeviceError
@@ -35,6 +35,8 @@ _OPTIONS = {
     "debug.retainDebugInformation": "true",  # PopART and PopTorch switch it off
     "autoReport.executionProfileProgramRunCount": "2",  # the first may be a warm-up
 }
+# PopART names the code that repeated operators share after the first of them.
+_UNSHARED = {"enableOutlining": False}
 
 
 def profile_graph(
@@ -49,17 +51,21 @@ def profile_graph(
     for index, node in enumerate(working_nodes(named)):
         _rename(node, f"{_MARK}{index}")
 
+    config = replace(config, popart={**config.popart, **_UNSHARED})
     source = partial(PopartSource, replace(graph, outline=named), training=training)
-    return _profile(source, config, operators_of(graph), device, label)
+    with _explaining(device.popart.OutOfMemoryException):
+        return _profile(source, config, operators_of(graph), device, label)
 
 
 def profile_module(model: TorchModel, config: Config, device: Device, label: str) -> Profile:
+    poptorch, backend = import_poptorch(), {**config.poptorch.get("_Popart", {}), **_UNSHARED}
     # PopTorch's own scopes leave out any module that is never called, such as a ModuleList.
-    config = replace(config, poptorch={**config.poptorch, "disableModuleNamescope": True})
+    table = {**config.poptorch, "_Popart": backend, "disableModuleNamescope": True}
+    config = replace(config, poptorch=table)
     source = partial(PoptorchSource, model)
-    with ExitStack() as hooks:
+    with _explaining(poptorch.Error), ExitStack() as hooks:
         for index, module in enumerate(model.module.modules()):
-            _scope_calls(module, import_poptorch().NameScope(f"{_MARK}{index}"), hooks)
+            _scope_calls(module, poptorch.NameScope(f"{_MARK}{index}"), hooks)
         return _profile(source, config, submodules.operators_of(model), device, label)
 
 
@@ -83,6 +89,17 @@ def _rename(node: onnx.NodeProto, name: str) -> None:
             attribute.g.name += f"_{name}"
         for inner in attribute.g.node:
             _rename(inner, name)
+
+
+@contextmanager
+def _explaining(failure: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except failure as error:
+        raise DeviceError(
+            "a profile is compiled without outlining, which takes more memory, and that failed "
+            f"({error}). Profile fewer layers, or use Config(profile_dir=...) and PopVision."
+        ) from error
 
 
 def _profile(

@@ -48,13 +48,18 @@ def outer_count(cycles, *, streamed, warm):
     return round((500 + cycles) * _random.gauss(1, _NOISE)) + (0 if warm else 10**9)
 
 
-def write_report(engine_options, name, costs, batches):
-    """A run for the double of pva, in which each program exchanges for a quarter of its time."""
+def write_report(engine_options, name, programs, batches, *, outlined):
+    """A run for the double of pva, in which each program exchanges for a quarter of its time.
+
+    A program is its name, its code and its cycles. Outlined, equal code has the first one's name.
+    """
     if "autoReport.all" not in engine_options:
         return
     named = engine_options.get("debug.retainDebugInformation") == "true"
     steps = [["host-exchange", "StreamCopyMid", [7]]]
-    for program, cycles in costs:
+    firsts = {}
+    for own_name, code, cycles in programs:
+        program = firsts.setdefault(code, own_name) if outlined else own_name
         for kind, part in (("DoExchange", cycles // 4), ("OnTileExecute", cycles - cycles // 4)):
             steps.append([f"{program}/100/work" if named else "", kind, [0, part]])
     path = Path(engine_options["autoReport.directory"], name, "profile.pop")

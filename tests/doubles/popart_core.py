@@ -281,16 +281,22 @@ class _Session:
     def _made_up_counts(self):
         stages, programs = Counter(), []
         sized, callees = self._checked.getAllTensorIds(), {}
+
+        def shape(name):
+            return tuple(self._checked.getInfo(name).shape()) if name in sized else name
+
         for node in self._model.graph.node:
             ipu = next((a.i for a in node.attribute if a.name == "__ipu_number"), 0)
             for op in _ops(node, callees):
                 output = op.output[0]
                 elements = self._checked.getInfo(output).nelms() if output in sized else 0
                 cycles = 100 + 40 * elements // self._device.tilesPerIPU
-                programs.append((op.name, cycles))
+                code = ipu, op.op_type, *map(shape, [*op.input, *op.output])
+                programs.append((op.name, code, cycles))
                 stages[ipu] += cycles
         batches = self._flow.batchesPerStep() * self._accumulation
-        machine.write_report(self._options.engineOptions, self._name, programs, batches)
+        engine, outlined = self._options.engineOptions, self._options.enableOutlining
+        machine.write_report(engine, self._name, programs, batches, outlined=outlined)
         compute = max(stages.values()) if self._options.enablePipelining else sum(stages.values())
         tensors = [*self._inputs, *self._flow.anchors()] if self._streamed else []
         io = sum(self._checked.getInfo(name).nbytes() for name in tensors) // 8

@@ -130,6 +130,46 @@ def test_each_submodule_has_its_own_cycles(ipu_project):
     ipu_project.pytest("--cycle-device=ipu").assert_outcomes(passed=2)
 
 
+def test_a_module_that_fits_only_when_outlined_says_so(ipu_project):
+    pytest.importorskip("torch")
+    tests = """
+    from cyclecheck.errors import DeviceError
+
+    def test_module(cycle_session, monkeypatch):
+        def too_large(*arguments):
+            raise poptorch.Error("Out of memory on tile 0")
+
+        model = net()
+        session = cycle_session(model)
+        before = session.run()
+        monkeypatch.setattr(poptorch.PoplarExecutor, "compile", too_large)
+        with pytest.raises(DeviceError, match="without outlining.*on tile 0"):
+            session.profile()
+        assert (hooks(model), session.run()) == ([], before)
+    """
+    ipu_project.write_tests(MODULE + tests)
+    ipu_project.pytest("--cycle-device=ipu").assert_outcomes(passed=1)
+
+
+def test_a_graph_that_fits_only_when_outlined_keeps_its_verdict(ipu_project):
+    conftest = """
+        import popart
+
+        prepare = popart.InferenceSession.prepareDevice
+
+        def prepare_if_outlined(session, loadEngine):
+            if not session._options.enableOutlining:
+                raise popart.OutOfMemoryException("Out of memory on tile 0")
+            prepare(session, loadEngine)
+
+        popart.InferenceSession.prepareDevice = prepare_if_outlined
+    """
+    ipu_project.write("conftest.py", conftest)
+    result = measure(ipu_project, "a", "--cycle-profile", "--cycle-strict", "--cycle-baseline=")
+    result.assert_outcomes(passed=1)
+    result.stdout.fnmatch_lines(["test_encoder has no profile: *without outlining*on tile 0*"])
+
+
 def test_a_training_graph_has_a_profile(ipu_project):
     ipu_project.write_tests("""
         from cyclecheck import Training

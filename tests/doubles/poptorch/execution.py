@@ -56,7 +56,9 @@ class _Trace(TorchFunctionMode):
         if isinstance(result, torch.Tensor):
             cycles = self.times * (100 + 40 * result.numel() // machine.TILES)
             cycles = round(machine.SLOWDOWN * cycles * (3 if self.training else 1))
-            self.programs.append(("/".join([*self.scopes, function.__name__]), cycles))
+            shapes = [each.shape for each in (*args, result) if isinstance(each, torch.Tensor)]
+            code = function, self.times, *shapes
+            self.programs.append(("/".join([*self.scopes, function.__name__]), code, cycles))
         return result
 
 
@@ -176,7 +178,8 @@ class PoplarExecutor:
         self._warm = True
         name = options.model_name if options.exists("model_name") else "inference"
         backend = options._Popart.options
-        machine.write_report(backend.get("engineOptions", {}), name, self._programs, batches)
+        engine, outlined = backend.get("engineOptions", {}), backend.get("enableOutlining", True)
+        machine.write_report(engine, name, self._programs, batches, outlined=outlined)
 
     def cycleCount(self):
         if not self._counts_cycles():
