@@ -21,19 +21,24 @@ _AS_CSV = "Save the measurements as CSV"
 # Looked for only in a file that could not be read.
 _OTHER_FORMATS = [
     (rb"\A(PK\x03\x04|\xd0\xcf\x11\xe0)", "a spreadsheet or a ZIP archive", _AS_CSV),
-    (rb"\A\x1f\x8b", "compressed with gzip", "Unpack it"),
+    (rb"\A(\x1f\x8b|\xfd7zXZ|BZh\d1AY|\(\xb5/\xfd)", "a compressed file", "Unpack it"),
+    (rb"\ASQLite format 3\0", "an SQLite database", _AS_CSV),
+    (rb"\A(\x93NUMPY|\x80[\2-\5]|\x89HDF)", "saved by NumPy, pickle or HDF5", _AS_CSV),
     (rb"\A%PDF", "a PDF", _AS_CSV),
     (rb"\APAR1", "Parquet", _AS_CSV),
-    (rb"\A\W*<[?!a-zA-Z]", "XML or HTML", _AS_CSV),
+    (rb"\A\W*<([?!]|[\s\S]*(</|/>))", "XML or HTML", _AS_CSV),
     (rb"\A\W*\{.*\}\s*\n\s*\{", "JSON Lines", _AS_CSV),
     (rb'"primaryMetric"', "JMH's JSON", "Run JMH with -rf csv"),
     (rb'"runs": ?\[', "pyperf's JSON", _AS_CSV),
     (rb"^Benchmark +Time +CPU", "Google Benchmark's console output", "Use --benchmark_out=FILE"),
-    (rb"^Name \(time in", "pytest-benchmark's console output", "Use --benchmark-json=FILE"),
+    (rb"^Name \(time.*  Min", "pytest-benchmark's console output", "Use --benchmark-json=FILE"),
     (rb"^ *Time \(mean", "hyperfine's console output", "Use --export-json FILE"),
     (rb"^Benchmark\S+\s+\d+\s+[\d.]+ ns/op", "the output of `go test -bench`", _AS_CSV),
+    (rb"^test .* bench: ", "the output of `cargo bench`", _AS_CSV),
+    (rb"^\|===$", "an AsciiDoc table", _AS_CSV),
     (rb"Performance counter stats", "the output of `perf stat`", "Use `sweep --command`"),
-    (rb"\A((#.*|---|)\n)*( *(- )?\w+:( [^,;\t\n]*)?\n){3}", "YAML", _AS_CSV),
+    (rb"\A((#.*|---| *- .*| *[\w.-]+:( .*)?|)\n){3,}.*\Z", "YAML", _AS_CSV),
+    (rb"\A((#.*|\[.*\]|[\w.-]+ ?=.*|)\n){3,}.*\Z", "TOML or INI", _AS_CSV),
     (rb"\A(.*\n){0,5}([^,;|\t\n]*\d +\d[^,;|\t\n]*\n){3}", "aligned with spaces", _AS_CSV),
 ]
 
@@ -50,22 +55,19 @@ def read_series(
 
     `decimal` is "." or ",". Whatever is not given is worked out, or else is an `InputError`.
     """
+    head = b""
     try:
         data = read_bytes(path, MOST_MB, "Give the path of a CSV, JSON or log file, or of a part.")
-        try:
-            # DOS ends a file with Ctrl-Z.
-            text = unicodedata.normalize("NFC", _COLOUR_CODE.sub("", decode(data))).rstrip("\x1a")
-            table = popart_log(text) or json_table(text, y) or find_table(text)
-        except InputError:
-            _refuse_by_name(data[:_HEAD_BYTES])
-            raise
+        head = data[:_HEAD_BYTES].replace(b"\r", b"")
+        # DOS ends a file with Ctrl-Z.
+        text = unicodedata.normalize("NFC", _COLOUR_CODE.sub("", decode(data))).rstrip("\x1a")
+        table = popart_log(text) or json_table(text, y) or find_table(text)
         del data, text
         return read_table(table, path.stem, x, y, by, decimal)
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-
-
-def _refuse_by_name(head: bytes) -> None:
-    for sign, name, cure in _OTHER_FORMATS:
-        if re.search(sign, head, re.MULTILINE):
-            raise InputError(f"this is {name}, which `check` does not read. {cure}.")
+        named = (
+            f"this is {name}, which `check` does not read. {cure}."
+            for sign, name, cure in _OTHER_FORMATS
+            if re.search(sign, head, re.MULTILINE)
+        )
+        raise InputError(f"{path}: {next(named, error)}") from None

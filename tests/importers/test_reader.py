@@ -1,6 +1,7 @@
 """Files as people save them give the right numbers, or a message that says what to do."""
 
 import gzip
+import lzma
 
 import pytest
 
@@ -77,8 +78,11 @@ class TestText:
     @pytest.mark.parametrize(
         ("content", "message"),
         [
-            (gzip.compress(PLAIN.encode(), mtime=0), "compressed with gzip"),
+            (gzip.compress(PLAIN.encode(), mtime=0), "a compressed file"),
             (b"PK\x03\x04\x14\x00\x06\x00\x08\x00", "a spreadsheet"),
+            (lzma.compress(PLAIN.encode()), "a compressed file"),
+            (b"\x93NUMPY\x01\x00v\x00", "saved by NumPy"),
+            (b"SQLite format 3\x00\x10\x00", "an SQLite database"),
             (bytes(5000), "not text"),
             (PLAIN + "\n" * 5000 + "4000,12\0\0", "line 5005 holds a NUL"),
             (PLAIN.encode("utf-16")[:-1], "not text"),
@@ -86,6 +90,13 @@ class TestText:
             ('{"n": 1, "ns": 2}\n{"n": 2, "ns": 4}\n', "is JSON Lines"),
             ('[{"benchmark": "a", "primaryMetric": {}}]', "JMH's JSON"),
             ("runs:\n  - n: 1\n    ns: 2\n", "is YAML"),
+            ("n: [1, 2, 4]\r\nns: [10, 20, 40]\r\nname: x\r\n", "is YAML"),
+            ("[sort]\nn = [1, 2]\nns = [10, 20]\n", "is TOML"),
+            ("|===\n| Command\n| Mean\n\n| a\n| 1.5\n|===\n", "AsciiDoc"),
+            ("test a_1 ... bench:  1,234 ns/iter (+/- 1)\n" * 3, "cargo bench"),
+            ("BenchmarkA/1-8 \t 100\t 10 ns/op\nBenchmarkA/2-8 \t 50\t 20 ns/op\n", "go test"),
+            ("Name (time in us)  Min\nLegend: a, b\n" + "t[1]  1,5,7\n" * 3, "--benchmark-json"),
+            ("tool: a\nhost: b\ndate: c\nn,cycles\n1,1O\n2,20\n3,30\n", "'1O' in column"),
             ("n  ns\n1  10\n2  20\n3  30\n", "aligned with spaces"),
             ("Benchmark  Time  CPU  Iterations\nBM/8  1 ns  1 ns  9\n", "--benchmark_out"),
             ("", "no rows"),
