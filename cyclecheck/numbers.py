@@ -35,7 +35,7 @@ _BYTES = {
     **{f"{prefix}b {prefix}byte": 1000**n for n, prefix in enumerate("kmgt", start=1)},
     **{f"{prefix}ib": 1024**n for n, prefix in enumerate("kmgt", start=1)},
 }
-_UNITS = {
+UNITS = {
     spelling: Unit(base, size)
     for base, sizes in (("ns", _NANOSECONDS), ("B", _BYTES))
     for names, size in sizes.items()
@@ -46,7 +46,9 @@ _WITH_UNIT = re.compile(r"(.*\d)(\s*)([^\W\d_]+(?:/[^\W\d_]+)?)")
 _RATE = re.compile(
     r"(?:/\s?|(?<![a-z])per[ _-]?|(?<=[a-z])(?-i:Per))(?:[mnu\u00b5]?s|sec(?:ond)?|min(?:ute)?|h)"
     r"(?![a-z])|(?<![a-z])(?:throughput|bandwidth|[fqrt]ps|iops|[kmg]bps|[kmg]?hz)(?![a-z])"
-    r"|(?<![a-z])(?-i:[KMGT]?FLOPS)",  # but FLOPs are work
+    r"|(?<![a-z])(?-i:FLOPS|[KMGTkmgt](?:FLOPS|[Ff]lops))"  # but FLOPs are work
+    r"|^(?!.*(?:time|elapsed|latency|load)).*(?<![a-z])(?:images|imgs?|tokens|toks?|samples|items"
+    r"|frames|requests|ops|bytes|[kmg]i?b)_s(?:ec)?(?![a-z])",
     re.IGNORECASE,
 )
 
@@ -85,7 +87,7 @@ def split_unit(text: str) -> tuple[str, str]:
 
 def known_unit(name: str) -> Unit | None:
     """A time or a size, which may be that of one thing, as `ns/iter` is."""
-    return None if is_rate(name) else _UNITS.get(name.partition("/")[0].casefold())
+    return None if is_rate(name) else UNITS.get(name.partition("/")[0].casefold())
 
 
 def conversion(old: str, new: str) -> float | None:

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import re
-from itertools import filterfalse
 from typing import Callable, Iterable, NamedTuple, Sequence
 
 import numpy as np
 import pandas as pd
 
 from cyclecheck.errors import InputError
-from cyclecheck.importers.labels import FEWEST_POINTS, case_of, holds
+from cyclecheck.importers.labels import FEWEST_POINTS, cases_of, holds, narrowed
 from cyclecheck.importers.table import holds_a_value
 from cyclecheck.numbers import is_number, is_quantity, is_rate
 
@@ -24,6 +23,7 @@ _POINT_WORDS = {"x", "n", "bps", "batch", "batches", "size", "rows", "tiles", "p
 ITERATION_WORDS = {"iteration", "iterations", "iters", "loops"}
 # What benchmark tools write beside a time.
 _STATISTIC = re.compile(r"mean|median|min|max|std|stdd?ev|iqr|user|system|rounds|runs|ops|error")
+_TYPICAL = ("median", "mean")
 _TIME_OF_DAY = re.compile(r"\d:\d\d")
 _BENCHMARK_NAME = re.compile(r"[A-Za-z].*(?:/(?:\w+[:=])?\d+(?:/|-\d+$|$)|\[.*\d.*\]$)")
 _REPEAT_NAME = re.compile(
@@ -46,22 +46,23 @@ def choose_columns(cells: pd.DataFrame, x: str | None, y: str | None, by: Sequen
     y = y and _find(cells, y, "--y")
     by = tuple(dict.fromkeys(_find(cells, name, "--by") for name in by))
     labels = [name for name in cells.columns if name not in (y, *by) and _has_points(cells[name])]
-    argument = None
-    if x and not _matches(cells, x):  # it may name one of the numbers in a label
-        having = (n for n in labels if any(x in case_of(s).arguments for s in _sampled(cells[n])))
-        x, argument = next(having, x), x
-    x = x and _find(cells, x, "--x")
+    # In place of a column, --x may name one of the numbers in a label.
+    cases = ((name, case) for name in labels for case in cases_of(_sampled(cells[name])).values())
+    having = [name for name, case in cases if x in case.arguments]
+    argument, x = x if having else None, x and _find(cells, x, "--x", otherwise=having)
     for flag, name, others in (("--x", x, (y, *by)), ("--y", y, by)):
         if name and name in others:
             raise InputError(f"column {name!r} is named twice. Give {flag} a column of its own.")
 
     point, count = (x, y) if x and y else _pick(cells.drop(columns=list(by)), labels, x, y)
     notes = []
-    if not x and (point in labels or not called([point], _POINT_WORDS)):
-        guess = f"{point!r} for the parameter and {count!r} for the count"
-        guess = f"the point from the labels in {point!r}" if point in labels else guess
+    unsure = not x and (point in labels or not called([point], _POINT_WORDS))
+    if unsure or (not y and count.lower() in _TYPICAL):
+        guess = f"a number from the labels in {point!r}" if point in labels else repr(point)
+        guess += f" for the parameter and {count!r} for the count"
         notes.append(f"took {guess}. --x and --y say otherwise.")
-    if is_rate(count) or any(map(is_rate, _sampled(cells[count]))):
+    unit = unit_column(cells.columns, count, is_count=True) or count
+    if any(map(is_rate, {count, *_sampled(cells[count]), *cells[unit].head(_SAMPLED_ROWS)})):
         problem = f"{count!r} is a rate, and a rate is not a cost: it falls as the work gets slower"
         if not y:
             raise InputError(f"{problem}. Give a time, or pass --y {count!r} to judge the rate.")
@@ -118,12 +119,13 @@ def _pick(cells: pd.DataFrame, labels: list[str], x: str | None, y: str | None) 
     measured = [name for name in free if not _numbers_the_rows(cells[name])]
     varied = [name for name in free if cells[name].nunique() >= FEWEST_POINTS]
     no_rates = [name for name in free if not is_rate(name)]
+    typical = [name for word in _TYPICAL for name in numeric if name.lower() == word]
     # A `time` column that cannot be read is an error, not a reason to judge its neighbour.
-    costs = called(no_rates, _COUNT_WORDS)
+    costs = called(no_rates, _COUNT_WORDS) or typical[:1]
     enough = len(set(bare) & set(measured)) >= (1 if x or y else 2)
     repeated = [name for name in numeric if _repeating(cells, labels, name)]
     counts = [y] if y else costs or [name for name in numeric if name not in repeated]
-    counts = _narrowed(counts, numeric, measured, bare if enough else [])
+    counts = narrowed(counts, numeric, measured, bare if enough else [])
 
     named = [name for name in called(varied, _POINT_WORDS) if name in numeric]
     results = called(free, _COUNT_WORDS | ITERATION_WORDS)
@@ -132,10 +134,10 @@ def _pick(cells: pd.DataFrame, labels: list[str], x: str | None, y: str | None) 
     benchmarks = [n for n in labels if not named and _mostly(cells[n], _BENCHMARK_NAME.match)]
     taken = counts if costs or len(counts) == 1 else []
     left = [name for name in numeric + labels if name not in taken] or numeric
-    signs = (measured, varied, repeated, settings, benchmarks, bare, numeric)
-    points = [x] if x else _narrowed(left, *signs)
+    signs = (measured, varied, repeated + benchmarks, settings, repeated, benchmarks, bare, numeric)
+    points = [x] if x else narrowed(left, *signs, called(labels, {"name", "command"}))
     if not (x or taken) and len(counts) == 2 and points[0] not in labels + repeated:
-        points = _narrowed(counts, no_rates, varied, named)[:1]  # or else from left to right
+        points = narrowed(counts, no_rates, varied, named)[:1]  # or else from left to right
 
     pairs = [(point, count) for point in points for count in counts if point != count]
     if len(pairs) == 1:
@@ -150,20 +152,9 @@ def _pick(cells: pd.DataFrame, labels: list[str], x: str | None, y: str | None) 
     raise InputError(f"more than one reading makes sense. Choose {', and '.join(asks)}.")
 
 
-def _narrowed(names: list[str], *preferences: list[str]) -> list[str]:
-    """Applies each preference in turn, unless it would leave nothing."""
-    for preferred in preferences:
-        names = [name for name in names if name in preferred] or names
-    return names
-
-
-def _matches(cells: pd.DataFrame, wanted: str) -> list[str]:
+def _find(cells: pd.DataFrame, wanted: str, flag: str, otherwise: list[str] | None = None) -> str:
     spellings = (" ".join(wanted.split()).casefold(), f"column {wanted}")
-    return [name for name in cells.columns if name.casefold() in spellings]
-
-
-def _find(cells: pd.DataFrame, wanted: str, flag: str) -> str:
-    if names := _matches(cells, wanted):
+    if names := [name for name in cells.columns if name.casefold() in spellings] or otherwise:
         return names[0]
     raise InputError(f"{flag} {wanted!r} is not a column. Choose from {_listed(cells.columns)}.")
 
@@ -180,18 +171,15 @@ def _mostly(cells: pd.Series[str], test: Callable[[str], object] = is_quantity) 
 
 def _has_points(cells: pd.Series[str]) -> bool:
     """Whether these are labels that differ in their numbers."""
-    texts = filterfalse(_TIME_OF_DAY.search, _sampled(cells).unique())
-    labels = [each for each in texts if any(map(str.isalpha, each))]
-    return len(labels) > len({case_of(each).family for each in labels}) and not _mostly(cells)
+    labels = {s for s in _sampled(cells) if any(map(str.isalpha, s)) and not _TIME_OF_DAY.search(s)}
+    return len(labels) > len({c.family for c in cases_of(labels).values()}) and not _mostly(cells)
 
 
 def _repeating(cells: pd.DataFrame, labels: list[str], x: str) -> str | None:
     """The column of labels that mostly repeats this column's numbers, if any does."""
     points = _sampled(cells[x])
-    for name in labels if points.nunique() > 1 else ():
-        if 2 * sum(map(holds, cells.loc[points.index, name], points)) > len(points):
-            return name
-    return None
+    held = {name: sum(map(holds, cells.loc[points.index, name], points)) for name in labels}
+    return next((n for n in labels if 2 * held[n] > len(points) and points.nunique() > 1), None)
 
 
 def _numbers_the_rows(cells: pd.Series[str]) -> bool:

@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import Counter
 from dataclasses import dataclass
-from typing import Iterable, Mapping, NamedTuple, Sequence
+from typing import Container, Iterable, Mapping
+
+import pandas as pd
 
 from cyclecheck.errors import InputError
-from cyclecheck.numbers import floats, is_number, is_quantity, split_unit
+from cyclecheck.numbers import UNITS, floats, is_number, is_quantity, split_unit
+from cyclecheck.scaling.wording import format_some
 
 FEWEST_POINTS = 3
-_FIGURE = r"\d+(?:\.\d+)?(?:[eE][-+]?\d+)?(?:[kKMG]\b)?"
-_ARGUMENT = re.compile(rf"(?:(?<![\w.])([A-Za-z_]\w*)[:=])?({_FIGURE})")
-_MULTIPLES = {"k": (1e3, 2**10), "K": (1e3, 2**10), "M": (1e6, 2**20), "G": (1e9, 2**30)}
-_WORDS = re.compile(rf"({_FIGURE}|[^\W\d_]+)")
+_END = r"(?=x\d|[\W_]|$)"
+_PLAIN = rf"\d+(?:\.\d+)?(?:(?:[eE][-+]?|\^|\*\*)\d+)?(?:[kKmMgG]i?{_END})?"
+_GROUPED = rf"(?:[1-9]\d{{0,2}}(?:[_,.']\d{{3}})*[_,.'](?=\d{{3}}(?!\d)))?{_PLAIN}"
+_UNIT = rf"(?:(?: (?=\w\w))?(?i:{'|'.join(UNITS)}){_END})?"
+_SHORTHAND = re.compile(r"(\d{1,3})(?:\^|\*\*)(\d\d?)|(\d*\.?\d+)([kmg])(i?)")
+# What stands before a number that is part of a name, or is a setting of Google Benchmark's.
+_INCIDENTAL = re.compile(r"(?:[\w<>](?<!\dx)|/(?:iterations|repeats|min_\w+):)$")
+_NO_SWEEP = "no benchmark has a number with three values. Sweep one, or name it with --x."
 _LAST_STAR = re.compile(r"(?<=[^\W_]|>)(?:\[\*\]|\(\*\)|[/ _-]\*)$")
 
 
@@ -25,88 +33,151 @@ class Case:
     label: str
     family: str
     arguments: Mapping[str, str]
+    incidental: set[str]  # the arguments that are least likely to be the point
+    words: list[str]
 
 
-class Place(NamedTuple):
-    series: str
-    parameter: str
-    point: str
+def cases_of(labels: Iterable[str]) -> dict[str, Case]:
+    """`64_128` is two numbers, unless its like include `1_024` or `512`, which can only be one."""
+    plain = [_case(label, _PLAIN) for label in set(labels)]
+    pairs = [(c, _case(c.label, _GROUPED) if re.search("[_,.']", c.label) else c) for c in plain]
+    signs = Counter(family for _, family in {(apart.family, one.family) for apart, one in pairs})
+    signs.update(one.family for _, one in pairs if re.search(r"\d[_,.']0\d\d(?!\d)", one.label))
+    return {one.label: one if signs[one.family] > 1 else apart for apart, one in pairs}
 
 
-def case_of(label: str, given: Mapping[str, str] | None = None) -> Case:
-    """Each number is an argument: `n` in `sort/n:100`, and `arg1` in `sort/100`."""
-    arguments: dict[str, str] = {}
-    for position, (name, value) in enumerate(_ARGUMENT.findall(label), start=1):
-        arguments[name if name and name not in arguments else f"arg{position}"] = value
-    return Case(label, _ARGUMENT.sub(r"\1*", label), {**arguments, **(given or {})})
+def readings(text: str) -> set[float]:
+    """Every number that the text may stand for."""
+    figures = {split_unit(_in_full(text, kilo))[0] for kilo in (1000, 1024)}
+    return {floats([each], mark)[0] for each in figures for mark in ".," if is_number(each, mark)}
 
 
 def holds(label: str, point: str) -> bool:
     """Whether one of the label's numbers is the point, however each is spelled."""
-    figure = split_unit(point)[0]
-    readings = {floats([figure], mark)[0] for mark in ".," if is_number(figure, mark)}
-    return any(
-        float(value.rstrip("kKMG")) * multiple in readings
-        for _, value in _ARGUMENT.findall(label)
-        for multiple in _MULTIPLES.get(value[-1], [1])
-    )
+    figures = re.findall(_PLAIN, label) + re.findall(_GROUPED, label)
+    return any(readings(figure) & readings(point) for figure in figures)
 
 
-def place(cases: Iterable[Case], x: str | None) -> dict[Case, Place]:
-    """Of each case that is part of a sweep: one argument is its point, and the rest its series."""
+def place(
+    cases: Iterable[Case], x: str | None, notes: list[str], refusals: list[str]
+) -> pd.DataFrame:
+    """The series, the parameter and the point of each case that is part of a sweep."""
     families: dict[tuple[str, ...], list[Case]] = {}
     for case in cases:
         families.setdefault((case.family, *sorted(case.arguments)), []).append(case)
 
-    sweeps: dict[tuple[str, object], list[Case]] = {}
-    seen: Counter[object] = Counter()
-    for kind, family in families.items():
+    rows = []
+    passed_over: list[Case] = []
+    for kind, family in enumerate(families.values()):
         values = {name: [case.arguments[name] for case in family] for name in family[0].arguments}
-        if parameter := _swept(values, x, family[0].label):
-            others = [name for name in values if not _follows(values[name], values[parameter])]
-            for case in family:
-                series = kind, *(case.arguments[name] for name in others if name != parameter)
-                # Two cases with equal arguments, such as two commands, are never samples of one.
-                at = series, case.arguments[parameter]
-                seen[at] += 1
-                sweeps.setdefault((parameter, (series, seen[at])), []).append(case)
+        try:
+            parameter = _swept(values, x, family[0])
+        except InputError as error:
+            refusals.append(str(error))
+            continue
+        if not parameter:
+            passed_over += family
+            continue
+        points = _points(values.pop(parameter), family, parameter, notes)
+        others = [name for name in values if _divides(name, values[name], points, notes)]
+        for case, point in zip(family, points):
+            rows.append((case, repr([kind, *map(case.arguments.get, others)]), parameter, point))
+    if not rows:
+        if x and (known := sorted({name for case in passed_over for name in case.arguments})):
+            raise InputError(f"--x {x!r} is not swept. The arguments are {format_some(known)}.")
+        raise InputError(refusals[0] if refusals else _NO_SWEEP)
+    if passed_over:
+        notes.append(f"not sweeps, so passed over: {format_some([c.label for c in passed_over])}")
 
-    return {
-        case: Place(name, re.sub(r"^arg\d+$", "n", parameter), case.arguments[parameter])
-        for name, ((parameter, _), members) in zip(_names(sweeps.values()), sweeps.items())
-        for case in members
-    }
+    places = pd.DataFrame(rows, None, ["case", "series", "parameter", "point"], dtype=object)
+    places["parameter"] = places["parameter"].str.replace(r"^arg\d+$", "n", regex=True)
+    # Two cases with equal arguments, such as two commands, are never samples of one sweep.
+    copy = places.groupby(["series", "point"]).cumcount()
+    sweep = places.groupby(["series", copy], sort=False).ngroup()
+    names = _shortest(places["case"].groupby(sweep).agg(_starred))
+    return places.assign(series=sweep.map(names)).set_index("case")
 
 
-def _swept(values: Mapping[str, list[str]], x: str | None, label: str) -> str | None:
-    numbers = {name: list(filter(is_quantity, dict.fromkeys(v))) for name, v in values.items()}
+def narrowed(names: list[str], *preferences: Container[str]) -> list[str]:
+    """Applies each preference in turn, unless it would leave nothing."""
+    for preferred in preferences:
+        names = [name for name in names if name in preferred] or names
+    return names
+
+
+def _case(label: str, figure: str) -> Case:
+    """Each number is an argument: `n` in `sort/n:100`, and `arg1` in `sort/100` or `md5/100`."""
+    pattern = re.compile(rf"(?:(?<![\w.])([A-Za-z_]\w*)[:=])?({figure}{_UNIT})")
+    found = {m: bool(_INCIDENTAL.search(label, 0, m.start(2))) for m in pattern.finditer(label)}
+    named: dict[str, re.Match[str]] = {}
+    for position, match in enumerate(sorted(found, key=found.__getitem__), start=1):
+        named[match[1] if match[1] and match[1] not in named else f"arg{position}"] = match
+    arguments = {name: match[2] for name, match in named.items()}
+    incidental = {name for name, match in named.items() if found[match]}
+    words = re.split(rf"({figure}|[^\W\d_]+)", label)
+    return Case(label, pattern.sub(r"\1*", label), arguments, incidental, words)
+
+
+def _in_full(text: str, kilo: int = 1024) -> str:
+    """`2^10` and `1k` as a cell would have them."""
+    if not (match := _SHORTHAND.fullmatch(text.lower())):
+        return text
+    base, power, figure, prefix, binary = match.groups()
+    if base:
+        return str(int(base) ** int(power))
+    return f"{float(figure) * (1024 if binary else kilo) ** ' kmg'.index(prefix):.15g}"
+
+
+def _swept(values: Mapping[str, list[str]], x: str | None, first: Case) -> str | None:
+    numbers = {k: [s for s in dict.fromkeys(values[k]) if is_quantity(_in_full(s))] for k in values}
     varying = [name for name in values if len(numbers[name]) > 1]
     if x:
         return next((name for name in varying if name.casefold() == x.casefold()), None)
-    varying = [name for name in varying if all(map(is_quantity, values[name]))]
-    swept = [name for name in varying if len(numbers[name]) >= FEWEST_POINTS] or varying
+    likely = values.keys() - first.incidental
+    enough = {name for name in varying if len(numbers[name]) >= FEWEST_POINTS}
+    varying = [k for k in varying if k in likely | enough and set(values[k]) == set(numbers[k])]
+    swept = narrowed(varying, enough, likely)
     if len({tuple(values[name]) for name in swept}) > 1:  # `128x128` is one reading
         choices = ", ".join(f"{name!r} ({', '.join(numbers[name][:3])})" for name in swept)
-        raise InputError(f"several numbers vary, as in {label!r}. Choose --x from {choices}.")
+        raise InputError(f"several numbers vary, as in {first.label!r}. Choose --x from {choices}.")
+    for name in set(swept) - likely if first.label.endswith("]") else ():
+        if max(max(readings(each)) for each in numbers[name]) <= len(numbers[name]):
+            raise InputError(
+                f"{first.label!r} has only its position for a number, as pytest gives a list or an "
+                f"object. Parametrize by the size, or pass --x {name} if that is the point."
+            )
     return next(iter(swept), None)
 
 
-def _follows(values: Sequence[str], points: Sequence[str]) -> bool:
-    """Whether these are numbers with one value for each point, as a second side of a matrix is."""
-    paired = len(set(zip(values, points))) == len(set(values)) == len(set(points))
-    return paired and all(is_number(value.rstrip("kKMG")) for value in values)
+def _points(written: list[str], family: list[Case], name: str, notes: list[str]) -> list[str]:
+    """`1k` is 1,024 among powers of two, and otherwise 1,000."""
+    binary = all(math.frexp(n)[0] == 0.5 for text in written for n in readings(_in_full(text)))
+    points = [_in_full(text, 1024 if binary else 1000) for text in written]
+    for case, text, point in zip(family, written, points):
+        if name in case.incidental or text != point or "_" in text:
+            notes.append(f"took {point} for the point of {case.label!r}, and so on")
+            break
+    return points
 
 
-def _names(sweeps: Iterable[list[Case]]) -> list[str]:
-    """Labels with a star for what varies. `sort/*` is just `sort`, if no other sweep is."""
-    names = []
-    for cases in sweeps:
-        words = zip(*(_WORDS.split(case.label) for case in cases))
-        names.append(re.sub(r"\*+", "*", "".join(w[0] if len(set(w)) == 1 else "*" for w in words)))
-    stems = Counter(_LAST_STAR.sub("", name) for name in names)
-    seen: Counter[str] = Counter()
-    for index, name in enumerate(names):
-        seen[name] += 1
-        stem = _LAST_STAR.sub("", name)
-        names[index] = stem if stems[stem] == 1 else name + f" #{seen[name]}" * (seen[name] > 1)
-    return names
+def _divides(name: str, values: list[str], points: list[str], notes: list[str]) -> bool:
+    """Not an argument with one value at each point, unless some value has a sweep of its own."""
+    sweeps = Counter(value for value, _ in set(zip(values, points)))
+    if sum(sweeps.values()) > len(set(points)) or max(sweeps.values()) >= FEWEST_POINTS:
+        return True
+    if len(sweeps) > 1 and values != points and not all(map(holds, values, points)):
+        notes.append(f"judged as one sweep, although {name!r} changes with the point")
+    return False
+
+
+def _starred(cases: Iterable[Case]) -> str:
+    """Their label, with a star for what varies."""
+    words = zip(*(case.words for case in cases))
+    return re.sub(r"\*+", "*", "".join(w[0] if len(set(w)) == 1 else "*" for w in words))
+
+
+def _shortest(names: pd.Series[str]) -> pd.Series[str]:
+    """`sort/*` is just `sort`, if no other sweep is. A second of one name is numbered."""
+    stems, copy = names.str.replace(_LAST_STAR, "", regex=True), names.groupby(names).cumcount()
+    numbered = names + copy.map(lambda n: f" #{n + 1}" if n else "")
+    return numbered.where(stems.duplicated(keep=False), stems)

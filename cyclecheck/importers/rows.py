@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from dataclasses import replace
 from typing import Any, Sequence
 
 import pandas as pd
@@ -11,7 +12,7 @@ import pandas as pd
 from cyclecheck.errors import InputError
 from cyclecheck.importers import columns, sweeps
 from cyclecheck.importers.columns import Columns
-from cyclecheck.importers.labels import case_of, place
+from cyclecheck.importers.labels import cases_of, place
 from cyclecheck.importers.sweeps import LABELS_POINT, ImportedSweep, Reading
 from cyclecheck.importers.table import Table
 from cyclecheck.numbers import is_number
@@ -22,10 +23,10 @@ _OUR_LABELS = ("series", "counter", "parameter", "unit", "device")
 _FORMULA_GUARD = re.compile(r"\A'(?=[-=+@])")
 _CRITERION_TOTALS = ("sample_measured_value", "sample_time_nanos")
 _STATISTIC = re.compile(
-    r"((grand |sub)?totals?|sum|mean|median|average|avg|min|max|std|stdev|stddev|cv):?",
-    re.IGNORECASE,
+    r"(?i)((grand |sub)?totals?|sum|mean|median|average|avg|min|max|st?d|stdd?ev|cv):?"
 )
-_AGGREGATE = re.compile(r"(.+)_(mean|median|stddev|cv|min|max|BigO|RMS)")  # Google Benchmark's
+# Google Benchmark's own, and any that a user adds after a benchmark with an argument.
+_AGGREGATE = re.compile(r"(.+)_(?:mean|median|stddev|cv|min|max|BigO|RMS)|(.*\d.*)_[A-Za-z]\w*")
 
 
 def read_table(
@@ -36,27 +37,31 @@ def read_table(
     if {column.casefold() for column in cells.columns} >= _OUR_COLUMNS:
         return _read_ours(table, x, y, by, decimal)
     if table.of_cases:
+        if by:
+            raise InputError("--by is for a table. JSON is divided into series by its benchmarks.")
         benchmark, count = cells.columns
         chosen, decimal = Columns(benchmark, count, label=benchmark, argument=x), "."
     else:
         cells = _without_summaries(cells, notes)
         chosen = columns.choose_columns(cells, x, y, by)
-    x, y, by, label, _, guesses = chosen
+    x, y, by, label, argument, guesses = chosen
     for column in by:
         cells[column] = _tidied(cells[column], notes)
-    parameters: dict[str, str] = {}
+    refusals: list[str] = []
     if label:
         cases = cells[label] if table.of_cases else _cases(cells, label, x)
-        cells, parameters = _placed(cells, cases, label, chosen, notes)
-        by = (label, *by) if len(parameters) > 1 or x == label else by
-        x = LABELS_POINT if x == label else x
+        x, argument = (LABELS_POINT, argument) if x == label else (x, x)
+        places = place(cases.unique(), argument, notes, refusals)
+        cells = cells.assign(**{label: cases.map(places["series"]), x: cases.map(places["point"])})
+        cells, parameters = cells.dropna(), dict(zip(places["series"], places["parameter"]))
+        by = (label, *by) if len(parameters) > 1 or x == LABELS_POINT else by
 
     samples, left_out = sweeps.read_samples(cells, x, y, decimal, table.delimiter)
     if divisor := _divide_totals(samples, cells, x, y, by):
         notes.append(f"divided {y!r} by {divisor!r}, as each row totals that many runs")
         cells = cells.drop(columns=divisor)
     notes += columns.pooling_notes(cells, x, y, by, asked) + left_out
-    series, refusals = [], []
+    series = []
     for labels, rows in sweeps.groups(samples, cells, by):
         parameter = parameters[labels[0]] if x == LABELS_POINT else x
         sweep = ImportedSweep(_name(by, labels) or name, parameter, y, rows)
@@ -66,7 +71,7 @@ def read_table(
             refusals.append(f"{sweep.name!r}: {error}" if by else str(error))
     if not series:
         raise InputError(refusals[0])
-    return Reading(tuple(series), (*guesses, *notes), tuple(refusals))
+    return Reading(tuple(series), (*guesses, *dict.fromkeys(notes)), tuple(refusals))
 
 
 def _read_ours(
@@ -105,14 +110,17 @@ def _without_summaries(cells: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
 
     for name in [name for name in cells.columns if not all(map(is_number, cells[name].head(1000)))]:
         labels = set(cells[name].unique())
-        words = set(filter(_STATISTIC.fullmatch, labels))
+        words = {label for label in labels if label[:1].isalpha()}
         numbered = len(labels - words) > 1 and all(map(is_number, labels - words - {""}))
-        summaries = words if numbered else set()  # `mean` in place of a repeat's number
+        # Where `mean` stands in place of a repeat's number, no other word is a repeat either.
+        summaries = words if numbered and any(map(_STATISTIC.fullmatch, words)) else set()
         for match in filter(None, map(_AGGREGATE.fullmatch, labels)):
             # `reduce_mean` is a benchmark, unless there is a `reduce_stddev` to show otherwise.
-            repeats = match[1] in labels and match[1][-1].isdigit()
-            if repeats or {f"{match[1]}_stddev", f"{match[1]}_BigO"} & labels:
+            stem, is_usual = match[1] or match[2], bool(match[1])
+            repeats = f"{stem}_BigO" in labels or (stem in labels and stem[-1].isdigit())
+            if f"{stem}_stddev" in labels or (is_usual and repeats):
                 summaries.add(match[0])
+        summaries -= {label for label in summaries if f"{label}_stddev" in labels}
         medians = {s: s[: -len("_median")] for s in summaries if s.endswith("_median")}
         if alone := {median: stem for median, stem in medians.items() if stem not in labels}:
             cells[name] = cells[name].map(alone).fillna(cells[name])
@@ -139,28 +147,12 @@ def _cases(cells: pd.DataFrame, label: str, x: str) -> pd.Series[Any]:
     """The benchmark of each row. A point in a column of its own is one more of its arguments."""
     keys = list(dict.fromkeys([label, x]))
     distinct = cells.drop_duplicates(keys)[keys].to_numpy()
-    cases = [case_of(text, dict(zip([x], point))) for text, *point in distinct]
+    found = cases_of(distinct[:, 0])
+    cases = [
+        replace(found[s], arguments={**found[s].arguments, **dict(zip([x], n))})
+        for s, *n in distinct
+    ]
     return cells.groupby(keys, sort=False).ngroup().map(pd.Series(cases))
-
-
-def _placed(
-    cells: pd.DataFrame, cases: pd.Series[Any], label: str, chosen: Columns, notes: list[str]
-) -> tuple[pd.DataFrame, dict[str, str]]:
-    """The rows with their series in place of their label, and the parameter of each series."""
-    x = chosen.argument if chosen.x == label else chosen.x
-    distinct = cases.unique()
-    places = place(distinct, x)
-    if not places:
-        arguments = format_some(sorted({name for case in distinct for name in case.arguments}))
-        if x and arguments:
-            raise InputError(f"--x {x!r} is not swept. The arguments are {arguments}.")
-        raise InputError("no benchmark has a number that varies. Sweep one, or name it with --x.")
-    if others := [case.label for case in distinct if case not in places]:
-        notes.append(f"not sweeps, so passed over: {format_some(others)}")
-    cells = cells.assign(**{label: cases.map({case: at.series for case, at in places.items()})})
-    if chosen.x == label:
-        cells[LABELS_POINT] = cases.map({case: at.point for case, at in places.items()})
-    return cells.dropna(), {at.series: at.parameter for at in places.values()}
 
 
 def _divide_totals(

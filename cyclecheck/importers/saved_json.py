@@ -4,39 +4,34 @@ from __future__ import annotations
 
 import json
 import re
-from typing import Any, Dict, Iterator, List, NamedTuple, Optional
+from dataclasses import replace
+from typing import Any, Dict, Iterator, List, Optional, Tuple
 
 import pandas as pd
 from msgspec import Struct, ValidationError, convert
 
 from cyclecheck.config.values import bounded, too_deep
 from cyclecheck.errors import InputError
-from cyclecheck.importers.labels import Case, case_of
+from cyclecheck.importers.labels import Case, cases_of, readings
 from cyclecheck.importers.table import Table
-from cyclecheck.numbers import is_number, is_rate
+from cyclecheck.numbers import is_rate
 
 Fields = Dict[str, Any]
+Counts = Iterator[Tuple[Case, List[str]]]  # of each benchmark, with their units
 
 _START = re.compile(r'\s*(?:\{\s*["}]|\[\s*(?:[{\[]|\]\s*\Z))')
 _CURE = "Run the benchmarks again."
 _IN_SECONDS = re.compile(r"data|times|mean|median|min|max|q1|q3|iqr|stddev|total|user|system")
 
 
-class _Benchmark(NamedTuple):
-    case: Case
-    counts: list[str]  # each with its unit
-    note: str
+class _Timed(Struct):
+    """A test of pytest-benchmark's, which has `stats`, or a command of hyperfine's."""
 
-
-class _PytestBenchmark(Struct):
-    stats: Fields
     name: str = ""
     fullname: str = ""
     params: Optional[Fields] = None  # noqa: UP045 (msgspec evaluates it, on Python 3.8 too)
-
-
-class _Hyperfine(Struct):
-    command: str
+    stats: Fields = {}
+    command: str = ""
     parameters: Fields = {}
     exit_codes: List[Any] = []  # noqa: UP006
 
@@ -58,9 +53,11 @@ def json_table(text: str, y: str | None) -> Table | None:
         return None
     if y and (y == "ops" or is_rate(y)):
         raise InputError(f"--y {y!r} is a rate, and a rate is not a cost. Choose a time.")
+    notes: list[str] = []
     try:
         # As floats, whole numbers of any length are read quickly.
-        benchmarks = _benchmarks(bounded("the JSON", json.loads(text, parse_int=float)), y)
+        benchmarks = _benchmarks(bounded("the JSON", json.loads(text, parse_int=float)), y, notes)
+        rows = [(case, count) for case, counts in benchmarks for count in counts]
     except RecursionError:
         raise too_deep("the JSON") from None
     except json.JSONDecodeError as error:
@@ -68,77 +65,66 @@ def json_table(text: str, y: str | None) -> Table | None:
         raise InputError(f"not valid JSON at {where}: {error.msg}. {_CURE}") from None
     except ValidationError as error:
         raise InputError(f"a benchmark is damaged: {error}. {_CURE}") from None
-    rows = [(each.case, count) for each in benchmarks for count in each.counts]
     index = pd.RangeIndex(1, len(rows) + 1, name="sample")
     cells = pd.DataFrame(rows, index, ["benchmark", y or "time"], dtype=object)
-    notes = dict.fromkeys(each.note for each in benchmarks if each.note)
     return Table(cells, notes=tuple(notes), of_cases=True)
 
 
-def _benchmarks(document: Any, y: str | None) -> list[_Benchmark]:
+def _benchmarks(document: Any, y: str | None, notes: list[str]) -> Counts:
     for key, sign, read in (
-        ("benchmarks", "stats", _of_pytest_benchmark),
+        ("benchmarks", "stats", _of_timed),
         ("benchmarks", "iterations", _of_google_benchmark),
-        ("results", "command", _of_hyperfine),
+        ("results", "command", _of_timed),
     ):
         entries = document.get(key) if isinstance(document, dict) else None
         if entries == []:
             raise InputError(f"its list of {key!r} is empty. Run some benchmarks.")
         if isinstance(entries, list) and any(isinstance(e, dict) and sign in e for e in entries):
-            return list(read(entries, y))
+            return read(entries, y, notes)
     raise InputError(
         "this is JSON, but not as pytest-benchmark, Google Benchmark or hyperfine save it. "
         "Save the measurements as CSV."
     )
 
 
-def _of_pytest_benchmark(entries: list[Fields], y: str | None) -> Iterator[_Benchmark]:
-    for test in convert(entries, List[_PytestBenchmark]):
-        name = test.fullname or test.name
-        function, _, test_id = name.partition("[")
-        case = Case(name, function, _as_text(test.params or {}))
-        if not any(map(is_number, case.arguments.values())):  # the test's id may still have one
-            by_id = case_of(test_id)
-            case = Case(name, f"{function}[{by_id.family}", by_id.arguments)
-        yield _timed(case, test.stats, y, repeats="data")
+def _of_timed(entries: list[Fields], y: str | None, notes: list[str]) -> Counts:
+    """Both tools give seconds for one call: of each repeat if they saved it, and in summary."""
+    runs = convert(entries, List[_Timed])
+    labels = [run.command or run.fullname or run.name for run in runs]
+    if not all(labels):
+        raise InputError(f"benchmark {labels.index('') + 1} has no name or command. {_CURE}")
+    for case, run, entry in zip(map(cases_of(labels).__getitem__, labels), runs, entries):
+        given = run.params or run.parameters
+        given = {k: f"{v:.15g}" if isinstance(v, float) else str(v) for k, v in given.items()}
+        if any(map(readings, given.values())):  # a test's id then adds nothing, but a command may
+            case = replace(case, family="" if run.stats else case.family, arguments=given)
+        if any(code != 0 for code in run.exit_codes):
+            notes.append(f"{run.command!r} failed in some runs")
+        fields, repeats = (run.stats, "data") if run.stats else (entry, "times")
+        name = y or next(filter(fields.get, (repeats, "median")), "mean")
+        if name not in (y, repeats):
+            notes.append(f"judged {name!r}, as no repeats were saved")
+        counts = _counts(fields, name, "s" if _IN_SECONDS.fullmatch(name) else "", case.label)
+        test = case.label.partition("[")[0] if run.stats else ""  # two tests are never one sweep
+        yield replace(case, family=test + case.family), counts
 
 
-def _of_hyperfine(entries: list[Fields], y: str | None) -> Iterator[_Benchmark]:
-    for run, fields in zip(convert(entries, List[_Hyperfine]), entries):
-        case = case_of(run.command)
-        case = Case(run.command, case.family, _as_text(run.parameters) or case.arguments)
-        timed = _timed(case, fields, y, repeats="times")
-        failed = any(code != 0 for code in run.exit_codes)
-        yield timed._replace(note=f"{run.command!r} failed in some runs") if failed else timed
-
-
-def _of_google_benchmark(entries: list[Fields], y: str | None) -> Iterator[_Benchmark]:
-    y = y or "real_time"
-    benchmarks: dict[tuple[str, float], _Benchmark] = {}
-    for run, fields in zip(convert(entries, List[_GoogleBenchmark]), entries):
+def _of_google_benchmark(entries: list[Fields], y: str | None, notes: list[str]) -> Counts:
+    runs, y = convert(entries, List[_GoogleBenchmark]), y or "real_time"
+    cases = cases_of(run.run_name or run.name for run in runs)
+    seen: dict[tuple[str, float], Case] = {}  # two benchmarks may have one name
+    for run, fields in zip(runs, entries):
         name = run.run_name or run.name
         key, note = (name, run.family_index), f"judged {y!r}"
         if run.run_type == "aggregate":  # these come after the repeats, if those were saved
-            if key in benchmarks or run.aggregate_name != "median":
+            if key in seen or run.aggregate_name != "median":
                 continue
             note += " by its median, as no repeats were saved"
-        family, *words = name.split("/")
-        named = enumerate((word.rpartition(":") for word in words), start=1)
-        arguments = {called or f"arg{n}": value for n, (called, _, value) in named}
+        failed = run.error_occurred or run.skipped
+        notes.append(f"left out {name!r}, which failed or was skipped" if failed else note)
         unit = run.time_unit if y.endswith("_time") else ""
-        if failed := run.error_occurred or run.skipped:
-            note = f"left out {name!r}, which failed or was skipped"
-        benchmark = benchmarks.setdefault(key, _Benchmark(Case(name, family, arguments), [], note))
-        benchmark.counts.extend(["N/A"] if failed else _counts(fields, y, unit, name))
-    return iter(benchmarks.values())
-
-
-def _timed(case: Case, fields: Fields, y: str | None, repeats: str) -> _Benchmark:
-    """Both tools give seconds for one call: of each repeat if they saved it, and in summary."""
-    name = y or next(filter(fields.get, (repeats, "median")), "mean")
-    note = "" if name in (y, repeats) else f"judged {name!r}, as no repeats were saved"
-    unit = "s" if _IN_SECONDS.fullmatch(name) else ""
-    return _Benchmark(case, _counts(fields, name, unit, case.label), note)
+        case = seen.setdefault(key, replace(cases[name]))
+        yield case, ["N/A"] if failed else _counts(fields, y, unit, name)
 
 
 def _counts(fields: Fields, name: str, unit: str, label: str) -> list[str]:
@@ -149,7 +135,3 @@ def _counts(fields: Fields, name: str, unit: str, label: str) -> list[str]:
     if not all(isinstance(count, float) for count in counts):
         raise InputError(f"{label!r} has {json.dumps(fields[name]):.60} for {name!r}. {_CURE}")
     return [f"{count} {unit}".strip() for count in counts]
-
-
-def _as_text(arguments: Fields) -> dict[str, str]:
-    return {k: f"{v:.15g}" if isinstance(v, float) else str(v) for k, v in arguments.items()}

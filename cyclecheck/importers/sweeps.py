@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Sequence
@@ -48,17 +47,16 @@ def read_samples(
         raise InputError(f"no row has a number in both {x!r} and {y!r}. Check --x and --y.")
 
     samples = pd.DataFrame(index=cells.index[complete])
-    columns, shown = {}, []
+    columns, shown = {}, [decimal] if decimal else []
     for role, name in (("x", x), ("count", y)):
         figures = cells.loc[complete, name]
-        if any(map(str.isalpha, {cell[-1] for cell in figures.tolist()})):
-            parts = pd.DataFrame(
-                map(numbers.split_unit, figures.tolist()), figures.index, dtype=object
-            )
+        texts, own_mark = figures.tolist(), name == LABELS_POINT  # a label need not have the file's
+        if any(map(str.isalpha, {text[-1] for text in texts})):
+            parts = pd.DataFrame(map(numbers.split_unit, texts), figures.index, dtype=object)
             figures, samples[f"{role} unit"] = parts[0].rename(name), parts[1]
-        given = "." if name == LABELS_POINT else decimal  # whatever the file's mark is
+        given = None if own_mark else decimal
         marks = numbers.possible_marks(figures.unique().tolist(), given, partial(_located, figures))
-        shown += marks if len(marks) == 1 and not given else []
+        shown += marks if len(marks) == 1 and not own_mark else []
         columns[role] = figures, marks
     for role, (figures, marks) in columns.items():
         # One program wrote the file, so a column that shows its mark speaks for one that does not.
@@ -69,8 +67,7 @@ def read_samples(
 
     # A series whose every count is missing must still come up, to be refused by name.
     samples = samples.reindex(cells.index[has_point])
-    left_out = cells.index[~complete]
-    if left_out.empty:
+    if (left_out := cells.index[~complete]).empty:
         return samples, []
     examples = format_some([_described(cells[[x, y]], line) for line in left_out[: EXAMPLES + 1]])
     return samples, [f"left out {len(left_out)} of {len(cells)} rows, with no number: {examples}"]
@@ -80,14 +77,9 @@ def groups(
     samples: pd.DataFrame, cells: pd.DataFrame, by: Sequence[str]
 ) -> list[tuple[list[str], pd.DataFrame]]:
     """The labels and the samples of each series."""
-    if not by:
-        return [([], samples.dropna())]
-    labels = cells.loc[samples.index, list(by)]
-    series = labels.groupby(list(by), sort=False).ngroup().to_numpy()
-    return [
-        (labels.loc[rows.index[0]].tolist(), rows.dropna())
-        for _, rows in samples.groupby(series, sort=False)
-    ]
+    series = cells.groupby(list(by), sort=False).ngroup() if by else pd.Series(0, cells.index)
+    parts = (rows for _, rows in samples.groupby(series))
+    return [(cells.loc[rows.index[0], list(by)].tolist(), rows.dropna()) for rows in parts]
 
 
 def in_one_unit(sweep: ImportedSweep, cells: pd.DataFrame, x: str, y: str) -> ImportedSweep:
@@ -101,10 +93,9 @@ def in_one_unit(sweep: ImportedSweep, cells: pd.DataFrame, x: str, y: str) -> Im
         if written is not None and len(written):
             samples[role] *= written.map(_factors(written.drop_duplicates(), name))
             units[role] = written.iloc[0]
-    unusable = samples.index[(samples.abs().max(axis=1) == math.inf) | (samples["count"] <= 0)]
-    if len(unusable):
+    if len(bad := samples.index[samples.abs().eq(np.inf).any(axis=1) | (samples["count"] <= 0)]):
         raise InputError(
-            f"{_described(cells[[x, y]], unusable[0])} cannot be judged: a count is finite and "
+            f"{_described(cells[[x, y]], bad[0])} cannot be judged: a count is finite and "
             "above zero. Correct it, or write N/A to leave the row out."
         )
     parameter = f"{sweep.parameter} ({units['x']})" if units.get("x") else sweep.parameter

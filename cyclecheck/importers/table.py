@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from cyclecheck.errors import InputError
-from cyclecheck.numbers import is_number, is_quantity
+from cyclecheck.numbers import UNITS, is_number, is_quantity
 
 RowTest = Callable[[List[str]], bool]
 
@@ -23,10 +23,7 @@ _ATTEMPT = re.compile(r"(?!#)\D*\d")
 _DELIMITERS = "\t;|,"  # a tie goes to the first, since commas also turn up inside numbers
 _HEAD_LINES = 1000
 _NO_NAME = re.compile(r"\W*(?:n/?a|nan|null|none)?\W*", re.IGNORECASE)
-_UNIT_OR_FIGURE = re.compile(
-    r"[\[(].*[)\]]|[mnu\u00b5]?s(ec(ond)?s?)?|micros|millis|([kmg]i?)?b(ytes)?|[\d.,]+ ?\w\w?",
-    re.IGNORECASE,
-)
+_UNIT_OR_FIGURE = re.compile("|".join([r"[\[(].*[)\]]", r"[\d.,]+ ?\w\w?", *UNITS]), re.IGNORECASE)
 _POPART_LINE = re.compile(r"BPS:[ \t]*(\S+)[ \t]+Cycles:[ \t]*(\S*)", re.IGNORECASE)
 
 
@@ -51,10 +48,10 @@ def popart_log(text: str) -> Table | None:
         return None
     lines = enumerate(text.split("\n"), start=1)
     found = [(n, *pair) for n, line in lines for pair in _POPART_LINE.findall(line)]
-    if len({n for n, *_ in found}) < len(found):
+    cells = pd.DataFrame(found, columns=["line", "bps", "cycles"], dtype=object).set_index("line")
+    if cells.index.has_duplicates:
         raise InputError("two `BPS:` records share a line. Put each on a line of its own.")
-    cells = pd.DataFrame(found, columns=["line", "bps", "cycles"], dtype=object)
-    return Table(cells.set_index("line"))
+    return Table(cells)
 
 
 def find_table(text: str) -> Table:
@@ -81,8 +78,10 @@ def _rows(lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
     line = 1
     try:
         for row in reader:
-            if reader.line_num > line:
-                _require_closed_quotes(line, row, delimiter)
+            # A stray quote in a remark would take the rows below into that one cell, unnoticed.
+            swallowed = "".join(row).split("\n")[1:] if reader.line_num > line else ()
+            if swallowed and any(_has_two_numbers(each.split(delimiter)) for each in swallowed):
+                raise InputError(f"line {line} opens a quote that takes in other rows. Close it.")
             cells = list(map(sys.intern, map(str.strip, row)))  # interned, as most cells repeat
             if any(cells):
                 yield line, cells
@@ -126,18 +125,16 @@ def _header(
     header = unnamed = None
     most_names, only_comments = 2, True
     for line, row in rows:
-        is_comment = row[0].startswith("#")
+        is_first = only_comments  # or a comment itself
+        only_comments = only_comments and row[0].startswith("#")
         if is_measurement(row):
-            if header and not (only_comments and len(header[1]) < len(row)):
+            if header and not (is_first and len(header[1]) < len(row)):
                 return header
-            if only_comments and not is_comment:
-                unnamed = line - 1, [""] * len(row)
+            if is_first and not only_comments:
+                header, unnamed = None, (line - 1, [""] * len(row))
                 if all(map(is_quantity, filter(None, row))):
                     break  # with a label in it, it may yet be a title
-                header = None
-            only_comments = only_comments and is_comment
             continue
-        only_comments = only_comments and is_comment
         # A title has fewer cells than the header, or else comes before it.
         names = sum(not _NO_NAME.fullmatch(cell) for cell in row)
         below = names == most_names and header and line == header[0] + 1
@@ -156,13 +153,6 @@ def _fitted(line: int, row: list[str], width: int, delimiter: str) -> list[str]:
             f"{delimiter.join(row)[:80]!r}. Put quotes around a cell that holds {delimiter!r}."
         )
     return (row + [""] * width)[:width]
-
-
-def _require_closed_quotes(line: int, row: list[str], delimiter: str) -> None:
-    """A stray quote in a remark would take the rows below into that one cell, unnoticed."""
-    swallowed = "".join(row).split("\n")[1:]
-    if any(_has_two_numbers(each.split(delimiter)) for each in swallowed):
-        raise InputError(f"line {line} opens a quote that takes in the rows below. Close it.")
 
 
 def _names(header: list[str]) -> list[str]:

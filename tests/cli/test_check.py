@@ -163,6 +163,14 @@ def test_a_bad_series_is_named_and_the_others_are_judged(check):
     assert "1 of 2 series cannot be judged. 'idle': line 5" in err
 
 
+def test_so_is_a_benchmark_with_two_arguments(check):
+    rows = [f"grid/{n}/{k},{n * k}" for n in (1, 2, 4) for k in (1, 2, 4)]
+    status, out, err = check("\n".join(["name,time", "a/1,10", "a/2,20", "a/4,40", *rows]))
+    assert status == 2
+    assert out.startswith("pass: a is linear")
+    assert "1 of 2 series cannot be judged. several numbers vary, as in 'grid/1/1'" in err
+
+
 def test_a_label_is_shown_as_text_on_any_terminal(check, monkeypatch):
     terminal = io.TextIOWrapper(io.BytesIO(), encoding="ascii", write_through=True)
     monkeypatch.setattr(sys, "stdout", terminal)

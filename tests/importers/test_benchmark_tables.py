@@ -80,6 +80,65 @@ class TestLabels:
         assert points(only(read(table(comment, "gemm,{n},{line}"), x="2", y="3"))) == LINE
 
 
+def labelled(*labels):
+    return "\n".join(["name,time", *(f'"{label}",{n}' for n, label in enumerate(labels, start=1))])
+
+
+class TestNumbersInLabels:
+    @pytest.mark.parametrize(
+        ("written", "expected", "note"),
+        [
+            ("1_000 2_000 16_384", [1000, 2000, 16384], "1_000 for the point of 'f/1_000'"),
+            ("100 500 1_500", [100, 500, 1500], "1_500 for the point of 'f/1_500'"),
+            ("500 1,000 1,000,000", [500, 1000, 1e6], None),
+            ("500 1.000 1.000.000", [500, 1000, 1e6], None),
+            ("2^10 2^11 10**4", [1024, 2048, 1e4], "1024 for the point of 'f/2^10'"),
+            ("512 1k 4M", [512, 1024, 4 << 20], "1024 for the point of 'f/1k'"),
+            ("100 1k 2.5m", [100, 1000, 2.5e6], "1000 for the point of 'f/1k'"),
+            ("100 1Ki 3Ki", [100, 1024, 3072], "1024 for the point of 'f/1Ki'"),
+            ("16KB 256KB 1MB", [16, 256, 1000], None),
+            ("16KiB 256KiB 1MiB", [16, 256, 1024], None),
+            ("500us 1ms 2s", [500, 1000, 2e6], None),
+        ],
+    )
+    def test_are_read_whole(self, read, written, expected, note):
+        reading = read(labelled(*(f"f/{each}" for each in written.split())))
+        assert by_name(reading) == {"f": list(zip(expected, (1, 2, 3)))}
+        assert reading.notes[1:] == ((f"took {note}, and so on",) if note else ())
+
+    def test_two_readings_need_the_flag(self, read):
+        text = labelled("f n=1,000", "f n=2,000", "f n=4,000")
+        with pytest.raises(InputError, match=r"'1,000' .* can be read two ways"):
+            read(text)
+        assert [x for x, _ in points(only(read(text, decimal=".")))] == [1000, 2000, 4000]
+
+    @pytest.mark.parametrize("options", [{}, {"decimal": ","}])
+    def test_need_not_have_the_files_decimal_mark(self, read, options):
+        reading = read(table("name;time", "sleep 0.{n};{line},5"), **options)
+        assert points(only(reading)) == [(0.1, 10.5), (0.2, 20.5), (0.4, 40.5)]
+
+    @pytest.mark.parametrize("mark", "_,")
+    def test_two_arguments_are_not_thousands(self, read, mark):
+        reading = read(labelled(*(f"mm_64{mark}{n}" for n in (64, 128, 256))))
+        assert points(only(reading)) == [(64, 1), (128, 2), (256, 3)]
+
+    def test_a_unit_that_does_not_convert_is_refused(self, read):
+        with pytest.raises(InputError, match="no unit on line 2 and 'KB' on line 4"):
+            read(labelled("f/256", "f/512", "f/1KB"))
+
+    def test_an_argument_is_a_likelier_point_than_part_of_a_name(self, read):
+        text = table("name,time", *(f"f<{k}>/{{n}},{{line}}" for k in (8, 16, 32)))
+        assert by_name(read(text)) == {f"f<{k}>": LINE for k in (8, 16, 32)}
+
+    def test_a_setting_that_changes_with_the_point_is_not_the_point(self, read):
+        text = table("name,iterations,time", "f/{n}/iterations:{square},{square},{line}")
+        assert points(only(read(text))) == LINE
+
+    def test_sweeps_over_different_points_stay_apart(self, read):
+        text = table("name,time", "f16/{n},{line}", "f32/{n}0,{line}")
+        assert list(by_name(read(text))) == ["f16", "f32"]
+
+
 class TestSummaries:
     ROWS = ("BM/{n}_mean,1", "BM/{n}_median,{square}", "BM/{n}_stddev,0", "BM_BigO,1", "BM_RMS,1")
 
@@ -92,6 +151,22 @@ class TestSummaries:
     def test_in_place_of_a_runs_number(self, read):
         text = table("n,run,time", "{n},1,{line}", "{n},2,{line}", "{n},stddev,1")
         assert points(only(read(text))) == LINE * 2
+
+    @pytest.mark.parametrize("words", [("mean", "sd"), ("median", "p95"), ("avg", "spread")])
+    def test_one_known_word_among_the_runs_shows_up_the_others(self, read, words):
+        runs = ["{n},1,{line}", "{n},2,{line}", *(f"{{n}},{word},1" for word in words)]
+        assert points(only(read(table("n,run,time", *runs)))) == LINE * 2
+
+    def test_a_users_own_statistic_is_one_too(self, read):
+        rows = ["BM/{n},{line}", *self.ROWS, "BM/{n}_p90,1", "BM/{n}_range,1"]
+        rows += ["BM/{n}_fast,{square}", "BM/{n}_fast_stddev,1"]
+        assert by_name(read(table("name,time", *rows))) == {"BM": LINE, "BM/*_fast": SQUARE}
+
+    def test_of_columns_of_statistics_the_median_is_judged(self, read):
+        header = "command,mean,stddev,median,user,system,min,max,parameter_n"
+        reading = read(table(header, "sleep 0.0{n},{square},0.{n},{line},0.{n},0,1,99,{n}"))
+        assert (only(reading).parameter, points(only(reading))) == ("parameter_n", LINE)
+        assert "'median' for the count" in reading.notes[0]
 
     def test_an_operator_may_be_called_mean(self, read):
         text = table("op,n,time", *(f"{op},{{n}},{{line}}" for op in ("a", "a_mean", "mean")))
@@ -137,9 +212,20 @@ class TestUnits:
         with pytest.raises(InputError, match=f"'ms' on line 2 and {unit} on line 3"):
             read(f"n,time\n1,1 ms\n2,{cell}\n")
 
-    @pytest.mark.parametrize(("y", "unit"), [("items_per_second", ""), ("speed", " MB/s")])
-    def test_a_rate_is_judged_only_when_asked_for(self, read, y, unit):
-        text = table(f"n,{y}", "{n},{line}" + unit)
+    @pytest.mark.parametrize("y", ["time_s", "elapsed_sec", "FLOPs", "GFLOPs", "load_images_s"])
+    def test_a_time_or_an_amount_of_work_is_no_rate(self, read, y):
+        assert points(only(read(table(f"n,{y}", "{n},{line}")))) == LINE
+
+    @pytest.mark.parametrize(
+        ("header", "unit"),
+        [
+            *((y, "") for y in ("items_per_second", "gflops", "GFlops", "images_sec", "tokens_s")),
+            ("speed", " MB/s"),
+            ("value,unit", ",samples/sec"),
+        ],
+    )
+    def test_a_rate_is_judged_only_when_asked_for(self, read, header, unit):
+        text, y = table(f"n,{header}", "{n},{line}" + unit), header.split(",")[0]
         with pytest.raises(InputError, match="a rate is not a cost"):
             read(text)
         assert "is a rate" in read(text, y=y).notes[0]

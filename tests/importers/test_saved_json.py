@@ -70,6 +70,70 @@ def test_hyperfines_commands_are_never_pooled(read):
     assert by_name(reading) == dict.fromkeys(["gzip -1", "gzip -9", "xz"], REPEATED)
 
 
+def pytest_json(*tests):
+    """Each test is its name and its parameters."""
+    entries = [{"name": name, "params": given, "stats": {"data": [1]}} for name, given in tests]
+    return json.dumps({"benchmarks": entries})
+
+
+def xs(reading):
+    return {series.name: list(series.samples["x"]) for series in reading.series}
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_the_position_in_an_automatic_id_is_no_point(read, first):
+    text = pytest_json(*((f"t[data{first + n}]", {"data": [0] * 10**n}) for n in range(3)))
+    with pytest.raises(InputError, match=r"only its position.*Parametrize by the size"):
+        read(text)
+    assert xs(read(text, x="arg1")) == {"t[data*]": [first, first + 1, first + 2]}
+
+
+def test_an_id_that_the_user_wrote_may_hold_the_point(read):
+    text = pytest_json(*((f"t[size{n}]", {"data": [0] * n}) for n in (10, 20, 40)))
+    assert xs(read(text)) == {"t[size*]": [10, 20, 40]}
+
+
+def test_numbered_tests_are_not_a_sweep(read):
+    with pytest.raises(InputError, match="no benchmark has a number"):
+        read(pytest_json(*((f"test_case_{n}", None) for n in SIZES)))
+
+
+@pytest.mark.parametrize("others", [(5, 5, 7), ("a", "b", "c")])
+def test_a_parameter_with_one_value_at_each_point_divides_nothing(read, others):
+    text = pytest_json(*((f"t[{n}-{o}]", {"n": n, "other": o}) for n, o in zip(SIZES, others)))
+    reading = read(text, x="n")
+    assert xs(reading) == {"t[*-*]": [1, 2, 4]}
+    assert reading.notes == ("judged as one sweep, although 'other' changes with the point",)
+
+
+@pytest.mark.parametrize("form", ["BM<{}>", "BM/size_{}", "BM/{}k", "BM/{0}/iterations:{0}00"])
+def test_a_name_is_read_as_it_is_in_a_table(read, form):
+    runs = [google(form.format(n), time) for n, time in LINE]
+    table = "name,time\n" + "".join(f"{run['run_name']},{run['real_time']}\n" for run in runs)
+    reading = read(json.dumps({"benchmarks": runs}))
+    assert len(only(reading).samples) == 3
+    assert by_name(reading) == by_name(read(table))
+
+
+def test_one_benchmark_that_is_refused_leaves_the_others(read):
+    runs = [google(f"line/{n}", time) for n, time in LINE]
+    runs += [google(f"grid/{n}/{k}", 1) for n in SIZES for k in SIZES]
+    runs += [google("crc32", 1), google("crc64", 1)]
+    reading = read(json.dumps({"benchmarks": runs}))
+    assert by_name(reading) == {"line": LINE}
+    (refusal,) = reading.refusals
+    assert "several numbers vary, as in 'grid/1/1'" in refusal
+    assert reading.notes[-1] == "not sweeps, so passed over: crc32, crc64"
+
+
+def test_hyperfines_parameter_may_be_a_multiple(read):
+    sizes = ["512K", "4M", "16M"]
+    results = [{"command": f"head -c {s}", "times": [1], "parameters": {"size": s}} for s in sizes]
+    reading = read(json.dumps({"results": results}))
+    assert xs(reading) == {"head -c": [512 << 10, 4 << 20, 16 << 20]}
+    assert only(reading).parameter == "size"
+
+
 ONE = '{"results": [{"command": "a 1", "mean": %s}]}'
 
 
@@ -81,6 +145,8 @@ ONE = '{"results": [{"command": "a 1", "mean": %s}]}'
         ('{"results": [{"command": "a"', {}, "not valid JSON at line 1"),
         (ONE % "null", {}, "'a 1' has null for 'mean'"),
         (ONE % "1", {}, "no benchmark has a number"),
+        (ONE % "1", {"by": ["kernel"]}, "--by is for a table"),
+        (ONE % '1}, {"mean": 2', {}, "benchmark 2 has no name or command"),
         (ONE % "1", {"y": "max"}, "Choose --y from: mean"),
         (ONE % "1", {"x": "n"}, "The arguments are arg1"),
         pytest.param(ONE % ("9" * 5000), {}, "no benchmark has a number", id="long number"),
