@@ -6,7 +6,9 @@ import logging
 
 from cyclecheck.host import runtime
 
-__all__ = ["Logger", "getLogger", "packageHash", "versionNumber", "versionString"]
+__all__ = ["Logger", "__version__", "getLogger", "packageHash", "versionNumber", "versionString"]
+__version__ = "3.4.0"
+"""The release of PopART whose API this follows."""
 
 _LEVELS = {
     "TRACE": logging.DEBUG,
@@ -20,8 +22,8 @@ _LEVELS = {
 
 
 def versionNumber() -> tuple[int, int, int]:
-    """The release of PopART whose API this follows."""
-    return (3, 4, 0)
+    major, minor, patch = map(int, __version__.split("."))
+    return major, minor, patch
 
 
 def packageHash() -> str:
@@ -30,7 +32,7 @@ def packageHash() -> str:
 
 
 def versionString() -> str:
-    return f"{'.'.join(map(str, versionNumber()))} ({packageHash()})"
+    return f"{__version__} ({packageHash()})"
 
 
 class Logger:

@@ -17,7 +17,7 @@ try:
 except ModuleNotFoundError as error:
     print(error)
 if __name__ == "__main__":
-    print(popart.__name__, sibling.NAME, sys.argv[1:])
+    print(popart.__name__, popart.__version__, sibling.NAME, sys.argv[1:])
     sys.exit(7)
 """
 
@@ -40,7 +40,7 @@ def test_a_script_runs_as_under_python_with_the_host_for_popart(tmp_path):
     done = host(tmp_path, "app/main.py", "--help", "--", "a b")
     assert done.stdout.splitlines() == [
         "popart.ir needs the Poplar SDK.",
-        "cyclecheck.host beside ['--help', '--', 'a b']",
+        "cyclecheck.host 3.4.0 beside ['--help', '--', 'a b']",
     ]
     assert done.returncode == 7
 
