@@ -40,9 +40,16 @@ jobs:
             echo "> $warning" >> "$GITHUB_STEP_SUMMARY"
           fi
       - name: Measure the head, and fail on a regression
+        # A rise of 0.2% fails. Raise that if a step has under a million instructions.
         run: |
           git checkout --quiet --force "$GITHUB_SHA"
-          python -m pytest --cycle-dir="$RUNNER_TEMP/runs" --cycle-baseline=last
+          python -m pytest --cycle-dir="$RUNNER_TEMP/runs" --cycle-baseline=last --cycle-threshold=0.002
+          if python -m cyclecheck compare last last --cycle-dir="$RUNNER_TEMP/runs" |
+            grep -E '^in the baseline, but|cannot be compared' >/dev/null; then
+            warning="Some series of the base are gone or changed their settings, and were not gated."
+            echo "::warning::$warning"
+            echo "> $warning" >> "$GITHUB_STEP_SUMMARY"
+          fi
       - name: Summarise
         if: ${{ !cancelled() }}
         run: python -m cyclecheck report "$RUNNER_TEMP/runs"

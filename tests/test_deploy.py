@@ -127,19 +127,33 @@ def test_bisecting_blames_the_regression_and_skips_what_cannot_be_measured(ipu_p
 
 @pytest.mark.parametrize(
     ("depths", "status", "words"),
-    [((10, 20), 1, "1 regressed"), (("1 / 0", 10), 0, "The base failed")],
+    [((300, 301), 1, "1 regressed"), (("1 / 0", 10), 0, "The base failed")],
 )
 def test_a_pull_request_fails_on_a_regression_and_not_on_a_broken_base(
     ipu_project, repository, depths, status, words
 ):
+    _, head = map(repository.commit, depths)
+    statuses, summary = pull_request(repository, head)
+    assert statuses == [0, status, 0]
+    assert words in summary
+
+
+def test_a_pull_request_that_changes_a_tests_settings_is_warned_of(ipu_project, repository):
+    repository.commit(depth=10)
+    ipu_project.write_tests(SUITE.replace("model.build", "model.build, batches_per_step=2"))
+    statuses, summary = pull_request(repository, repository.commit(depth=20))
+    assert statuses == [0, 0, 0]
+    assert "were not gated" in summary
+
+
+def pull_request(repository, head):
+    """The exit status of each of the example's last steps, and the job's summary."""
     workflow = (ROOT / "examples" / "pull-request.yml").read_text(encoding="utf-8")
     steps = re.findall(r"run: \|?((?:.*\n)(?: {10}.*\n)*)", workflow)[-3:]
-    _, head = map(repository.commit, depths)
     summary = repository.outside / "summary.md"
     runner = {"RUNNER_TEMP": str(repository.outside), "GITHUB_STEP_SUMMARY": str(summary)}
     statuses = [
         repository.run("bash", "-ec", textwrap.dedent(step), GITHUB_SHA=head, **runner)
         for step in steps
     ]
-    assert statuses == [0, status, 0]
-    assert words in summary.read_text(encoding="utf-8")
+    return statuses, summary.read_text(encoding="utf-8")

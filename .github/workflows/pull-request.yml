@@ -69,6 +69,12 @@ jobs:
         run: |
           git checkout --quiet --force "$GITHUB_SHA"
           make run ARGS="--cycle-dir=$RUNNER_TEMP/runs --cycle-baseline=last"
+          if .venv/bin/cyclecheck compare last last --cycle-dir="$RUNNER_TEMP/runs" |
+            grep -E '^in the baseline, but|cannot be compared' >/dev/null; then
+            warning="Some series of the base are gone or changed their settings, and were not gated."
+            echo "::warning::$warning"
+            echo "> $warning" >> "$GITHUB_STEP_SUMMARY"
+          fi
       - name: Summarise
         if: ${{ !cancelled() }}
         run: .venv/bin/cyclecheck report "$RUNNER_TEMP/runs"

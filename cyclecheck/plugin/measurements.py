@@ -28,7 +28,8 @@ class TestMeasurements:
         self, test: str, device: Callable[[], Device], threshold: float | None, options: RunOptions
     ) -> None:
         self._options = options
-        self._test, self._device, self._threshold = test, device, threshold
+        self._test, self._device = test, device
+        self._threshold = options.threshold if threshold is None else threshold
         self._open = ExitStack()
         self._measurements: list[Measurement] = []
         self._recorded: list[Result] = []

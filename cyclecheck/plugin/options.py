@@ -21,6 +21,11 @@ SETTINGS = {
     "clock_mhz": ("", "MHZ", "the IPU's clock rate, where it cannot be read"),
     "dir": ("reports", "DIR", "where run folders are written"),
     "baseline": ("", "last|RUN|FILE", "fail tests that have regressed against this"),
+    "threshold": (
+        "",
+        "SHARE",
+        "the rise that the gate calls a regression (default: 0.01)",
+    ),
     "wait": ("600", "SECONDS", "how long a test waits for a busy IPU"),
     "ipu_version": ("ipu2", "NAME", "what --cycle-compile-only compiles for: ipu1, ipu2 or ipu21"),
 }

@@ -28,6 +28,7 @@ class RunOptions:
     start: Path  # where pytest was run, whatever directory a test has since changed to
     dir: Path
     baseline: str
+    threshold: float | None
     wait: float  # seconds
     ipu_version: str
     strict: bool
@@ -62,6 +63,7 @@ def read_settings(config: pytest.Config) -> RunOptions:
         baseline=str(path("baseline")) if baseline_is_path else values["baseline"],
         dir=path("dir"),
         clock_mhz=float(values["clock_mhz"] or 0) or None,
+        threshold=float(values["threshold"]) if values["threshold"] else None,
         wait=float(values["wait"]),
         strict=given["strict"] or config.getini("cycle_strict"),
         label=given["label"] or [],
@@ -77,6 +79,11 @@ def _check(values: dict[str, Any]) -> None:
             )
     if not values["wait"].replace(".", "", 1).isdecimal():
         raise pytest.UsageError(f"--cycle-wait is a number of seconds, not {values['wait']!r}.")
+    share = values["threshold"] or "0"
+    if not (share.replace(".", "", 1).isdecimal() and float(share) < 100):
+        raise pytest.UsageError(
+            f"--cycle-threshold is a share, such as 0.005 for 0.5%, not {share!r}."
+        )
     mhz = values["clock_mhz"] or "1850"
     if not (mhz.replace(".", "", 1).isdecimal() and 1 <= float(mhz) < 100_000):
         raise pytest.UsageError(f"--cycle-clock-mhz is a rate in MHz, such as 1850, not {mhz!r}.")
