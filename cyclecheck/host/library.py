@@ -7,8 +7,8 @@ import logging
 from cyclecheck.host import runtime
 
 __all__ = ["Logger", "__version__", "getLogger", "packageHash", "versionNumber", "versionString"]
-__version__ = "3.4.0"
-"""The release of PopART whose API this follows."""
+_RELEASE = (3, 4, 0)
+__version__ = ".".join(map(str, _RELEASE))
 
 _LEVELS = {
     "TRACE": logging.DEBUG,
@@ -22,8 +22,8 @@ _LEVELS = {
 
 
 def versionNumber() -> tuple[int, int, int]:
-    major, minor, patch = map(int, __version__.split("."))
-    return major, minor, patch
+    """The release of PopART whose API this follows."""
+    return _RELEASE
 
 
 def packageHash() -> str:
