@@ -28,6 +28,8 @@ from cyclecheck.errors import InputError
 
 # What these cost depends on all that the process did before, so they are left out of the count.
 _ALLOCATOR = ("malloc", "calloc", "realloc", "free", "posix_memalign", "memalign", "aligned_alloc")
+# So does whether Python finds an attribute in its cache of types, which is indexed by address.
+_TYPE_LOOKUP = "_PyType_LookupRef" if sys.version_info >= (3, 13) else "_PyType_Lookup"
 
 
 class Request(NamedTuple):
@@ -60,7 +62,7 @@ def callgrind_options(folder: Path) -> list[str]:
         "--read-inline-info=no",
         "--fair-sched=try",
         "--separate-threads=yes",  # like every clock, it counts the calling thread alone
-        *(f"--toggle-collect={name}" for name in _ALLOCATOR),
+        *(f"--toggle-collect={name}" for name in (*_ALLOCATOR, _TYPE_LOOKUP)),
         "--collect-atstart=yes",  # after the toggles, which reset it
         f"--callgrind-out-file={escaped}/dump",
         f"--vgdb-prefix={folder}/vgdb",
