@@ -80,6 +80,30 @@ def test_a_module_of_a_local_class_with_a_lambda_is_counted(device):
         assert again.run()["outer"] == pytest.approx(counts[1], rel=0.001)
 
 
+@pytest.mark.usefixtures("clock")
+def test_a_users_module_is_counted_as_it_was_configured(project):
+    need_torch()
+    (project.path / "net.py").write_text(
+        "import os, torch\n"
+        "DEPTH = int(os.environ.get('DEPTH', 1))\n"
+        "class Net(torch.nn.Linear):\n"
+        "    def forward(self, x):\n"
+        "        return [torch.nn.Linear.forward(self, x) for _ in range(DEPTH)]\n"
+    )
+    project.env["DEPTH"] = "2"
+    project.write_tests("""
+        import net, torch
+        from cyclecheck import TorchModel
+
+        def test_it(cycle_session, monkeypatch):
+            model = TorchModel(net.Net(128, 128), torch.ones(128, 128))
+            two = cycle_session(model, name="two").run()["outer"]
+            monkeypatch.setattr(net, "DEPTH", 8)
+            assert cycle_session(model, name="eight").run()["outer"] == pytest.approx(4 * two, 0.1)
+    """)
+    project.pytest("--cycle-clock=instructions").assert_outcomes(passed=1)
+
+
 def test_instructions_are_never_turned_into_time(device):
     need_torch()
     with pytest.raises(InputError, match="Instructions have no rate"):
