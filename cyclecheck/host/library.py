@@ -6,7 +6,9 @@ import logging
 
 from cyclecheck.host import runtime
 
-__all__ = ["Logger", "getLogger", "packageHash", "versionNumber", "versionString"]
+__all__ = ["Logger", "__version__", "getLogger", "packageHash", "versionNumber", "versionString"]
+_RELEASE = (3, 4, 0)
+__version__ = ".".join(map(str, _RELEASE))
 
 _LEVELS = {
     "TRACE": logging.DEBUG,
@@ -21,7 +23,7 @@ _LEVELS = {
 
 def versionNumber() -> tuple[int, int, int]:
     """The release of PopART whose API this follows."""
-    return (3, 4, 0)
+    return _RELEASE
 
 
 def packageHash() -> str:
@@ -30,7 +32,7 @@ def packageHash() -> str:
 
 
 def versionString() -> str:
-    return f"{'.'.join(map(str, versionNumber()))} ({packageHash()})"
+    return f"{__version__} ({packageHash()})"
 
 
 class Logger:
