@@ -7,32 +7,36 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from contextlib import closing
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, Callable, Optional, Sequence
+from typing import TYPE_CHECKING, Any, Callable, Iterator, Sequence
 
 from cyclecheck.devices.device import Device
 from cyclecheck.errors import DeviceError
 from cyclecheck.frameworks.config import Config
 from cyclecheck.results.inventory import Operator
 from cyclecheck.results.profile import Profile
-from cyclecheck.sources.choice import source_for
-from cyclecheck.sources.setup import Setup
-from cyclecheck.workloads import Model, TorchModel, Training, submodules
+from cyclecheck.sources.popart import PopartSource
+from cyclecheck.sources.source import WorkloadSource
+from cyclecheck.sources.torch_ipu import PoptorchSource, import_poptorch
+from cyclecheck.workloads import TorchModel, Training, submodules
 
 if TYPE_CHECKING:
+    import onnx
+
     from cyclecheck.workloads.graph import Graph
 
-Owner = Callable[[str], Optional[int]]
-"""Which operator a program belongs to, from the program's name."""
-
+_MARK = "cyclecheck_op"  # with an operator's index, in the name of each of its programs
 _OPTIONS = {
     "debug.retainDebugInformation": "true",  # PopART and PopTorch switch it off
     "autoReport.executionProfileProgramRunCount": "2",  # the first may be a warm-up
 }
+# PopART names the code that repeated operators share after the first of them.
+_UNSHARED = {"enableOutlining": False}
 
 
 def profile_graph(
@@ -40,35 +44,70 @@ def profile_graph(
 ) -> Profile:
     # Not at the top: this imports onnx, which may only follow the device's popart.
     from cyclecheck.workloads.inventory import operators_of, working_nodes
+    from cyclecheck.workloads.loading import copy_model
 
     # A program is named after its node, whose own name may be empty or shared.
-    named = graph.model
+    named = copy_model(graph.outline)
     for index, node in enumerate(working_nodes(named)):
-        node.name = f"cyclecheck_op{index}"
+        _rename(node, f"{_MARK}{index}")
 
-    def owner(name: str) -> int | None:
-        return next(map(int, re.findall(r"cyclecheck_op(\d+)", name)), None)
-
-    shapes = {name: batch.shape for name, batch in graph.batch.items()}
-    model = Model(named, graph.anchors, None if config.synthetic_data else graph.batch, shapes)
-    workload = replace(training, workload=model) if training else model
-    return _profile(Setup(workload, config), operators_of(graph), owner, device, label)
+    config = replace(config, popart={**config.popart, **_UNSHARED})
+    source = partial(PopartSource, replace(graph, outline=named), training=training)
+    with _explaining(device.popart.OutOfMemoryException):
+        return _profile(source, config, operators_of(graph), device, label)
 
 
 def profile_module(model: TorchModel, config: Config, device: Device, label: str) -> Profile:
-    operators = submodules.operators_of(model)
-    indexes = {operator.name: index for index, operator in enumerate(operators)}
+    poptorch, backend = import_poptorch(), {**config.poptorch.get("_Popart", {}), **_UNSHARED}
+    # PopTorch's own scopes leave out any module that is never called, such as a ModuleList.
+    table = {**config.poptorch, "_Popart": backend, "disableModuleNamescope": True}
+    config = replace(config, poptorch=table)
+    source = partial(PoptorchSource, model)
+    with _explaining(poptorch.Error), ExitStack() as hooks:
+        for index, module in enumerate(model.module.modules()):
+            _scope_calls(module, poptorch.NameScope(f"{_MARK}{index}"), hooks)
+        return _profile(source, config, submodules.operators_of(model), device, label)
 
-    def owner(name: str) -> int | None:
-        parts = re.sub(r"^cs[^_/]*_", "", name).split("/")
-        scopes = ("/".join(parts[:depth]) for depth in range(len(parts), 0, -1))
-        return next((indexes[scope] for scope in scopes if scope in indexes), None)
 
-    return _profile(Setup(model, config), operators, owner, device, label)
+def owner_of(program: str) -> int | None:
+    """The index in the innermost mark of a program's name."""
+    # PopART puts the op's id after its name. What follows may name another operator's tensor.
+    marks = re.findall(rf"{_MARK}(\d+)", re.split(r"\b\d{3,}/", program)[0])
+    return int(marks[-1]) if marks else None
+
+
+def _scope_calls(module: Any, scope: Any, hooks: ExitStack) -> None:
+    hooks.enter_context(module.register_forward_pre_hook(lambda *_: scope.__enter__()))
+    hooks.enter_context(module.register_forward_hook(lambda *_: scope.__exit__(None, None, None)))
+
+
+def _rename(node: onnx.NodeProto, name: str) -> None:
+    """With all that is inside it, as PopART names the ops of a body after their own nodes."""
+    node.name = name
+    for attribute in node.attribute:
+        if attribute.name == "callee":  # PopART builds one for each name, from its first Call
+            attribute.g.name += f"_{name}"
+        for inner in attribute.g.node:
+            _rename(inner, name)
+
+
+@contextmanager
+def _explaining(failure: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except failure as error:
+        raise DeviceError(
+            "a profile is compiled without outlining, which takes more memory, and that failed "
+            f"({error}). Profile fewer layers, or use Config(profile_dir=...) and PopVision."
+        ) from error
 
 
 def _profile(
-    setup: Setup, operators: Sequence[Operator], owner: Owner, device: Device, label: str
+    source: Callable[[Config, Device, str], WorkloadSource],
+    config: Config,
+    operators: Sequence[Operator],
+    device: Device,
+    label: str,
 ) -> Profile:
     try:
         pva = import_module("pva")  # first, as a compile takes minutes
@@ -76,19 +115,19 @@ def _profile(
         raise DeviceError(f"pva did not load ({error}). Source Poplar's enable.sh.") from None
     with TemporaryDirectory(prefix="cyclecheck-") as folder:
         config = replace(
-            setup.config,
+            config,
             counters={"outer"},
-            engine_options={**setup.config.engine_options, **_OPTIONS},
+            engine_options={**config.engine_options, **_OPTIONS},
             profile_dir=Path(folder, "profile"),
             cache_dir=Path(folder, "cache"),  # a cached executable has no report
         )
         # The report gets its name only when the session is gone.
-        with closing(source_for(Setup(setup.workload, config), device, f"{label}, profiled")) as s:
+        with closing(source(config, device, f"{label}, profiled")) as s:
             s.prepare()
             total = s.sample()["outer"]
         try:
             (report,) = Path(folder, "profile").rglob("profile.pop")
-            compute, exchange = _cycles(pva, report, owner)
+            compute, exchange = _cycles(pva, report)
         except Exception as error:  # pva is closed, so what it may raise is not known
             raise DeviceError(
                 f"pva could not read Poplar's report ({type(error).__name__}: {error}). "
@@ -107,7 +146,7 @@ def _profile(
     return Profile.of(total / batches, rows)
 
 
-def _cycles(pva: Any, report: Path, owner: Owner) -> tuple[Counter[int], Counter[int]]:
+def _cycles(pva: Any, report: Path) -> tuple[Counter[int], Counter[int]]:
     """Of compute and of exchange, by operator, in the last run. Waits and host IO are nobody's."""
     compute: Counter[int] = Counter()
     exchange: Counter[int] = Counter()
@@ -119,6 +158,6 @@ def _cycles(pva: Any, report: Path, owner: Owner) -> tuple[Counter[int], Counter
     }
     opened = pva.openReport(str(report))
     for step in list(opened.execution.runs)[-1].steps:
-        if step.program.type in tallies and (index := owner(step.program.name)) is not None:
+        if step.program.type in tallies and (index := owner_of(step.program.name)) is not None:
             tallies[step.program.type][index] += max(ipu.cycles for ipu in step.ipus)
     return compute, exchange
