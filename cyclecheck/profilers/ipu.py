@@ -48,13 +48,13 @@ def profile_graph(
 
     # A program is named after its node, whose own name may be empty or shared.
     named = copy_model(graph.outline)
-    for index, node in enumerate(working_nodes(named)):
+    for index, node in enumerate(working_nodes(replace(graph, outline=named), training)):
         _rename(node, f"{_MARK}{index}")
 
     config = replace(config, popart={**config.popart, **_UNSHARED})
     source = partial(PopartSource, replace(graph, outline=named), training=training)
     with _explaining(device.popart.OutOfMemoryException):
-        return _profile(source, config, operators_of(graph), device, label)
+        return _profile(source, config, operators_of(graph, training), device, label)
 
 
 def profile_module(model: TorchModel, config: Config, device: Device, label: str) -> Profile:

@@ -19,7 +19,7 @@ from cyclecheck.host.tensorinfo import Array, to_onnx
 from cyclecheck.profilers.rounds import lowest_counts
 from cyclecheck.results.profile import Profile
 from cyclecheck.workloads.graph import Graph
-from cyclecheck.workloads.inventory import operators_of, working_nodes
+from cyclecheck.workloads.inventory import operators_of, without_constants, working_nodes
 
 _GIVEN, _IN, _OUT = "cyclecheck/given", "cyclecheck/in", "cyclecheck/out"
 
@@ -34,14 +34,14 @@ class _Piece(NamedTuple):
 
 def profile_nodes(graph: Graph, clock: Clock, *, exact: bool) -> Profile:
     model = _as_the_host_runs_it(graph)
-    if not working_nodes(model):
+    if not (working := without_constants(model.graph.node)):
         raise InputError("The graph returns only constants, so it has no operator to profile.")
     values = _values(model, graph.batch)
     cut = _Cutter(model, values)
-    groups = _groups(working_nodes(graph.outline), working_nodes(model))
+    groups = _groups(working_nodes(graph), working)
     # One that reads a sequence or text cannot be fed by address, and stays unattributed.
     parts = {at: cut.piece(nodes) for at, nodes in groups.items() if cut.can_feed(nodes)}
-    pieces = [cut.piece(working_nodes(model)), *parts.values()]
+    pieces = [cut.piece(working), *parts.values()]
     empties = {cut.overhead(piece): cut.empty(piece) for piece in pieces}
     read = {name: values[name] for piece in pieces for name in piece.reads.values()}
     count = clock.place(_NodeRound, [*pieces, *empties.values()], read)
@@ -64,7 +64,7 @@ def _as_the_host_runs_it(graph: Graph) -> onnx.ModelProto:
 def _values(model: onnx.ModelProto, batch: Mapping[str, Array]) -> dict[str, Array]:
     """Every tensor of numbers that one batch reads or computes."""
     feeds = {value.name: batch[value.name] for value in model.graph.input}
-    names = [name for node in working_nodes(model) for name in node.output if name]
+    names = [name for node in without_constants(model.graph.node) for name in node.output if name]
     del model.graph.output[:]
     model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
     with reporting_errors(popart_exception):

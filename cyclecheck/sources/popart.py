@@ -64,7 +64,7 @@ class PopartSource:
         if not isinstance(workload, Graph):
             workload = build_graph(workload, device.popart, training=self._training is not None)
         self._graph = workload
-        self._inventory = inventory_of(self._graph)
+        self._inventory = inventory_of(self._graph, self._training)
         # Now, since a sweep loads every point before it compiles any.
         self._require_room(_host_copies() if device.kind == "host" else _IPU_COPIES)
         self._config = lowering.placed(config, self._graph)
