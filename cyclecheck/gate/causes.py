@@ -9,6 +9,11 @@ from cyclecheck.results.inventory import graph_changes
 from cyclecheck.results.profile import change_lines
 from cyclecheck.results.result import Gate
 
+_SAME_MODULE = (
+    "the same submodules, and shapes of weights and inputs; "
+    "their settings and the code of forward are not compared"
+)
+
 
 def explained(gate: Gate, old: BaselineEntry, new: BaselineEntry) -> Gate:
     lines = causes(old, new, moved=gate.outcome != "ok")
@@ -23,4 +28,6 @@ def causes(old: BaselineEntry, new: BaselineEntry, *, moved: bool = True) -> lis
         return []
     costs = change_lines(old.profile, new.profile) if moved and old.profile and new.profile else []
     digests = old.graph_digest, new.graph_digest
+    if not any(digests):  # only a PyTorch module has an inventory and no digest
+        return [*costs, *graph_changes(old.inventory, new.inventory, digests, _SAME_MODULE)]
     return [*costs, *graph_changes(old.inventory, new.inventory, digests)]

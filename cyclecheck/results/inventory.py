@@ -112,9 +112,12 @@ def paired(old: Sequence[Operator], new: Sequence[Operator]) -> list[Pair]:
 
 
 def graph_changes(
-    old: str | None, new: str | None, digests: tuple[str | None, str | None]
+    old: str | None,
+    new: str | None,
+    digests: tuple[str | None, str | None],
+    same: str = "the same operators and shapes",
 ) -> list[str]:
-    """Lines for a person. The first says it all in short."""
+    """Lines for a person. The first says it all in short: `same`, if no operator differs."""
     if old is None or new is None:
         which = "the earlier result" if old is None else "this result"
         return [f"graph: not compared, as no inventory was kept with {which}"]
@@ -122,8 +125,8 @@ def graph_changes(
         return ["graph: the same"]
     changed = [pair for pair in paired(unpack(old), unpack(new)) if pair.change]
     if not changed:
-        other = ", but something else differs, such as a weight or an attribute" * all(digests)
-        return [f"graph: the same operators and shapes{other}"]
+        other = ", but something else differs, such as a weight, attribute or name" * all(digests)
+        return [f"graph: {same}{other}"]
     changed.sort(key=lambda pair: pair.change == "reshaped")  # which is mostly a consequence
     tally = Counter(pair.change for pair in changed)
     more = [f"  and {len(changed) - LISTED} more"] * (len(changed) > LISTED)

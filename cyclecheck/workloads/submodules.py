@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Iterable
+
 from cyclecheck.results.inventory import Operator, bounded, pack
 from cyclecheck.workloads.pytorch import TorchModel
 
@@ -11,11 +13,20 @@ def inventory_of(model: TorchModel) -> str | None:
 
 
 def operators_of(model: TorchModel) -> list[Operator]:
-    """One for each of `modules()`, with the shapes of its own weights."""
+    """One for each of `modules()`, with the shapes of its own weights.
+
+    The first also has those of the inputs. What the others are given would take a run to learn.
+    """
     operators = []
     for path, module in model.module.named_modules():
         kind = type(module).__name__
         weights = [*module.parameters(recurse=False), *module.buffers(recurse=False)]
-        shapes = ", ".join("x".join(map(str, each.shape)) or "scalar" for each in weights)
+        shapes = _listed(each.shape for each in weights)
+        if not path and (inputs := model.keywords.get("shapes")):
+            shapes = f"{shapes} given {_listed(inputs)}".lstrip()
         operators.append(Operator(path.replace(".", "/") or kind, kind, shapes))
     return operators
+
+
+def _listed(shapes: Iterable[Iterable[int]]) -> str:
+    return ", ".join("x".join(map(str, shape)) or "scalar" for shape in shapes)

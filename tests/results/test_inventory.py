@@ -74,6 +74,14 @@ def test_only_equal_digests_make_a_graph_the_same():
     assert "no inventory" in causes(replace(old, inventory=None), old)[0]
 
 
+def test_a_module_claims_no_more_than_was_compared():
+    result = result_with(numbered("Linear 8x8"))
+    module = entry_of(replace(result, subject=replace(result.subject, framework="poptorch")))
+    (line,) = causes(module, module)
+    assert line.startswith("graph: the same submodules")
+    assert line.endswith("the code of forward are not compared")
+
+
 def test_a_baseline_file_gains_one_line_for_one_operator(tmp_path):
     path, operators = tmp_path / "baseline.json", [Operator("Sin", "Sin", "8 -> 8")] * 30
     merge_entries(path, [entry_of(result_with(operators))])

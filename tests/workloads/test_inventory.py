@@ -7,8 +7,9 @@ import onnx
 import pytest
 from onnx.helper import make_function, make_graph, make_model, make_node, make_opsetid
 
-from cyclecheck import Model, Training, host
+from cyclecheck import Model, TorchModel, Training, host
 from cyclecheck.results.inventory import paired
+from cyclecheck.workloads import submodules
 from cyclecheck.workloads.graph import build_graph
 from cyclecheck.workloads.inventory import operators_of, working_nodes
 
@@ -97,3 +98,11 @@ def test_a_models_own_function_is_a_body():
 
 def test_a_function_that_calls_itself_is_left_for_the_runtime_to_refuse():
     assert [each.type for each in with_function("Block", "my")] == ["Block"]
+
+
+def test_a_modules_inputs_reshape_it():
+    torch = pytest.importorskip("torch")
+    module = torch.nn.Sequential(torch.nn.Linear(8, 2))
+    old, new = (submodules.operators_of(TorchModel(module, torch.ones(n, 8))) for n in (4, 16))
+    assert [each.shapes for each in new] == ["given 16x8", "2x8, 2"]
+    assert changes(old, new) == [("reshaped", "Sequential")]
