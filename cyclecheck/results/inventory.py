@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import base64
 import json
+import re
 import zlib
 from collections import Counter, defaultdict
 from operator import attrgetter
-from typing import Any, Hashable, Iterable, Iterator, List, NamedTuple, Optional, Sequence
+from typing import Any, Callable, Hashable, Iterable, Iterator, List, NamedTuple, Optional, Sequence
 
 import msgspec
 import numpy as np
@@ -91,19 +92,31 @@ def unpack(packed: str) -> list[Operator]:
 
 
 def paired(old: Sequence[Operator], new: Sequence[Operator]) -> list[Pair]:
-    """Each operator with its earlier self, found by scope, type and order.
+    """Each operator with its earlier self, found by type, shapes and order.
 
-    Names only settle ties, since builders and exporters number them.
+    Scopes and names only help, since people rename them and exporters number them.
     """
-    matches = dict(_aligned(old, new)) if len(old) * len(new) <= _MOST_COMPARISONS else {}
-    # What is left over may have moved, as a graph can be written in many orders.
-    for key in (attrgetter("scope", "type", "shapes"), attrgetter("type", "name")):
-        left: dict[Hashable, list[int]] = defaultdict(list)
-        for i in sorted(set(range(len(old))) - set(matches.values()), reverse=True):
-            left[key(old[i])].append(i)
-        for j, operator in enumerate(new):
-            if j not in matches and left[key(operator)]:
-                matches[j] = left[key(operator)].pop()
+    aligned = dict(_aligned(old, new)) if len(old) * len(new) <= _MOST_COMPARISONS else {}
+    matches = {j: i for j, i in aligned.items() if old[i].shapes == new[j].shapes}
+
+    def match(old_keys: Iterable[Hashable], new_keys: Iterable[Hashable]) -> None:
+        taken, left = set(matches.values()), defaultdict(list)
+        for i, key in reversed(list(enumerate(old_keys))):
+            if i not in taken:
+                left[key].append(i)
+        for j, key in enumerate(new_keys):
+            if j not in matches and left[key]:
+                matches[j] = left[key].pop()
+
+    def match_by(*fields: str) -> None:
+        match(map(attrgetter(*fields), old), map(attrgetter(*fields), new))
+
+    # The surest first. An operator may have moved, as a graph can be written in many orders.
+    match_by("type", "shapes", "name")
+    match(range(len(old)), map(aligned.get, range(len(new))))  # reshaped where it stood
+    match_by("type", "shapes", "scope")
+    match_by("type", "shapes")
+    match_by("type", "name")
     kept = set(matches.values())
     return [
         *(Pair(old[matches[j]] if j in matches else None, each) for j, each in enumerate(new)),
@@ -149,18 +162,18 @@ def _described(pair: Pair) -> str:
 def _aligned(old: Sequence[Operator], new: Sequence[Operator]) -> Iterator[tuple[int, int]]:
     """Indexes into `new` and `old` of the heaviest common subsequence."""
 
-    def equal(*fields: str) -> Iterator[Any]:
-        key = attrgetter(*fields)
+    def equal(key: Callable[[Operator], str]) -> Iterator[Any]:
         codes = {value: code for code, value in enumerate(map(key, new))}
         columns = np.array([codes[key(each)] for each in new])
         return (columns == codes.get(key(each), -1) for each in old)
 
-    unit = len(new) + 1  # more than all the names together
-    best = np.zeros(unit, np.int64)
+    unit = 2 * len(new) + 1  # more than all the scopes and names together, which settle ties
+    best = np.zeros(len(new) + 1, np.int64)
     moves = np.empty((len(old), len(new)), np.int8)
-    rows = zip(equal("scope", "type"), equal("shapes"), equal("name"))
-    for i, (kind, shapes, name) in enumerate(rows):
-        matched = np.where(kind, best[:-1] + unit * (1 + shapes) + name, -1)
+    keys = (*map(attrgetter, ("type", "shapes", "scope", "name")), _role)
+    for i, (kind, shapes, scope, name, role) in enumerate(zip(*map(equal, keys))):
+        weight = unit * (1 + shapes) * (1 + role) + scope + name
+        matched = np.where(kind, best[:-1] + weight, -1)
         above, best[1:] = best[1:].copy(), np.maximum.accumulate(np.maximum(best[1:], matched))
         moves[i] = np.where(best[1:] == above, _OLD, np.where(best[1:] == best[:-1], _NEW, _BOTH))
     i, j = len(old) - 1, len(new) - 1
@@ -169,3 +182,8 @@ def _aligned(old: Sequence[Operator], new: Sequence[Operator]) -> Iterator[tuple
         if move == _BOTH:
             yield j, i
         i, j = i - (move != _NEW), j - (move != _OLD)
+
+
+def _role(operator: Operator) -> str:
+    """Its scope without the numbers, which one inserted layer changes."""
+    return re.sub(r"\d+", "", operator.scope)

@@ -50,6 +50,38 @@ def test_operators_that_only_moved_are_unchanged():
     assert changes(old, old[::-1]) == []
 
 
+def blocks(**widths):
+    return [
+        Operator(f"{scope}/{kind}", kind, shapes)
+        for scope, width in widths.items()
+        for kind, shapes in (("Linear", f"{width}x128"), ("ReLU", ""), ("Conv", f"128x{width}"))
+    ]
+
+
+def test_renumbered_scopes_are_not_blamed_for_an_insertion():
+    old = blocks(n0=32, n1=64, n2=128)
+    new = [Operator("n0", "LayerNorm", "128"), *blocks(n1=32, n2=64, n3=128)]
+    assert changes(old, new) == [("new", "n0")]
+    assert [pair.old for pair in paired(old, new)] == [None, *old]
+
+
+def test_a_renamed_scope_keeps_its_operators():
+    new = [*blocks(after=8), Operator("Tanh", "Tanh", "8")]
+    assert changes(blocks(before=8), new) == [("new", "Tanh")]
+    assert {change for change, _ in changes(blocks(before=8), blocks(after=16))} == {"reshaped"}
+
+
+def test_scopes_that_changed_places_are_unchanged():
+    assert changes(blocks(n0=8, n1=16), blocks(n1=16, n0=8)) == []
+    old = [Operator("a/Sin", "Sin", "8"), Operator("a/Cos", "Cos", "8")]
+    assert changes(old, numbered("Cos 8", "Sin 8")) == []
+
+
+def test_a_scope_is_not_taken_for_the_next_when_it_grows_to_that_size():
+    old, new = blocks(stem=8, body=16, head=32), blocks(stem=16, body=32, head=64)
+    assert all(pair.old.name == pair.new.name for pair in paired(old, new))
+
+
 def test_every_name_is_unique_and_the_users_own_are_kept():
     names = ["Add", "Add", "Add#2", "Add"]
     operators = unpack(pack(Operator(name, "Add", "") for name in names))
