@@ -170,8 +170,8 @@ def _aligned(old: Sequence[Operator], new: Sequence[Operator]) -> Iterator[tuple
     unit = 2 * len(new) + 1  # more than all the scopes and names together, which settle ties
     best = np.zeros(len(new) + 1, np.int64)
     moves = np.empty((len(old), len(new)), np.int8)
-    keys = (*map(attrgetter, ("type", "shapes", "scope", "name")), _role)
-    for i, (kind, shapes, scope, name, role) in enumerate(zip(*map(equal, keys))):
+    fields = (equal(attrgetter(field)) for field in ("type", "shapes", "scope", "name"))
+    for i, (kind, shapes, scope, name, role) in enumerate(zip(*fields, equal(_role))):
         weight = unit * (1 + shapes) * (1 + role) + scope + name
         matched = np.where(kind, best[:-1] + weight, -1)
         above, best[1:] = best[1:].copy(), np.maximum.accumulate(np.maximum(best[1:], matched))

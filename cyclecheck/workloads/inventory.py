@@ -75,7 +75,8 @@ def _needed(
             nodes.append(node)
             names.difference_update(node.output)
             names.update(filter(None, node.input), *(_needed(g)[1] for g in _subgraphs(node)))
-    return nodes[::-1], names - {each.name for each in (*graph.input, *graph.initializer)}
+    given = {value.name for value in graph.input} | {weight.name for weight in graph.initializer}
+    return nodes[::-1], names - given
 
 
 def _subgraphs(node: onnx.NodeProto) -> list[onnx.GraphProto]:
