@@ -14,6 +14,7 @@ UNATTRIBUTED = "(unattributed)"
 NO_PROFILE = "no profile: "  # begins the note that says why
 
 _WORTH_A_LINE, _WORTH_A_DOUBT = 0.02, 0.2  # of the largest change: an operator's, and nobody's
+_WIDEST_COLUMN = 80
 
 
 @dataclass(frozen=True)
@@ -147,5 +148,7 @@ def _rolled_up(
 
 
 def _columns(rows: Sequence[tuple[str, str, str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows)]
+    """A very long cell sticks out, as padding the others would push their ends out of sight."""
+    lengths = (map(len, column) for column in zip(*rows))
+    widths = [max((n for n in each if n <= _WIDEST_COLUMN), default=0) for each in lengths]
     return ["   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

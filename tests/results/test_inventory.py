@@ -183,6 +183,14 @@ def test_a_change_names_its_operators_largest_first():
     ]
 
 
+def test_a_very_long_name_does_not_pad_the_others():
+    new = profile(700, Sin=100, Cos=300, Tanh=200, **{"x" * 300: 100})
+    assert change_lines(profile(100, Sin=100), new)[:2] == [
+        "+300   Cos    new",
+        "+200   Tanh   new",
+    ]
+
+
 def test_a_sweep_that_adds_operators_is_judged_by_type():
     first = profile(20, 1, a_Sin=10, a_Cos=10)
     last = profile(70, 2, a_Sin=10, a_Cos=10, b_Sin=10, b_Cos=40)
