@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from operator import methodcaller
 from typing import Callable, Hashable, Iterable, Mapping, NamedTuple, Sequence
@@ -22,6 +23,7 @@ from cyclecheck.workloads.graph import Graph
 from cyclecheck.workloads.inventory import operators_of, without_constants, working_nodes
 
 _GIVEN, _IN, _OUT = "cyclecheck/given", "cyclecheck/in", "cyclecheck/out"
+_FEEDABLE = re.compile(r"tensor\((bool|float|float16|double|u?int(8|16|32|64))\)")
 
 
 class _Piece(NamedTuple):
@@ -39,7 +41,7 @@ def profile_nodes(graph: Graph, clock: Clock, *, exact: bool) -> Profile:
     values = _values(model, graph.batch)
     cut = _Cutter(model, values)
     groups = _groups(working_nodes(graph), working)
-    # One that reads a sequence or text cannot be fed by address, and stays unattributed.
+    # One that reads a sequence, text or a type that numpy lacks stays unattributed.
     parts = {at: cut.piece(nodes) for at, nodes in groups.items() if cut.can_feed(nodes)}
     pieces = [cut.piece(working), *parts.values()]
     empties = {cut.overhead(piece): cut.empty(piece) for piece in pieces}
@@ -62,14 +64,16 @@ def _as_the_host_runs_it(graph: Graph) -> onnx.ModelProto:
 
 
 def _values(model: onnx.ModelProto, batch: Mapping[str, Array]) -> dict[str, Array]:
-    """Every tensor of numbers that one batch reads or computes."""
+    """Every tensor that one batch reads or computes, and that can be fed by address."""
     feeds = {value.name: batch[value.name] for value in model.graph.input}
     names = [name for node in without_constants(model.graph.node) for name in node.output if name]
     del model.graph.output[:]
     model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
+    session = compile_model(model)
+    names = [each.name for each in session.get_outputs() if _FEEDABLE.fullmatch(each.type)]
     with reporting_errors(popart_exception):
-        found = {**feeds, **dict(zip(names, compile_model(model).run(None, feeds)))}
-    return {n: v for n, v in found.items() if isinstance(v, np.ndarray) and v.dtype != object}
+        found = {**feeds, **dict(zip(names, session.run(names, feeds)))}
+    return {name: value for name, value in found.items() if isinstance(value, np.ndarray)}
 
 
 def _groups(

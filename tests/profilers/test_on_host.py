@@ -62,17 +62,26 @@ def test_one_of_graphcores_operators_is_one_row():
     assert table.share[0] > 0.3
 
 
-def test_an_operator_that_reads_a_sequence_is_left_unattributed(tmp_path):
-    x, y = (make_tensor_value_info(name, onnx.TensorProto.FLOAT, [8, 8]) for name in "xy")
+@pytest.mark.filterwarnings("ignore:an IPU would refuse")  # bfloat16 came with opset 13
+@pytest.mark.parametrize(
+    ("maker", "reader"),
+    [
+        (("SplitToSequence", {}), ("ConcatFromSequence", {"axis": 0})),
+        (("Cast", {"to": onnx.TensorProto.STRING}), ("Cast", {"to": onnx.TensorProto.FLOAT})),
+        (("Cast", {"to": onnx.TensorProto.BFLOAT16}), ("Cast", {"to": onnx.TensorProto.FLOAT})),
+    ],
+)
+def test_an_operator_that_cannot_be_fed_is_left_unattributed(tmp_path, maker, reader):
+    x, y = (make_tensor_value_info(name, onnx.TensorProto.FLOAT, [128, 128]) for name in "xy")
     nodes = [
-        make_node("SplitToSequence", ["x"], ["s"]),
-        make_node("ConcatFromSequence", ["s"], ["y"], axis=0),
+        make_node(maker[0], ["x"], ["s"], "maker", **maker[1]),
+        make_node(reader[0], ["s"], ["y"], "reader", **reader[1]),
     ]
     graph = make_graph(nodes, "g", [x], [y])
-    onnx.save(make_model(graph, opset_imports=[make_opsetid("", 11)], ir_version=6), tmp_path / "m")
+    onnx.save(make_model(graph, opset_imports=[make_opsetid("", 13)], ir_version=6), tmp_path / "m")
     with Session(tmp_path / "m", device="host") as session:
         counts = session.profile().set_index("name")["count"]
-    assert counts["ConcatFromSequence"] == 0 < counts["SplitToSequence"]
+    assert counts["reader"] == 0 < counts["maker"]
 
 
 def test_a_module_is_profiled_by_submodule_and_left_as_it_was():
