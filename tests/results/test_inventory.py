@@ -50,6 +50,38 @@ def test_operators_that_only_moved_are_unchanged():
     assert changes(old, old[::-1]) == []
 
 
+def blocks(**widths):
+    return [
+        Operator(f"{scope}/{kind}", kind, shapes)
+        for scope, width in widths.items()
+        for kind, shapes in (("Linear", f"{width}x128"), ("ReLU", ""), ("Conv", f"128x{width}"))
+    ]
+
+
+def test_renumbered_scopes_are_not_blamed_for_an_insertion():
+    old = blocks(n0=32, n1=64, n2=128)
+    new = [Operator("n0", "LayerNorm", "128"), *blocks(n1=32, n2=64, n3=128)]
+    assert changes(old, new) == [("new", "n0")]
+    assert [pair.old for pair in paired(old, new)] == [None, *old]
+
+
+def test_a_renamed_scope_keeps_its_operators():
+    new = [*blocks(after=8), Operator("Tanh", "Tanh", "8")]
+    assert changes(blocks(before=8), new) == [("new", "Tanh")]
+    assert {change for change, _ in changes(blocks(before=8), blocks(after=16))} == {"reshaped"}
+
+
+def test_scopes_that_changed_places_are_unchanged():
+    assert changes(blocks(n0=8, n1=16), blocks(n1=16, n0=8)) == []
+    old = [Operator("a/Sin", "Sin", "8"), Operator("a/Cos", "Cos", "8")]
+    assert changes(old, numbered("Cos 8", "Sin 8")) == []
+
+
+def test_a_scope_is_not_taken_for_the_next_when_it_grows_to_that_size():
+    old, new = blocks(stem=8, body=16, head=32), blocks(stem=16, body=32, head=64)
+    assert all(pair.old.name == pair.new.name for pair in paired(old, new))
+
+
 def test_every_name_is_unique_and_the_users_own_are_kept():
     names = ["Add", "Add", "Add#2", "Add"]
     operators = unpack(pack(Operator(name, "Add", "") for name in names))
@@ -72,6 +104,14 @@ def test_only_equal_digests_make_a_graph_the_same():
     assert causes(old, old) == ["graph: the same"]
     assert "such as a weight" in causes(old, replace(old, graph_digest="b"))[0]
     assert "no inventory" in causes(replace(old, inventory=None), old)[0]
+
+
+def test_a_module_claims_no_more_than_was_compared():
+    result = result_with(numbered("Linear 8x8"))
+    module = entry_of(replace(result, subject=replace(result.subject, framework="poptorch")))
+    (line,) = causes(module, module)
+    assert line.startswith("graph: the same submodules")
+    assert line.endswith("the code of forward are not compared")
 
 
 def test_a_baseline_file_gains_one_line_for_one_operator(tmp_path):
@@ -140,6 +180,14 @@ def test_a_change_names_its_operators_largest_first():
         "+171    b/MatMul   new",
         "+9.00   b/Relu     new",
         "the other 2 operators: +0.1%",
+    ]
+
+
+def test_a_very_long_name_does_not_pad_the_others():
+    new = profile(700, Sin=100, Cos=300, Tanh=200, **{"x" * 300: 100})
+    assert change_lines(profile(100, Sin=100), new)[:2] == [
+        "+300   Cos    new",
+        "+200   Tanh   new",
     ]
 
 
