@@ -60,8 +60,10 @@ Workload = Union[Callable[..., Any], str, "os.PathLike[str]", Model]
 
 def _sizes(name: str, shape: Any) -> tuple[int, ...]:
     sizes = list(shape) if isinstance(shape, (Sequence, np.ndarray)) else [shape]
-    if not all(isinstance(size, Integral) and int(size) >= 0 for size in sizes):
-        raise InputError(f"The shape of {name!r} takes whole numbers, 0 or more; got {shape!r}.")
+    if not all(isinstance(size, Integral) and 0 <= int(size) < 2**63 for size in sizes):
+        raise InputError(
+            f"The shape of {name!r} takes whole numbers, 0 or more and below 2^63; got {shape!r}."
+        )
     return tuple(map(int, sizes))
 
 

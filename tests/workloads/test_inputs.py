@@ -150,6 +150,7 @@ def test_what_is_not_an_npz_of_numbers_is_refused(tmp_path, content):
         (encoder(), {"shapes": {"token": 1}}, r"dimensions \['batch', 'tokens'\]"),
         (encoder(), {"shapes": {"tokens": (1, 2)}}, r"shape \['tokens'\]; got \[1, 2\]"),
         (encoder(), {"shapes": {"ids": (-1, 2)}}, "0 or more"),
+        (encoder(), {"shapes": {"ids": (10**20, 2)}}, "below 2"),
         (encoder(), {"shapes": {"ids": (0, 2)}}, "Every input is empty"),
         (sine([0, 3]), {}, "Every input is empty"),
         (sine([1, 3]), {"shapes": {"n": 4}}, r"first size of 'x'.*symbolic.*'x': {0: 'n'}"),
