@@ -56,8 +56,9 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _print(results: Sequence[Result], page: Path, args: argparse.Namespace) -> None:
-    from cyclecheck.report.family_text import family_lines, variant_labels
+    from cyclecheck.report.family_text import family_lines
     from cyclecheck.report.terminal import print_lines
+    from cyclecheck.report.titles import variant_labels
     from cyclecheck.report.verdicts import print_verdicts
     from cyclecheck.report.wording import caveats
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from dataclasses import dataclass, replace
-from typing import Any, Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, Callable, Iterable, Iterator, Sequence
 
 from cyclecheck.report.news_text import escaped
 from cyclecheck.report.terminal import aligned
+from cyclecheck.report.titles import format_value, label
 from cyclecheck.report.wording import printable
 from cyclecheck.results.family import Family, families_of
 from cyclecheck.results.ranking import (
@@ -23,7 +23,7 @@ from cyclecheck.results.settings import short_name
 from cyclecheck.scaling import format_count
 from cyclecheck.scaling.wording import format_point, format_share
 
-_MOST_IN_MARKDOWN, _MOST_IN_TERMINAL, _LONGEST_VALUE = 24, 6, 40
+_MOST_IN_MARKDOWN, _MOST_IN_TERMINAL = 24, 6
 
 
 @dataclass(frozen=True)
@@ -78,25 +78,6 @@ def family_lines(results: Iterable[Result], most: int | None = _MOST_IN_TERMINAL
     return ["", *map(printable, lines), ""] if lines else []
 
 
-def variant_labels(results: Iterable[Result]) -> dict[str, str]:
-    """By key, the settings of each series that its test's id and its name do not single out."""
-    labels = {}
-    for family in families_of(results):
-        namesakes = Counter((m.result.test, m.result.subject.label) for m in family.members)
-        for member in family.members:
-            if namesakes[member.result.test, member.result.subject.label] > 1:
-                labels[member.result.key] = label(member.settings)
-    return labels
-
-
-def label(settings: Mapping[str, Any]) -> str:
-    """Such as "replicas=2, io_tiles=32"."""
-    return ", ".join(
-        _value(value) if column in ("workload", "name", "case") else _setting(column, value)
-        for column, value in settings.items()
-    )
-
-
 def item_word(family: Family) -> str:
     return "item" if any(m.result.subject.items_per_batch for m in family.members) else "batch"
 
@@ -113,7 +94,7 @@ def _summary(ranking: Ranking) -> FamilySummary:
     first, name = family.first, family.function.split("::", 1)[-1]
     winners = ranking.tiers[0] if gaps and all(gap.is_clear for gap in gaps) else ()
     columns = {title: cells for title, cells in _columns(ranking) if any(cells)}
-    settings = [list(map(_value, choice.settings.values())) for choice in ranking.choices]
+    settings = [list(map(format_value, choice.settings.values())) for choice in ranking.choices]
     return FamilySummary(
         ranking,
         replace(first.subject, name=name).sentence(first.counter),
@@ -238,12 +219,3 @@ def _share(ratio: float) -> str:
 
 def _batches(number: int) -> str:
     return f"{number:,} batch{'es' * (number != 1)}"
-
-
-def _setting(column: str, value: object) -> str:
-    return f"{short_name(column)}={_value(value)}"
-
-
-def _value(value: object) -> str:
-    text = "unset" if value is None else str(value)
-    return text if len(text) <= _LONGEST_VALUE else f"{text[: _LONGEST_VALUE - 1]}…"

@@ -17,6 +17,7 @@ from cyclecheck.history.reader import History, Observation, PastRun, Timeline
 from cyclecheck.history.table import format_labels
 from cyclecheck.history.trends import Change, Trend, differences
 from cyclecheck.report import wording
+from cyclecheck.report.titles import Title, titles_of
 from cyclecheck.results.result import DROP, Result
 from cyclecheck.runs.folder import NIGHT
 from cyclecheck.scaling import format_count
@@ -64,6 +65,7 @@ class NewsItem:
 class News:
     jobs: Sequence[Job]
     findings: Sequence[NewsItem]
+    titles: Mapping[Timeline, Title]  # of the whole history
     on_host: bool
     least_seen: float | None  # the smallest rise that last night's noisiest clock could show
     passed_over: Sequence[str]  # why, for each unreadable run of an earlier night
@@ -97,8 +99,8 @@ class News:
 
 
 def news_of(history: History, trends: Mapping[Timeline, Sequence[Trend]]) -> News:
-    jobs = last_night(history)
-    findings = [finding for job in jobs for finding in _of_job(job, trends)]
+    jobs, titles = last_night(history), titles_of(history.timelines)
+    findings = [finding for job in jobs for finding in _of_job(job, trends, titles)]
     # What a damaged run held is unknown, so one that may be last night's is a finding itself.
     earlier = history.runs[: history.runs.index(jobs[0].run)] or [jobs[0].run]
     recent = history.order[history.order.index(earlier[-1].name) + 1 :]
@@ -120,7 +122,9 @@ def news_of(history: History, trends: Mapping[Timeline, Sequence[Trend]]) -> New
     results = [t.latest for job in jobs for t in job.run.timelines]
     findings.sort(key=lambda f: (list(KINDS).index(f.kind), -(f.size or 0), f.title))
     least_seen = max(filter(None, map(_least_seen, results)), default=None)
-    return News(jobs, findings, any(r.origin.on_host for r in results), least_seen, passed_over)
+    return News(
+        jobs, findings, titles, any(r.origin.on_host for r in results), least_seen, passed_over
+    )
 
 
 def _least_seen(result: Result) -> float | None:
@@ -142,16 +146,6 @@ def describe_job(job: Job) -> str:
         and f"commit {run.info.commit[:12]}" + " with uncommitted changes" * run.info.dirty,
     )
     return " · ".join(filter(None, parts))
-
-
-def title(timeline: Timeline, *, with_labels: bool = True) -> str:
-    result = timeline.latest
-    test = result.test.split("::", 1)[-1]
-    label = result.subject.label
-    name = "" if label == test or (label in test and not result.subject.name) else label
-    counter = result.counter if result.counter != "outer" else ""
-    labels = format_labels(timeline.last_run.info.labels) if with_labels else ""
-    return " · ".join(filter(None, [test, name, counter, labels]))
 
 
 def describe_levels(change: Change) -> str:
@@ -184,19 +178,21 @@ def what_differed(before: Observation, after: Observation, *, in_full: bool = Fa
 _in_full = partial(what_differed, in_full=True)
 
 
-def _of_job(job: Job, trends: Mapping[Timeline, Sequence[Trend]]) -> Iterator[NewsItem]:
+def _of_job(
+    job: Job, trends: Mapping[Timeline, Sequence[Trend]], titles: Mapping[Timeline, Title]
+) -> Iterator[NewsItem]:
     run, new = job.run, set(job.new)
     current = [timeline for timeline in run.timelines if timeline.last_run is run]
     for timeline in current:
-        yield from _of_timeline(timeline, trends[timeline], timeline in new)
-    yield from _of_tests(job, current)
+        yield from _of_timeline(timeline, str(titles[timeline]), trends[timeline], timeline in new)
+    yield from _of_tests(job, {timeline: titles[timeline].variant for timeline in current})
     unmeasured = {series.key: series for report in job.tests for series in report.missing}
     for series in unmeasured.values():
         reason = "it has a baseline, and its test ran without measuring it"
         yield NewsItem("missing", series.name.split("::", 1)[-1], [reason], about=run)
     for timeline in (each for each in job.missing if each.latest.key not in unmeasured):
         last_seen = f"last measured {_when(timeline.last_run)}"
-        yield NewsItem("missing", title(timeline), [last_seen], about=timeline)
+        yield NewsItem("missing", str(titles[timeline]), [last_seen], about=timeline)
     for problem in run.info.problems:
         yield NewsItem("failed", f"run {run.name}", [problem], about=run)
     if run.is_live:
@@ -206,24 +202,29 @@ def _of_job(job: Job, trends: Mapping[Timeline, Sequence[Trend]]) -> Iterator[Ne
         yield NewsItem("unfinished", f"run {run.name} did not finish", [cure], about=run)
 
 
-def _of_tests(job: Job, current: Sequence[Timeline]) -> Iterator[NewsItem]:
+def _of_tests(job: Job, variants: Mapping[Timeline, str]) -> Iterator[NewsItem]:
     """A test that failed for a regression or a claim has been counted once already."""
-    results = [timeline.latest for timeline in current]
+    results = [timeline.latest for timeline in variants]
     explained = {r.test for r in results if r.regressed} & {r.test for r in job.tests if r.excused}
     explained |= {r.test for r in results if _claim_failed(r)}
     labels = format_labels(job.run.info.labels)
     for report in job.tests:
         if report.outcome in ("failed", "inconclusive") and report.test not in explained:
             name = " · ".join(filter(None, [report.test.split("::", 1)[-1], labels]))
-            own = [r for r in results if r.test == report.test and r.outcome != "pass" and r.claims]
-            lines = report.message.splitlines() or [r.headline(r.lead) for r in own]
+            lines = report.message.splitlines() or [
+                ": ".join(filter(None, [variant, r.headline(r.lead)]))
+                for r, variant in zip(results, variants.values())
+                if r.test == report.test and r.outcome != "pass" and r.claims
+            ]
             name = name or f"run {job.run.name}"
             yield NewsItem(
                 report.outcome, name, lines[:_MESSAGE_LINES], about=job.run, test=report.test
             )
 
 
-def _of_timeline(timeline: Timeline, trends: Sequence[Trend], is_new: bool) -> Iterator[NewsItem]:
+def _of_timeline(
+    timeline: Timeline, title: str, trends: Sequence[Trend], is_new: bool
+) -> Iterator[NewsItem]:
     """At most one finding: the most pressing."""
     gate, entries = timeline.latest.gate, timeline.entries
     changes = [change for trend in trends for change in trend.changes if change.is_new]
@@ -235,20 +236,20 @@ def _of_timeline(timeline: Timeline, trends: Sequence[Trend], is_new: bool) -> I
         lines += ["the gate calls it a regression too"] * result.regressed
         lines += _since(entries, "failing", lambda entry: entry.outcome == "fail")
         kind = "unasserted" if result.fails_unasserted else "failed"
-        yield NewsItem(kind, title(timeline), lines, about=timeline, test=result.test)
+        yield NewsItem(kind, title, lines, about=timeline, test=result.test)
     elif gate and (gate.outcome == "regressed" or (gate.outcome == "inconclusive" and not changes)):
         since = _since(
             entries, gate.outcome, lambda e: e.gate == gate.outcome and e.run.name != gate.baseline
         )
         lines = list(dict.fromkeys([*gate.lines, *since]))
-        yield NewsItem(gate.outcome, title(timeline), lines, gate.change, timeline)
+        yield NewsItem(gate.outcome, title, lines, gate.change, timeline)
     elif (gated := _last_gated_tonight(entries)) and gated.gate == "regressed":
         reason = f"it regressed in run {gated.run.name}, and has not been gated since"
-        yield NewsItem("regressed", title(timeline), [reason], about=timeline)
+        yield NewsItem("regressed", title, [reason], about=timeline)
     elif (fall := _fall(timeline, trends[0])) < DROP:
         lines = ["check that it still does its work: a broken workload is often a cheap one"]
         lines += _in_full(*entries[-2:]) if len(entries) > 1 else []
-        yield NewsItem("dropped", title(timeline), lines, fall, timeline)
+        yield NewsItem("dropped", title, lines, fall, timeline)
     elif changes:
         largest = max(changes, key=lambda change: abs(change.size))
         lines = [f"{describe_levels(c)}, {describe_size(c.metric, c.size)}" for c in changes]
@@ -256,17 +257,15 @@ def _of_timeline(timeline: Timeline, trends: Sequence[Trend], is_new: bool) -> I
         if at < len(entries) - 1:
             lines.append(f"it began {_when(entries[at].run)}, and only now is clear")
         lines += _in_full(entries[at - 1], entries[at])
-        yield NewsItem("changed", title(timeline), lines, largest.size, timeline)
+        yield NewsItem("changed", title, lines, largest.size, timeline)
     elif _least_seen(result) and len({e.origin.graph_digest for e in entries[-2:]}) > 1:
         lines = ["its graph changed, and this clock is too noisy to tell what that costs"]
-        yield NewsItem(
-            "edited", title(timeline), [*lines, *_in_full(*entries[-2:])], about=timeline
-        )
+        yield NewsItem("edited", title, [*lines, *_in_full(*entries[-2:])], about=timeline)
     elif gate and gate.outcome == "no-baseline":
-        yield NewsItem(gate.outcome, title(timeline), gate.evidence, about=timeline)
+        yield NewsItem(gate.outcome, title, gate.evidence, about=timeline)
     elif is_new:
         reason = "no earlier run has this series with the same labels, fingerprint and points"
-        yield NewsItem("new", title(timeline), [reason], about=timeline)
+        yield NewsItem("new", title, [reason], about=timeline)
 
 
 def _claim_failed(result: Result) -> bool:

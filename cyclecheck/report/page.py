@@ -13,8 +13,9 @@ from typing import Sequence
 
 from cyclecheck.history.reader import timeline_name
 from cyclecheck.report import profile, wording
-from cyclecheck.report.family_text import FamilySummary, summaries, variant_labels
+from cyclecheck.report.family_text import FamilySummary, summaries
 from cyclecheck.report.rendering import html_environment
+from cyclecheck.report.titles import variant_labels
 from cyclecheck.results.ranking import is_off_its_fit
 from cyclecheck.results.result import OUTCOMES, Result, profiled
 from cyclecheck.runs.folder import Run, TestReport

@@ -109,6 +109,7 @@ def _write_site(folder: Path, history: History, found: News, rows: Sequence[Seri
         format_labels=format_labels,
         statuses=STATUSES,
         links=links,
+        titles=found.titles,
         format_count=format_count,
     )
     (folder / "series").mkdir(exist_ok=True)

@@ -6,6 +6,7 @@ import sys
 from typing import Iterable, Sequence
 
 from cyclecheck.report import wording
+from cyclecheck.report.titles import variant_labels
 from cyclecheck.results.result import OUTCOMES, Result
 
 _HEADER = ("outcome", "test", "claim", "measured", "bend", "samples", "gate")
@@ -39,7 +40,9 @@ def closing_rows(results: Sequence[Result]) -> list[tuple[str, ...]]:
     shown = [result for of_test in by_test.values() for result in wording.notable(of_test)]
     shown.sort(key=lambda result: -OUTCOMES.index(_outcome(result)))
     columns = len(_HEADER) if any(result.gate for result in shown) else -1
-    return [row[:columns] for row in (_HEADER, *map(_row, shown)) if shown]
+    variants = variant_labels(results)
+    rows = (_row(result, variants.get(result.key)) for result in shown)
+    return [row[:columns] for row in (_HEADER, *rows) if shown]
 
 
 def _shown(text: str) -> str:
@@ -52,11 +55,11 @@ def _outcome(result: Result) -> str:
     return "fail" if result.regressed else result.outcome
 
 
-def _row(result: Result) -> tuple[str, ...]:
+def _row(result: Result, variant: str | None) -> tuple[str, ...]:
     return (
         _outcome(result),
         result.test.split("::", 1)[-1],
-        wording.claims(result),
+        wording.claims(result, variant),
         wording.figure(result),
         wording.bend(result),
         str(result.samples),

@@ -21,11 +21,11 @@ def per(result: Result, fit: Fit) -> str:
     return per_shape(result.subject.per, fit.formula)
 
 
-def claims(result: Result) -> str:
+def claims(result: Result, variant: str | None = None) -> str:
     """What was claimed, after whatever tells this series from the others of its test."""
     counter = result.counter if result.counter != "outer" else None
     claimed = ", ".join(claim.claim for claim in result.leading_claims) or "no claim"
-    return ": ".join(filter(None, [result.subject.name, counter, claimed]))
+    return ": ".join(filter(None, [variant, result.subject.name, counter, claimed]))
 
 
 def sides(result: Result) -> dict[str, str]:
