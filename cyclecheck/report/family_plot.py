@@ -33,8 +33,9 @@ from cyclecheck.report.family_panels import (
     labels_of,
     panels_of,
 )
-from cyclecheck.report.family_text import FamilySummary, item_word
+from cyclecheck.report.family_text import FamilySummary
 from cyclecheck.report.titles import label
+from cyclecheck.report.wording import item_word
 from cyclecheck.results.point import Point, points_of
 from cyclecheck.results.settings import short_name
 from cyclecheck.scaling import format_count

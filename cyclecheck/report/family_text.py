@@ -1,19 +1,19 @@
-"""A family in words: its table, its one sentence, and what to know before trusting them."""
+"""A family in words: its table, its sentence, and what to know before trusting them."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from typing import Any, Callable, Iterable, Iterator, Sequence
 
+from cyclecheck.report.family_sentence import format_batches, sentence, trouble, unfelt
 from cyclecheck.report.news_text import escaped
 from cyclecheck.report.terminal import aligned
-from cyclecheck.report.titles import format_value, label
-from cyclecheck.report.wording import printable
+from cyclecheck.report.titles import format_value
+from cyclecheck.report.wording import item_word, printable
 from cyclecheck.results.family import Family, families_of
 from cyclecheck.results.ranking import (
     SMALL_OVERHEAD,
     Choice,
-    Gap,
     Ranking,
     batches_to_amortise,
     rank,
@@ -21,7 +21,7 @@ from cyclecheck.results.ranking import (
 from cyclecheck.results.result import Result
 from cyclecheck.results.settings import short_name
 from cyclecheck.scaling import format_count
-from cyclecheck.scaling.wording import format_point, format_share
+from cyclecheck.scaling.wording import format_point
 
 _MOST_IN_MARKDOWN, _MOST_IN_TERMINAL = 24, 6
 
@@ -67,19 +67,15 @@ def families_markdown(results: Iterable[Result]) -> str:
 
 
 def family_lines(results: Iterable[Result], most: int | None = _MOST_IN_TERMINAL) -> list[str]:
-    """For a terminal. With a limit on rows, a family that has no winner gets just its sentence."""
+    """For a terminal. With a limit on rows, a family that is not ranked gets just its sentence."""
     lines: list[str] = []
     for summary in summaries(results):
         lines.append(f"{summary.title}: {summary.sentence}")
-        if summary.winners or most is None:
+        if summary.ranking.gaps or most is None:
             table = aligned([summary.header, *summary.rows[:most]])
             notes = " ".join(summary.notes)
             lines += [f"  {line}" for line in (*table, *_left_out(summary, most), notes)]
     return ["", *map(printable, lines), ""] if lines else []
-
-
-def item_word(family: Family) -> str:
-    return "item" if any(m.result.subject.items_per_batch for m in family.members) else "batch"
 
 
 def format_seconds(seconds: float) -> str:
@@ -98,7 +94,7 @@ def _summary(ranking: Ranking) -> FamilySummary:
     return FamilySummary(
         ranking,
         replace(first.subject, name=name).sentence(first.counter),
-        _sentence(ranking, gaps),
+        sentence(ranking),
         [*map(short_name, ranking.choices[0].settings), *columns],
         [[*own, *figures] for own, figures in zip(settings, zip(*columns.values()))],
         list(_notes(ranking)),
@@ -113,7 +109,7 @@ def _columns(ranking: Ranking) -> Iterator[tuple[str, list[str]]]:
     def cells(figure: Callable[[Choice], Any], form: Callable[[Any], str]) -> list[str]:
         return ["" if value is None else form(value) for value in map(figure, choices)]
 
-    if _is_timed(ranking):
+    if ranking.is_timed:
         yield "latency", cells(lambda c: c.point.seconds, format_seconds)
     elif any(c.point.is_step and c.point.items > 1 for c in choices):
         yield "count per step", cells(lambda c: c.point.count, format_count)
@@ -122,51 +118,11 @@ def _columns(ranking: Ranking) -> Iterator[tuple[str, list[str]]]:
         rate = "items/s" if item == "item" else "batches/s"
         yield rate, cells(lambda c: c.point.items_per_second, format_count)
         yield "relative cost", cells(lambda c: c.cost / choices[0].cost, "{:.2f}x".format)
-    if len({choice.point.replicas for choice in choices}) > 1:
+    if len(family.replicas) > 1:
         yield "efficiency", cells(lambda c: family.efficiencies.get(c.point), "{:.0%}".format)
-    amortised = cells(lambda c: batches_to_amortise(c.member.result), _batches)
+    amortised = cells(lambda c: batches_to_amortise(c.member.result), format_batches)
     yield f"overhead under {SMALL_OVERHEAD:.0%} from", amortised
-    if any(map(_trouble, choices)):
-        yield "outcome", cells(_trouble, str)
-
-
-def _sentence(ranking: Ranking, gaps: Sequence[Gap]) -> str:
-    if not gaps:
-        return f"Not ranked: {_unfelt(ranking) or 'these series have the same settings'}."
-
-    def name(choice: Choice) -> str:
-        return label({k: v for k, v in choice.settings.items() if k not in ranking.unfelt})
-
-    def gain(gap: Gap) -> str:
-        if _is_timed(ranking):
-            return f"{_times(gap.ratio)} the throughput of {name(gap.dearer)}"
-        return (
-            f"{_times(gap.ratio)} cheaper per {item_word(ranking.family)} than {name(gap.dearer)}"
-        )
-
-    best, close = gaps[0].cheaper, [gap for gap in gaps if not gap.is_clear]
-    if close:
-        gap = close[0]
-        apart = " between separate tests" * (
-            gap.cheaper.member.result.test != gap.dearer.member.result.test
-        )
-        text = (
-            f"Too close to call: {name(best)} and {name(gap.dearer)} are "
-            f"{_share(max(gap.ratio, 1 / gap.ratio))} apart, and this clock needs "
-            f"{_share(gap.least_seen)}{apart}"
-        )
-        return text + (f"; the first is {gain(gaps[-1])}." if gaps[-1].is_clear else ".")
-    text = f"{name(best)} is best: {gain(gaps[0])}"
-    if len(gaps) > 1:
-        than = "that of" if _is_timed(ranking) else "cheaper than"
-        text += f", and {_times(gaps[-1].ratio)} {than} the worst"
-    if trouble := _trouble(best):
-        return f"{text}; but mind its outcome, {trouble}."
-    needed = [batches_to_amortise(choice.member.result) for choice in ranking.tiers[0]]
-    if all(needed):
-        most = max(filter(None, needed))
-        text += f"; its overhead is under {SMALL_OVERHEAD:.0%} from {_batches(most)} a step"
-    return f"{text}."
+    yield "outcome", cells(trouble, str)
 
 
 def _notes(ranking: Ranking) -> Iterator[str]:
@@ -176,46 +132,15 @@ def _notes(ranking: Ranking) -> Iterator[str]:
         yield f"Compared at {family.first.subject.parameter}={format_point(x)}."
     rates = {choice.point.result.origin.machine.get("clock_mhz") for choice in choices}
     mhz = " and ".join(f"{rate:g}" for rate in sorted(filter(None, rates)))
-    timed = f", timed at {mhz} MHz" if mhz and _is_timed(ranking) else ""
+    timed = f", timed at {mhz} MHz" if mhz and ranking.is_timed else ""
     host = " (not IPU cycles)" if origin.on_host else ""
     yield f"Counts: {origin}{host}{timed}."
     if ranking.unfelt and len(ranking.tiers) > 1:
-        yield f"Left out of the ranking: {_unfelt(ranking)}."
+        yield f"Left out of the ranking: {unfelt(ranking)}."
     if item_word(family) == "batch" and any(c.startswith("arg.") for c in family.columns):
         yield "If batches differ in size, set items_per_batch."
-
-
-def _unfelt(ranking: Ranking) -> str:
-    names = list(map(short_name, ranking.unfelt))
-    listed = " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
-    have = "has" if len(names) == 1 and not listed.endswith("s") else "have"
-    return listed and f"on the host, {listed} {have} no effect"
-
-
-def _trouble(choice: Choice) -> str | None:
-    """A broken workload is often a cheap one."""
-    result = choice.member.result
-    if result.outcome in ("fail", "inconclusive"):
-        return result.outcome
-    return "regressed" if result.regressed else "fail" if result.test_outcome == "failed" else None
 
 
 def _left_out(summary: FamilySummary, most: int | None) -> list[str]:
     more = len(summary.rows) - len(summary.rows[:most])
     return [f"{more} more are in the run's report."] if more else []
-
-
-def _is_timed(ranking: Ranking) -> bool:
-    return all(choice.point.seconds for choice in ranking.choices)
-
-
-def _times(ratio: float) -> str:
-    return f"{ratio:.3f}x" if ratio < 1.01 else f"{format_count(ratio)}x"
-
-
-def _share(ratio: float) -> str:
-    return format_share(ratio - 1) if ratio < 2 else _times(ratio)
-
-
-def _batches(number: int) -> str:
-    return f"{number:,} batch{'es' * (number != 1)}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Iterable, Iterator, Sequence
 
+from cyclecheck.results.family import Family
 from cyclecheck.results.ranking import is_off_its_fit
 from cyclecheck.results.result import Estimate, Result
 from cyclecheck.results.text import printable as printable
@@ -60,6 +61,17 @@ def is_level(result: Result) -> bool:
 def bend(result: Result) -> str:
     fit = result.fit
     return f"{fit.bend.size:.1%}" if fit and fit.bend and not is_level(result) else ""
+
+
+def item_word(family: Family) -> str:
+    return "item" if any(m.result.subject.items_per_batch for m in family.members) else "batch"
+
+
+def listed(names: Sequence[str], most: int | None = None) -> str:
+    """Such as "a, b and c", or past `most` of them "a, b and 7 more"."""
+    if most and len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def format_change(share: float) -> str:

@@ -59,9 +59,16 @@ class Family:
 
     @property
     def has_choices(self) -> bool:
-        """Whether there is anything to rank. A sweep over replicas is a choice by itself."""
-        several = len(self.members) > 1 or self.first.subject.parameter == "replicas"
+        """Whether there is anything to rank. A lone sweep over replicas or batch size counts."""
+        subject = self.first.subject
+        sizes = set(subject.items_per_batch)
+        several = len(self.members) > 1 or subject.parameter == "replicas" or len(sizes) > 1
         return several and not self.is_inner and self.first.kind != "comparison"
+
+    @cached_property
+    def replicas(self) -> list[float]:
+        """Each number of them that a count stands for, the fewest first."""
+        return sorted({point.replicas for member in self.members for point in member.points})
 
     def is_felt(self, column: str) -> bool:
         return not self.first.origin.on_host or is_felt_on_the_host(column)
@@ -76,7 +83,7 @@ class Family:
                 x = None if self.first.subject.parameter == "replicas" else point.x
                 alike.setdefault((x, *others), []).append(point)
         # Where replicas differ, a point with no peer is not perfect but unknown.
-        varied = len({point.replicas for points in alike.values() for point in points}) > 1
+        varied = len(self.replicas) > 1
         groups = (points for points in alike.values() if len(points) > 1 or not varied)
         return dict(pair for points in groups for pair in _efficiencies(points))
 

@@ -16,6 +16,7 @@ from cyclecheck.scaling.samples import is_exact
 
 SMALL_OVERHEAD = 0.05  # of a step
 _STRAIGHT = 0.15  # the bend allowed where no claim says
+_SHARP = 1.01  # a clock that sees this ratio can call two costs the same
 _WIDEST = 2  # between the ends of the interval of a batch count that is worth giving
 
 
@@ -42,6 +43,16 @@ class Gap:
     def is_clear(self) -> bool:
         return self.ratio > self.least_seen
 
+    @property
+    def spread(self) -> float:
+        """Tiers can overlap, and then the ratio is under 1."""
+        return max(self.ratio, 1 / self.ratio)
+
+    @property
+    def is_tie(self) -> bool:
+        """Neither is ahead, and not for want of a better clock."""
+        return self.spread <= self.least_seen < _SHARP
+
 
 @dataclass(frozen=True)
 class Ranking:
@@ -52,6 +63,10 @@ class Ranking:
     @property
     def choices(self) -> list[Choice]:
         return [choice for tier in self.tiers for choice in tier]
+
+    @property
+    def is_timed(self) -> bool:
+        return all(choice.point.seconds for choice in self.choices)
 
     @property
     def gaps(self) -> list[Gap]:

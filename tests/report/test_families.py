@@ -6,6 +6,7 @@ import pytest
 from cyclecheck.report.family_panels import axis_of, labels_of, panels_of
 from cyclecheck.report.family_plot import save_family_plot
 from cyclecheck.report.family_text import families_markdown, family_lines, summaries
+from cyclecheck.results.result import Gate
 from tests.results.families import HOST, TIMED, WOBBLE, series
 
 HOSTILE = '_$\\frac$|<script>alert("x")</script>\x1b[2J\n漢'
@@ -20,8 +21,8 @@ def test_the_table_is_ranked_and_the_sentence_names_the_best():
     slopes = {1: 100, 2: 100, 4: 125}
     summary = summary_of(*(series(s, s + 2, origin=TIMED, replicas=n) for n, s in slopes.items()))
     assert summary.sentence == (
-        "replicas=4 is best: 1.60x the throughput of replicas=2, and 3.20x that of the worst; "
-        "its overhead is under 5% from 20 batches a step."
+        "replicas=4 is best: 1.60x the throughput of replicas=2, and 3.20x that of the worst. "
+        "Replica efficiency is 80%, and overhead is under 5% from 20 batches a step."
     )
     assert dict(zip(summary.header, summary.rows[0])) == {
         "replicas": "4",
@@ -37,14 +38,52 @@ def test_the_table_is_ranked_and_the_sentence_names_the_best():
 
 def test_a_tie_names_no_winner_and_no_rate_gives_no_time():
     summary = summary_of(series(), series(io_tiles=32), series(200, io_tiles=64))
-    assert summary.sentence.startswith("Too close to call: io_tiles=0 and io_tiles=32 are 0% apart")
+    assert summary.sentence.startswith("io_tiles=0 and io_tiles=32 tie for best: 1.80x cheaper")
     assert not summary.winners
     assert {"latency", "batches/s"}.isdisjoint(summary.header)
 
 
 def test_a_winner_whose_test_failed_is_flagged():
     summary = summary_of(series(), replace(series(10, io_tiles=32), test_outcome="failed"))
-    assert summary.sentence.endswith("but mind its outcome, fail.")
+    assert summary.sentence.endswith("But its test failed.")
+    regressed = replace(series(10, io_tiles=32), gate=Gate("regressed", ()))
+    assert summary_of(series(), regressed).sentence.endswith("But it has regressed.")
+
+
+def test_a_tie_says_once_what_is_shared_and_keeps_its_table():
+    grid = [series(origin=TIMED, replicas=n, io_tiles=t) for n, t in product((1, 4), (0, 32))]
+    assert summary_of(*grid).sentence.startswith(
+        "io_tiles=0 and io_tiles=32 tie for best at replicas=4: 4.00x the throughput of the worst."
+    )
+    assert "relative cost" in family_lines(grid)[2]
+    same = (series(over=None, io_tiles=t, args={"n": n}) for t, n in product((0, 32), (1, 2)))
+    assert summary_of(*same).sentence == (
+        "No winner: (io_tiles=0, n=1), (io_tiles=0, n=2) and 2 more cost the same."
+    )
+
+
+def test_a_gap_within_the_noise_is_given_in_one_unit_and_with_a_remedy():
+    noisy = (series(n, 0, origin=HOST, wobble=WOBBLE, args={"n": n}) for n in (10, 19, 80))
+    assert summary_of(*noisy).sentence == (
+        "No clear winner: n=10 and n=19 differ by 1.90x, and noise between separate tests can "
+        "reach 2.50x. The worst costs 8.00x as much per batch. "
+        "For exact counts, use --cycle-clock=instructions."
+    )
+
+
+def test_parametrized_sweeps_over_replicas_show_their_efficiency():
+    swept = {"over": "replicas", "points": (1, 2, 4)}
+    summary = summary_of(*(series(100, n, args={"n": n}, **swept) for n in (900, 1900)))
+    assert [row[summary.header.index("efficiency")] for row in summary.rows] == ["77%", "87%"]
+    assert summary.sentence.endswith("Replica efficiency is 77%.")
+
+
+def test_a_lone_sweep_is_a_choice_if_its_batches_differ_in_size():
+    swept = {"origin": TIMED, "over": "batch", "points": (1, 2, 4)}
+    summary = summary_of(series(items=(1, 2, 4), **swept))
+    assert summary.sentence.startswith("batch=4 is best: 1.71x the throughput of batch=2")
+    assert "items/s" in summary.header
+    assert not summaries([series(items=(8,), **swept)])
 
 
 @pytest.mark.parametrize("setting", [{"replicas": 2}, {"io_tiles": 32}, {"pipelining": True}])
