@@ -10,7 +10,7 @@ from typing import Iterator
 from cyclecheck.gate.accept import Acceptance
 from cyclecheck.gate.baseline import Comparison
 from cyclecheck.gate.rule import GATE_OUTCOMES, describe_drop
-from cyclecheck.report.wording import HOST_CAVEAT, format_change
+from cyclecheck.report.wording import HOST_CAVEAT, format_change, quoted_gate
 from cyclecheck.results.result import Gate, Result
 from cyclecheck.scaling import format_count
 
@@ -35,12 +35,14 @@ def comparison_lines(comparison: Comparison) -> Iterator[str]:
 
 def regression_lines(result: Result, gate: Gate) -> Iterator[str]:
     """A failed test's message."""
+    gate = quoted_gate(replace(result, gate=gate)) or gate
     what, old, new = gate.moved or ("count", 0, 0)
     subject = replace(result.subject, parameter=None)
     values = f"{format_count(old)} to {format_count(new)}"
     step = "batch" if subject.config.get("batches_per_step", 1) == 1 else "step"
     per = {"slope": result.subject.per, "count": step}.get(what)
-    figure = f"{values} per {per}" if per else f"{what} {values}"
+    figure = f"{values} {what}" if what.startswith("at ") else f"{what} {values}"
+    figure = f"{values} per {per}" if per else figure
     rise = format_change(gate.change or 0)
     yield f"{subject.sentence(result.counter)} regressed: {figure}, {rise}"
     yield from (f"  {line}" for line in gate.causes)

@@ -226,7 +226,7 @@ def _of_timeline(
     timeline: Timeline, title: str, trends: Sequence[Trend], is_new: bool
 ) -> Iterator[NewsItem]:
     """At most one finding: the most pressing."""
-    gate, entries = timeline.latest.gate, timeline.entries
+    gate, entries = wording.quoted_gate(timeline.latest), timeline.entries
     changes = [change for trend in trends for change in trend.changes if change.is_new]
     result = timeline.latest
     if result.lead is not None and (_claim_failed(result) or result.fails_unasserted):
@@ -275,7 +275,7 @@ def _claim_failed(result: Result) -> bool:
 
 def _fall(timeline: Timeline, trend: Trend) -> float:
     """The latest result's change from its baseline or, with no gate, from the run before."""
-    gate = timeline.latest.gate
+    gate = wording.quoted_gate(timeline.latest)
     if gate and gate.change is not None:
         return gate.change
     *_, before, now = [trend.values[0], *trend.values]

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Sequence
 
 from cyclecheck.history.reader import timeline_name
-from cyclecheck.report import profile, wording
+from cyclecheck.report import profile
 from cyclecheck.report.family_text import FamilySummary, summaries
 from cyclecheck.report.rendering import html_environment
 from cyclecheck.report.titles import variant_labels
@@ -87,7 +87,6 @@ def write_report(run: Run) -> Path:
             is_off_its_fit=is_off_its_fit,
             profile=profile,
             profiled={result.key for result in profiled(run.results)},
-            wording=wording,
         )
     )
     page = run.folder / _PAGE

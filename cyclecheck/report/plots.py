@@ -20,6 +20,8 @@ from cyclecheck.report.drawing import (
     styled,
     tick_label,
 )
+from cyclecheck.report.wording import format_bend
+from cyclecheck.results.ranking import is_off_its_fit, shows_a_bend
 from cyclecheck.results.result import Result
 from cyclecheck.scaling import SHAPES, Fit, format_count
 from cyclecheck.scaling.diagnosis import chord
@@ -31,7 +33,6 @@ BLUE, BAND = "#2563b0", "#dcefe2"
 COLOURS = {"pass": "#187a41", "fail": "#c2321f", "inconclusive": "#a86400", "measured": GREY}
 _TERM_COLOURS = ("#0f8b8d", "#8a4fbf", "#b5651d", "#c2478c")
 _MOST_TICKS, _MOST_DOTS = 8, 5000
-_USUAL_TOLERANCE = 0.15
 _SIZE_INCHES, _BODY_INCHES = (11, 5.2), 4.35
 
 
@@ -94,7 +95,9 @@ def _describes_counts(result: Result, fit: Fit, tolerance: float | None) -> bool
     """A line through a curve has a slope and an overhead that are the cost of nothing."""
     if fit.bend is None:
         return result.outcome != "fail"
-    return fit.bend.above > 0 and fit.bend.size < (tolerance or _USUAL_TOLERANCE)
+    if tolerance is None:
+        return not is_off_its_fit(result)
+    return fit.bend.above > 0 and fit.bend.size < tolerance
 
 
 def _draw_heading(figure: Figure, result: Result, regressed: bool) -> None:
@@ -191,7 +194,7 @@ def _draw_cost(axes: Axes, result: Result, fit: Fit, tolerance: float | None) ->
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.set_ylabel("")
     heights = [fit.slope / unit]
-    if fit.bend:
+    if fit.bend and shows_a_bend(result):
         at, below, above = fit.bend.at, fit.bend.below / unit, fit.bend.above / unit
         heights += [below, above]
         if tolerance:
@@ -201,7 +204,12 @@ def _draw_cost(axes: Axes, result: Result, fit: Fit, tolerance: float | None) ->
         for cost, start, end in ((below, fit.points[0], at), (above, at, fit.points[-1])):
             axes.hlines(cost, start, end, colour, lw=3.5, zorder=4)
             _annotate(axes, form(cost), (start * end) ** 0.5 if log else (start + end) / 2, cost)
-        axes.vlines(at, below, above, colour, ":", label=f"bend {fit.bend.size:.1%}")
+        axes.vlines(at, below, above, colour, ":", label=f"bend {format_bend(fit.bend.size)}")
+    else:
+        axes.hlines(heights[0], fit.points[0], fit.points[-1], INK, lw=2.5, label="fit")
+        if ends := [end / unit for end in fit.slope_interval or ()]:
+            axes.axhspan(ends[0], ends[1], color=GREY, alpha=0.15, lw=0, label="its 95% interval")
+            heights += ends
     if 3 < len(fit.points) <= 4 * _MOST_TICKS:
         steps = np.diff(fit.counts) / np.diff(fit.scaled) / unit
         axes.stairs(steps, fit.points, baseline=None, color=GREY, label="between neighbours")

@@ -6,12 +6,16 @@ from pathlib import Path
 
 import jinja2
 
+from cyclecheck.report import wording
+
 
 def html_environment() -> jinja2.Environment:
-    return jinja2.Environment(
+    environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.globals["wording"] = wording
+    return environment

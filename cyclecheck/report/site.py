@@ -12,7 +12,7 @@ from cyclecheck.errors import InputError
 from cyclecheck.history.reader import History, PastRun, read_history
 from cyclecheck.history.table import format_labels, history_table
 from cyclecheck.history.trends import trends_of
-from cyclecheck.report import charts, news, wording
+from cyclecheck.report import charts, news
 from cyclecheck.report.family_text import families_markdown
 from cyclecheck.report.news import News, news_of
 from cyclecheck.report.news_text import append_step_summary, gate_markdown, markdown, terminal_lines
@@ -105,7 +105,6 @@ def _write_site(folder: Path, history: History, found: News, rows: Sequence[Seri
     environment.globals.update(
         charts=charts,
         news=news,
-        wording=wording,
         format_labels=format_labels,
         statuses=STATUSES,
         links=links,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Callable, Mapping, Sequence
 
@@ -12,7 +12,6 @@ from cyclecheck.history.trends import Change, Trend
 from cyclecheck.report import wording
 from cyclecheck.report.news import KINDS, News
 from cyclecheck.results.ranking import is_off_its_fit
-from cyclecheck.results.result import Result
 from cyclecheck.scaling import format_count
 from cyclecheck.scaling.wording import format_point
 
@@ -29,12 +28,7 @@ class SeriesRow:
     @cached_property
     def misfit(self) -> bool:
         """It lacks the shape that was fitted, so its slope and overhead describe nothing."""
-        return bool(self.timeline.latest.claims) and is_off_its_fit(self.timeline.latest)
-
-    @property
-    def judged(self) -> Result:
-        """The latest result, without a gate that speaks of a line through a curve."""
-        return replace(self.timeline.latest, gate=None) if self.misfit else self.timeline.latest
+        return is_off_its_fit(self.timeline.latest)
 
     @cached_property
     def failing_since(self) -> int:

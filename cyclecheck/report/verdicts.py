@@ -10,6 +10,7 @@ from typing import Any, Iterable, Iterator, Sequence
 from cyclecheck.errors import InputError
 from cyclecheck.report import wording
 from cyclecheck.report.terminal import print_lines
+from cyclecheck.results.ranking import is_off_its_fit
 from cyclecheck.results.result import OUTCOMES, Result
 from cyclecheck.scaling.evidence import per_shape
 
@@ -65,7 +66,7 @@ def save_plots(results: Sequence[Result], path: Path, *, numbered: bool) -> list
 def _description(result: Result, plot: str) -> Iterator[str]:
     (claim,) = result.claims
     yield f"{result.outcome}: {result.headline(claim)} ({result.origin})"
-    if claim.fit and claim.fit.shape != "constant":
+    if claim.fit and claim.fit.shape != "constant" and not is_off_its_fit(result):
         slope, overhead = map(wording.with_interval, result.estimates.values())
         per = per_shape(result.subject.per, claim.fit.formula)
         average = " on average" if claim.fit.terms else ""

@@ -6,15 +6,17 @@ from dataclasses import replace
 from typing import Iterable, Iterator, Sequence
 
 from cyclecheck.results.family import Family
-from cyclecheck.results.ranking import is_off_its_fit
-from cyclecheck.results.result import Estimate, Result
+from cyclecheck.results.ranking import is_off_its_fit, shows_a_bend
+from cyclecheck.results.result import Estimate, Gate, Result
 from cyclecheck.results.text import printable as printable
 from cyclecheck.scaling import Fit, format_count
 from cyclecheck.scaling.evidence import per_shape
-from cyclecheck.scaling.wording import format_share
+from cyclecheck.scaling.wording import format_point, format_share
 from cyclecheck.scaling.wording import with_interval as _with_interval
 
 HOST_CAVEAT = "Measured on the host CPU. These counts are not IPU cycles."
+
+_GATED_FIGURES = ("slope", "overhead", "count at")  # each begins its line of a gate's evidence
 
 
 def per(result: Result, fit: Fit) -> str:
@@ -60,7 +62,12 @@ def is_level(result: Result) -> bool:
 
 def bend(result: Result) -> str:
     fit = result.fit
-    return f"{fit.bend.size:.1%}" if fit and fit.bend and not is_level(result) else ""
+    shown = shows_a_bend(result) and not is_level(result)
+    return format_bend(fit.bend.size) if fit and fit.bend and shown else ""
+
+
+def format_bend(size: float) -> str:
+    return f"{size:.1%}" if size < 1 else format_share(size)
 
 
 def item_word(family: Family) -> str:
@@ -80,11 +87,30 @@ def format_change(share: float) -> str:
     return f"{share:+,.{2 if abs(share) < 0.01 else 1 if abs(share) < 1 else 0}%}"
 
 
+def quoted_gate(result: Result) -> Gate | None:
+    """The gate judges a line. Where the counts lie on none, the count that rose most is quoted."""
+    gate = result.gate
+    if gate is None or gate.change is None or not is_off_its_fit(result):
+        return gate
+    rest = tuple(line for line in gate.evidence if not line.startswith(_GATED_FIGURES))
+    if not gate.counts:  # an older run did not keep them
+        return replace(gate, evidence=rest, change=None, moved=None)
+    moves = list(zip(result.points, gate.counts, result.counts))
+    fell = gate.outcome == "ok" and gate.change < 0
+    x, old, new = (min if fell else max)(moves[::-1], key=lambda move: move[2] / move[1])
+    if gate.outcome != "ok" and new <= old:  # only the line can say what the gate objects to
+        return gate
+    at = f"at {format_point(x)}"
+    line = f"{format_count(new)} {at}, where the baseline has {format_count(old)}"
+    return replace(gate, evidence=(line, *rest), change=new / old - 1, moved=(at, old, new))
+
+
 def gate(result: Result) -> str:
-    if result.gate is None:
-        return ""
-    change = result.gate.change
-    return result.gate.outcome + ("" if change is None else f" {format_change(change)}")
+    quoted = quoted_gate(result)
+    if quoted is None or quoted.change is None:
+        return quoted.outcome if quoted else ""
+    at = f" {quoted.moved[0]}" if quoted.moved and quoted is not result.gate else ""
+    return f"{quoted.outcome} {format_change(quoted.change)}{at}"
 
 
 def caveats(results: Sequence[Result]) -> Iterator[str]:

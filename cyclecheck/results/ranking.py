@@ -9,10 +9,10 @@ from typing import Any, Hashable, Mapping, Sequence
 
 from cyclecheck.clocks import drift_of
 from cyclecheck.results.family import Family, Member
-from cyclecheck.results.point import Point
+from cyclecheck.results.point import Point, points_of
 from cyclecheck.results.result import Estimate, Result
 from cyclecheck.scaling import typical
-from cyclecheck.scaling.samples import is_exact
+from cyclecheck.scaling.samples import EXACT_SPREAD, is_exact
 
 SMALL_OVERHEAD = 0.05  # of a step
 _STRAIGHT = 0.15  # the bend allowed where no claim says
@@ -91,7 +91,15 @@ def is_off_its_fit(result: Result) -> bool:
     fit, lead = result.fit, result.lead
     if lead is not None and lead.fit and lead.tolerance is not None:
         return lead.outcome == ("pass" if lead.claim.startswith("not ") else "fail")
-    return bool(fit and fit.bend and (fit.bend.interval or (fit.bend.size,))[0] > _STRAIGHT)
+    return bool(fit and fit.bend) and _least_bend(result) > _STRAIGHT
+
+
+def shows_a_bend(result: Result) -> bool:
+    """One that a claim judged, or else one that noise cannot account for."""
+    lead = result.lead
+    if not (result.fit and result.fit.bend):
+        return False
+    return (lead is not None and lead.tolerance is not None) or _least_bend(result) > EXACT_SPREAD
 
 
 def batches_to_amortise(result: Result) -> int | None:
@@ -111,6 +119,16 @@ def batches_to_amortise(result: Result) -> int | None:
     if most < 1 or most > _WIDEST * max(fewest, 1):
         return None
     return max(batches(fit.overhead, fit.slope), 1)
+
+
+def _least_bend(result: Result) -> float:
+    """A bend has no interval where the counts may level off. Only exact ones then prove it."""
+    bend = result.fit.bend if result.fit else None
+    if bend is None or is_exact(result.counts):
+        return 0
+    if bend.interval:
+        return bend.interval[0]
+    return bend.size * all(is_exact(point.samples) for point in points_of(result))
 
 
 def _choices(family: Family) -> list[Choice]:

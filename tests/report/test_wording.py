@@ -1,0 +1,80 @@
+"""No figure is quoted that the samples do not bear out."""
+
+import re
+from dataclasses import replace
+
+import pytest
+
+from cyclecheck.gate.entry import entry_of
+from cyclecheck.gate.rule import judge
+from cyclecheck.report import wording
+from cyclecheck.report.gate import regression_lines
+from cyclecheck.report.page import write_report
+from cyclecheck.report.plots import draw_sweep
+from cyclecheck.report.site import report_on
+from cyclecheck.report.verdicts import print_verdicts
+from cyclecheck.results.identity import SeriesId
+from cyclecheck.results.result import Result
+from cyclecheck.runs.folder import read_run
+from cyclecheck.scaling import judge_scaling
+from tests.history.nights import IPU, night
+
+OF_A_LINE = re.compile(r"overhead|slope|225|fit: ")
+
+
+def measured(*rounds, claimed=False):
+    rounds = [dict(zip((100, 200, 300, 400), counts)) for counts in rounds]
+    claims = [judge_scaling(rounds)] * claimed
+    return Result.of_rounds(SeriesId("model", parameter="size"), IPU, rounds, claims, test="a")
+
+
+def curve(square, claimed=True):
+    counts = [50_000 + 2000 * x + square * x * x for x in (100, 200, 300, 400)]
+    return measured(*[counts] * 3, claimed=claimed)
+
+
+def gated(old, new):
+    return replace(new, gate=judge(entry_of(old, "monday"), entry_of(new)))
+
+
+@pytest.mark.parametrize("claimed", [True, False])
+def test_a_series_that_bent_regresses_by_its_count(tmp_path, claimed):
+    result = gated(curve(0), curve(9, claimed))
+    assert wording.gate(result) == "regressed +169% at 400"
+    message = list(regression_lines(result, result.gate))
+    assert message[0] == "model regressed: 850k to 2.29M at 400, +169%"
+    page = write_report(read_run(night(tmp_path, result))).read_text("utf-8")
+    assert "2.29M at 400, where the baseline has 850k" in page
+    shown = re.sub(r"(?s)<style>.*</style>|<img .*?>", "", page)
+    terminal = report_on(tmp_path)[:-1]
+    for text in (shown, *message, *terminal, (tmp_path / "summary.md").read_text("utf-8")):
+        assert not OF_A_LINE.search(text.replace(tmp_path.name, ""))
+
+
+def test_a_curve_that_fell_or_has_no_counts_of_its_baseline():
+    assert wording.gate(gated(curve(9), curve(8))) == "ok -7.0% at 400"
+    result = gated(curve(0), curve(9))
+    assert wording.gate(replace(result, gate=replace(result.gate, counts=()))) == "regressed"
+
+
+@pytest.mark.parametrize(("square", "quoted"), [(0, True), (9, False)])
+def test_a_command_prints_only_a_fit_that_holds(capsys, square, quoted):
+    print_verdicts([curve(square)], [], [], as_json=False)
+    assert bool(OF_A_LINE.search(capsys.readouterr().out)) == quoted
+
+
+@pytest.mark.parametrize(
+    ("rounds", "bend"),
+    [
+        ([(29, 40, 33, 31), (25, 33, 41, 38), (35, 30, 33, 34)], ""),  # no bound on it
+        ([(100, 230, 300, 400), (110, 190, 330, 420), (90, 220, 280, 380)], ""),
+        ([(100, 400, 900, 1600), (101, 404, 909, 1616), (99, 396, 891, 1584)], "50.0%"),
+        ([(100, 200, 200, 200)] * 3, "over 1000%"),
+    ],
+)
+def test_with_no_claim_a_bend_must_stand_clear_of_the_noise(rounds, bend):
+    result = measured(*rounds)
+    assert wording.bend(result) == bend
+    assert (", then " in wording.figure(result)) == bool(bend)
+    _, labels = draw_sweep(result).axes[1].get_legend_handles_labels()
+    assert any(label.startswith("bend") for label in labels) == bool(bend)
