@@ -30,6 +30,7 @@ class Bar:
 
     name: str
     detail: str
+    edit: str  # "new", "removed" or "reshaped", if that holds for all within it
     count: int
     exchange: int
     change: int | None  # None with no baseline
@@ -106,7 +107,9 @@ def bars(result: Result) -> Sequence[Bar]:
         change = count - sum(cost(pair.old) for pair in members)
         exchange = sum(pair.new.exchange or 0 for pair in members if pair.new)
         tone = "rose" if change > least else "fell" if change < -least else ""
-        return Bar(name, detail, count, exchange, change if baseline else None, tone, within)
+        edits = {pair.change for pair in members}
+        edit = edits.pop() if len(edits) == 1 else ""
+        return Bar(name, detail, edit, count, exchange, change if baseline else None, tone, within)
 
     def level(members: Iterable[Pair], depth: int) -> list[Bar]:
         groups: dict[str, list[Pair]] = defaultdict(list)
@@ -127,8 +130,7 @@ def bars(result: Result) -> Sequence[Bar]:
         if all(len(pair.latest.name.split("/", _DEEPEST)) <= depth + 1 for pair in group):
             operator = group[0].latest
             kind = "" if operator.type in name else operator.type
-            details = [*(pair.change for pair in group), kind, operator.shapes]
-            return bar(name, " · ".join(filter(None, details)), group)
+            return bar(name, " · ".join(filter(None, [kind, operator.shapes])), group)
         within = level(group, depth + 1)
         if len(within) > 1:
             return bar(name, "", group, within)

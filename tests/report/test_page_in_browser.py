@@ -10,7 +10,9 @@ import pytest
 from cyclecheck.history.reader import timeline_name
 from cyclecheck.report.page import link_to_history, write_report
 from cyclecheck.results.identity import SeriesId
-from cyclecheck.results.result import Result
+from cyclecheck.results.inventory import Operator
+from cyclecheck.results.profile import Profile
+from cyclecheck.results.result import Gate, Result
 from cyclecheck.runs.folder import TestReport, read_run
 from tests.history.nights import night
 from tests.report.browser import open_tab
@@ -110,3 +112,25 @@ def test_tests_that_all_failed_are_listed_once(tab, tmp_path):
     )
     assert first == "overview"
     assert "overview" not in others
+
+
+def test_a_profile_can_be_read_on_a_phone(tab, tmp_path):
+    names = ("ReduceMean#2", "feed_forward_projection/MatMul", "x" * 80)
+    old = [Operator("encoder/layer0/Sin", "Sin", "4", 300)]
+    new = [*old, *(Operator(f"encoder/layer1/norm/{name}", "Add", "4", 300) for name in names)]
+    gate = Gate("regressed", (), profile=Profile.of(300, old))
+    result = replace(series(over=None), gate=gate, profiles=(Profile.of(1000, new),))
+    tab.open(write_report(read_run(night(tmp_path, result))), width=390)
+    assert tab.run("return document.documentElement.scrollWidth") <= 390
+    text = " ".join(tab.run("return document.querySelector('.profile').innerText").split())
+    for words in ("add up to 120.0% of it", "operator share count change", "ReduceMean#2 new"):
+        assert words in text
+    broken = tab.run("""
+      const texts = [...document.querySelectorAll(".profile .name")].map(name => name.firstChild);
+      return texts.filter(text => {
+        const range = new Range();
+        range.setEnd(text, text.data.trimEnd().length), range.setStart(text, 0);
+        return range.getClientRects().length > 1;
+      }).map(text => text.data.trim());
+    """)
+    assert broken == ["x" * 80]
