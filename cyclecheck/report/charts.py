@@ -15,6 +15,7 @@ import numpy as np
 
 from cyclecheck.history.reader import Timeline
 from cyclecheck.history.trends import Trend
+from cyclecheck.report.wording import TIME_UNITS, TIMER_UNIT
 from cyclecheck.results.result import Result
 from cyclecheck.scaling import Fit
 from cyclecheck.scaling.wording import format_point
@@ -73,10 +74,12 @@ class _Upright:
         limits = self._marks[0], self._marks[-1]
         return np.interp(values, limits, (HEIGHT, 0)).round().astype(int).tolist()
 
-    def ticks(self) -> list[Tick]:
+    def ticks(self, unit: str) -> list[Tick]:
         largest = max(map(abs, self._marks))
-        sizes = (("T", 1e12), ("G", 1e9), ("M", 1e6), ("k", 1e3))
-        suffix, size = next((each for each in sizes if largest >= max(each[1], 1e4)), ("", 1))
+        sizes = [("T", 1e12), ("G", 1e9), ("M", 1e6), *[("k", 1e3)] * (largest >= 1e4), ("", 1)]
+        if unit == TIMER_UNIT:
+            sizes = [(f" {name}", size) for name, size in TIME_UNITS]
+        suffix, size = next((each for each in sizes if largest >= each[1]), sizes[-1])
         decimals = max(-math.floor(math.log10(self._step / size) + 0.1), 0)
         labels = (f"{mark / size:,.{decimals}f}{suffix}" if mark else "0" for mark in self._marks)
         return list(map(Tick, self(self._marks), labels))
@@ -96,7 +99,8 @@ def trend_chart(timeline: Timeline, trend: Trend, *, levels: bool = True) -> Cha
     dated = range(runs - 1, -1, -math.ceil(runs / _MOST_DATES))[::-1]
     dates = _dates([timeline.entries[index].run.started for index in dated])
     ticks = [Tick(xs[index], date) for index, date in zip(dated, dates)]
-    return Chart(_spaced(ticks), y.ticks(), list(zip(xs, y(values))), lines)
+    unit = timeline.latest.origin.unit
+    return Chart(_spaced(ticks), y.ticks(unit), list(zip(xs, y(values))), lines)
 
 
 def scaling_chart(result: Result, fit: Fit) -> Chart:
@@ -110,7 +114,7 @@ def scaling_chart(result: Result, fit: Fit) -> Chart:
     xs = x(fit.points)
     return Chart(
         _spaced(list(map(Tick, xs, map(format_point, fit.points)))),
-        y.ticks(),
+        y.ticks(result.origin.unit),
         list(zip(x(points), y(counts))),
         [*_through("baseline", xs, y(baseline)), *_through("fit", xs, y(fitted))],
         off_scale=result.samples - len(samples),

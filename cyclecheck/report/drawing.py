@@ -7,7 +7,7 @@ import re
 import warnings
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Iterator
+from typing import Iterator, Sequence
 
 import matplotlib.style
 import numpy as np
@@ -16,8 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.image import imsave
 from numpy.typing import NDArray
 
-from cyclecheck.report.wording import printable
-from cyclecheck.scaling import format_count
+from cyclecheck.report.wording import TIMER_UNIT, count_form, printable
 
 INK, GREY = "#1f2430", "#6b7280"
 DPI = 120
@@ -59,9 +58,19 @@ def save_in_halves(figure: Figure, path: Path, body_inches: float) -> list[bytes
     return list(map(_png, np.hsplit(pixels[-round(body_inches * DPI) :], 2)))
 
 
-def tick_label(value: float, _position: float) -> str:
+def tick_label(value: float, unit: str = "") -> str:
     """6M, where a measurement would be 6.00M."""
-    return re.sub(r"\.0+(?!\d)|(\.\d*[1-9])0+(?!\d)", r"\1", format_count(value))
+    return re.sub(r"\.0+(?!\d)|(\.\d*[1-9])0+(?!\d)", r"\1", count_form(unit)(value))
+
+
+def quantity(unit: str) -> str:
+    """What an axis shows. The ticks of a time carry their own units."""
+    return "time" if unit == TIMER_UNIT else unit
+
+
+def is_wide(counts: Sequence[float]) -> bool:
+    """Enough for a log axis. Without one, a log axis of x would make a straight line a curve."""
+    return max(counts) > 4 * min(counts)
 
 
 def short_label(text: str, width: int) -> str:

@@ -9,7 +9,7 @@ from cyclecheck.report.family_sentence import format_batches, sentence, trouble,
 from cyclecheck.report.news_text import escaped
 from cyclecheck.report.terminal import aligned
 from cyclecheck.report.titles import format_value
-from cyclecheck.report.wording import item_word, printable
+from cyclecheck.report.wording import TIMER_UNIT, count_form, format_seconds, item_word, printable
 from cyclecheck.results.family import Family, families_of
 from cyclecheck.results.ranking import (
     SMALL_OVERHEAD,
@@ -78,13 +78,6 @@ def family_lines(results: Iterable[Result], most: int | None = _MOST_IN_TERMINAL
     return ["", *map(printable, lines), ""] if lines else []
 
 
-def format_seconds(seconds: float) -> str:
-    rounded = float(f"{seconds:.3g}")
-    units = (("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 1e-9))
-    unit, size = next((pair for pair in units if rounded >= pair[1]), units[-1])
-    return f"{format_count(rounded / size)} {unit}"
-
-
 def _summary(ranking: Ranking) -> FamilySummary:
     family, gaps = ranking.family, ranking.gaps
     first, name = family.first, family.function.split("::", 1)[-1]
@@ -113,7 +106,9 @@ def _columns(ranking: Ranking) -> Iterator[tuple[str, list[str]]]:
         yield "latency", cells(lambda c: c.point.seconds, format_seconds)
     elif any(c.point.is_step and c.point.items > 1 for c in choices):
         yield "count per step", cells(lambda c: c.point.count, format_count)
-    yield f"count per {item}", cells(lambda c: c.point.cost, format_count)
+    unit = family.first.origin.unit
+    counted = "time" if unit == TIMER_UNIT else "count"
+    yield f"{counted} per {item}", cells(lambda c: c.point.cost, count_form(unit))
     if not ranking.unfelt:
         rate = "items/s" if item == "item" else "batches/s"
         yield rate, cells(lambda c: c.point.items_per_second, format_count)

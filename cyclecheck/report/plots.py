@@ -15,15 +15,17 @@ from cyclecheck.report.drawing import (
     DPI,
     GREY,
     INK,
+    is_wide,
+    quantity,
     save_in_halves,
     short_label,
     styled,
     tick_label,
 )
-from cyclecheck.report.wording import format_bend
+from cyclecheck.report.wording import count_form, format_bend
 from cyclecheck.results.ranking import is_off_its_fit, shows_a_bend
 from cyclecheck.results.result import Result
-from cyclecheck.scaling import SHAPES, Fit, format_count
+from cyclecheck.scaling import SHAPES, Fit
 from cyclecheck.scaling.diagnosis import chord
 from cyclecheck.scaling.evidence import per_shape
 from cyclecheck.scaling.samples import Floats
@@ -55,13 +57,13 @@ def draw_sweep(result: Result) -> Figure:
     if fit is None:
         raise ValueError("Only a sweep has a plot.")
     figure = Figure(figsize=_SIZE_INCHES, dpi=DPI)
-    left, right = figure.subplots(1, 2, sharex=True)
-    figure.subplots_adjust(left=0.08, right=0.975, top=0.755, bottom=0.12, wspace=0.27)
-    _mark_points(left, fit.points)
+    left, right = figure.subplots(1, 2)
+    figure.subplots_adjust(left=0.09, right=0.975, top=0.755, bottom=0.12, wspace=0.3)
     for axes in (left, right):
+        _mark_points(axes, fit.points, log=axes is right or is_wide(fit.counts))
         axes.set_xlabel(short_label(result.subject.parameter or "x", 50))
-        axes.set_ylabel(short_label(result.origin.unit, 40))
-        axes.yaxis.set_major_formatter(tick_label)
+        axes.set_ylabel(short_label(quantity(result.origin.unit), 40))
+        axes.yaxis.set_major_formatter(lambda y, _: tick_label(y, result.origin.unit))
     regressed = result.regressed and result.outcome != "fail"
     baseline = result.gate.counts if result.gate else ()
     _draw_heading(figure, result, regressed)
@@ -75,10 +77,10 @@ def draw_sweep(result: Result) -> Figure:
     return figure
 
 
-def _mark_points(axes: Axes, points: tuple[float, ...]) -> None:
-    """On a log axis, if that spaces them more evenly and they span eightfold or more."""
+def _mark_points(axes: Axes, points: tuple[float, ...], *, log: bool) -> None:
+    """With `log`, on a log axis if that spaces them more evenly and they span eightfold."""
     places = np.array(points)
-    if 0 < 8 * places[0] <= places[-1] and _closest(np.log(places)) > _closest(places):
+    if log and 0 < 8 * places[0] <= places[-1] and _closest(np.log(places)) > _closest(places):
         axes.set_xscale("log", base=2)
         axes.xaxis.set_major_formatter(lambda x, _: format_point(x))
         places = np.log(places)
@@ -136,12 +138,11 @@ def _draw_counts(
     above = len(samples) - len(shown)
     label = f"{result.samples} samples" + (f", {above} off the scale" if above else "")
     axes.plot(*shown.T, "o", color=BLUE, alpha=0.45, mew=0, label=label)
-    if axes.get_xscale() == "log" and max(fit.counts) > 4 * min(fit.counts):
-        # Against a log axis alone, a straight line would look like a curve.
+    if axes.get_xscale() == "log":
         bottom = min([samples[:, 1].min(), *baseline]) / (4 if fitted and fit.terms else 1.5)
         axes.set(yscale="log", ylim=(bottom, top * (top / bottom) ** 0.25))
         axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if top < 300 * bottom else (1,)))
-        axes.yaxis.set_major_formatter(tick_label)
+        axes.yaxis.set_major_formatter(lambda y, _: tick_label(y, result.origin.unit))
         axes.minorticks_off()
         axes.set_title("Counts, on log scales")
     else:
@@ -150,8 +151,10 @@ def _draw_counts(
 
 
 def _draw_fit(axes: Axes, result: Result, fit: Fit) -> None:
+    form = count_form(result.origin.unit)
+
     def cost(size: float, formula: str) -> str:
-        return f"{format_count(size)} per {per_shape(result.subject.per, formula)}"
+        return f"{form(size)} per {_per(result, formula, 25)}"
 
     spaced = np.geomspace if axes.get_xscale() == "log" else np.linspace
     x = spaced(fit.points[0], fit.points[-1])
@@ -163,11 +166,17 @@ def _draw_fit(axes: Axes, result: Result, fit: Fit) -> None:
     else:  # a user's function, which is known only at the points
         x = np.array(fit.points)
         rise, label = fit.slope * np.array(fit.scaled), cost(fit.slope, fit.formula)
-    label = short_label(f"fit: {format_count(fit.overhead)} + {label}", 48)
+    label = short_label(f"fit: {form(fit.overhead)} + {label}", 54)
     axes.plot(x, fit.overhead + rise, color=INK, lw=1.4, label=label)
     for (name, counts), colour in zip(terms.items(), _TERM_COLOURS):
-        label = short_label(f"{name}: {cost(fit.terms[name], SHAPES[name].formula)}", 48)
+        label = short_label(f"{name}: {cost(fit.terms[name], SHAPES[name].formula)}", 54)
         axes.plot(x, counts, color=colour, lw=1.4, label=label)
+
+
+def _per(result: Result, formula: str, room: int) -> str:
+    """A name that is too long gives way to x. The axis below has it in full."""
+    named = per_shape(result.subject.per, formula)
+    return named if len(named) <= room else per_shape("unit of x", formula)
 
 
 def _draw_change(axes: Axes, fit: Fit, baseline: tuple[float, ...]) -> None:
@@ -186,11 +195,10 @@ def _draw_change(axes: Axes, fit: Fit, baseline: tuple[float, ...]) -> None:
 
 def _draw_cost(axes: Axes, result: Result, fit: Fit, tolerance: float | None) -> None:
     """The rule itself: the cost below the worst point must lie in the band around the one above."""
-    title = f"Cost per {per_shape(result.subject.per, fit.formula)}"
-    unit = 1.0
-    form: Callable[[float], str] = format_count
+    title, unit = f"Cost per {_per(result, fit.formula, 36)}", 1.0
+    form: Callable[[float], str] = count_form(result.origin.unit)
     if any(fit.terms.values()):  # a sum has no one cost per unit to keep to
-        title, unit, form = f"{title}, against the sum's", fit.slope, "{:.0%}".format
+        title, unit, form = "Cost per unit, as a share of the fit's", fit.slope, "{:.0%}".format
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.set_ylabel("")
     heights = [fit.slope / unit]

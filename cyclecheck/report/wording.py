@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Iterable, Iterator, Sequence
+from typing import Callable, Iterable, Iterator, Sequence
 
 from cyclecheck.results.family import Family
 from cyclecheck.results.ranking import is_off_its_fit, shows_a_bend
@@ -15,6 +15,8 @@ from cyclecheck.scaling.wording import format_point, format_share
 from cyclecheck.scaling.wording import with_interval as _with_interval
 
 HOST_CAVEAT = "Measured on the host CPU. These counts are not IPU cycles."
+TIMER_UNIT = "ns"
+TIME_UNITS = (("s", 1e9), ("ms", 1e6), ("µs", 1e3), ("ns", 1))
 
 _GATED_FIGURES = ("slope", "overhead", "count at")  # each begins its line of a gate's evidence
 
@@ -81,6 +83,15 @@ def listed(names: Sequence[str], most: int | None = None) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
+def count_form(unit: str) -> Callable[[float], str]:
+    """A timer's count is written as a time: 5.00 ms, and not 5.00M."""
+    return _format_nanoseconds if unit == TIMER_UNIT else format_count
+
+
+def format_seconds(seconds: float) -> str:
+    return _format_nanoseconds(seconds * 1e9)
+
+
 def format_change(share: float) -> str:
     if abs(share) < 5e-5:
         return "0%"
@@ -142,3 +153,9 @@ def devices(results: Iterable[Result]) -> str:
 def machines(results: Iterable[Result]) -> list[str]:
     facts = [{**r.origin.machine, **r.origin.fingerprint, **r.origin.versions} for r in results]
     return sorted({" · ".join(f"{k} {v}" for k, v in each.items()) for each in facts if each})
+
+
+def _format_nanoseconds(count: float) -> str:
+    rounded = float(f"{count:.3g}")
+    unit, size = next((pair for pair in TIME_UNITS if abs(rounded) >= pair[1]), TIME_UNITS[-1])
+    return f"{format_count(rounded / size)} {unit}" if rounded else "0"

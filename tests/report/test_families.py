@@ -1,8 +1,10 @@
 from dataclasses import replace
-from itertools import product
+from itertools import combinations, product
 
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 
+from cyclecheck.report import family_plot
 from cyclecheck.report.family_panels import axis_of, labels_of, panels_of
 from cyclecheck.report.family_plot import save_family_plot
 from cyclecheck.report.family_text import families_markdown, family_lines, summaries
@@ -121,6 +123,38 @@ def test_single_counts_form_a_curve_only_if_they_differ_in_one_number():
     assert axis(("batches_per_step", 4)) == "batches_per_step"
     assert axis(("pipelining", True)) is None
     assert axis(("batches_per_step", 4), ("replicas", 2)) is None
+
+
+@pytest.fixture
+def drawn(monkeypatch, tmp_path):
+    monkeypatch.setattr(family_plot, "save_in_halves", lambda figure, *_: figure)
+    return lambda results: save_family_plot(summary_of(*results), tmp_path)
+
+
+def test_the_host_explains_its_inner_counter_and_names_no_ipu(drawn):
+    grid = product((1, 2), ("outer", "inner_ipu_0"))
+    figure = drawn(series(origin=HOST, counter=c, args={"n": n}) for n, c in grid)
+    (key,) = (text.get_text() for text in figure.legends[-1].texts)
+    assert "can exceed" in key
+    assert "IPU" not in key
+
+
+def test_linear_counts_look_straight_and_a_timer_reads_as_time(drawn):
+    timer = {"origin": replace(HOST, unit="ns"), "over": None}
+    counts, costs = drawn(series(0, 40 + n, batches_per_step=n, **timer) for n in (1, 4, 16)).axes
+    assert (counts.get_xscale(), counts.get_yscale()) == ("linear", "linear")
+    assert costs.get_xscale() == "log"
+    assert counts.yaxis.get_major_formatter()(5e6) == "5 ms"
+
+
+@pytest.mark.parametrize("value", ["{}", "w{}x128", "kernel_variant_{}"])
+def test_the_legends_of_many_lines_can_be_read_on_a_phone(drawn, value):
+    figure = drawn(series(n, args={"n": value.format(n)}) for n in range(1, 25))
+    FigureCanvasAgg(figure).draw()
+    legends = [axes.get_legend() for axes in figure.axes]
+    assert min(text.get_fontsize() for legend in legends for text in legend.texts) >= 12
+    boxes = [each.get_window_extent() for each in (*legends, *figure.axes)]
+    assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
 
 
 def test_many_lines_are_shared_among_panels():

@@ -11,9 +11,9 @@ from cyclecheck.scaling import check_scaling
 DOUBLING = (32, 64, 128, 256, 512)
 
 
-def swept(curve, points=DOUBLING, expect="linear"):
+def swept(curve, points=DOUBLING, expect="linear", parameter="seq", unit="cycles"):
     verdict = check_scaling(curve, points, expect=expect)
-    return Result.of_verdict(verdict, name="encoder", parameter="seq", unit="cycles")
+    return Result.of_verdict(verdict, name="encoder", parameter=parameter, unit=unit)
 
 
 def lines(figure):
@@ -52,3 +52,16 @@ def test_a_fit_that_failed_is_not_given_as_the_cost(expect):
 def test_doubling_points_get_a_log_axis(points, scale):
     figure = draw_sweep(swept(lambda x: 5 + x, points))
     assert [axes.get_xscale() for axes in figure.axes] == [scale, scale]
+
+
+def test_a_straight_line_is_never_drawn_against_a_log_axis_alone():
+    counts, _ = draw_sweep(swept(lambda x: 1000 + x)).axes
+    assert (counts.get_xscale(), counts.get_yscale()) == ("linear", "linear")
+
+
+@pytest.mark.parametrize("expect", ["linear", "nlogn", "linear+quadratic"])
+def test_a_long_name_cuts_no_title_and_a_timer_reads_as_time(expect):
+    result = swept(lambda x: 5e4 * x, expect=expect, parameter="sequence_length", unit="ns")
+    counts, costs = draw_sweep(result).axes
+    assert "…" not in "".join([costs.get_title(), *counts.get_legend_handles_labels()[1]])
+    assert counts.yaxis.get_major_formatter()(5e6) == "5 ms"
