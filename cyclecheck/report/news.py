@@ -3,24 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from typing import Callable, Iterator, Mapping, Sequence
 
 from cyclecheck.clocks import drift_of
-from cyclecheck.errors import InputError
-from cyclecheck.gate.causes import causes
-from cyclecheck.gate.entry import entry_of
 from cyclecheck.history.latest_runs import Job, last_night
 from cyclecheck.history.reader import History, Observation, PastRun, Timeline
 from cyclecheck.history.table import format_labels
-from cyclecheck.history.trends import Change, Trend, differences
+from cyclecheck.history.trends import Trend
 from cyclecheck.report import wording
+from cyclecheck.report.changes import describe_change, in_full
 from cyclecheck.report.titles import Title, titles_of
 from cyclecheck.results.result import DROP, Result
 from cyclecheck.runs.folder import NIGHT
-from cyclecheck.scaling import format_count
 from cyclecheck.scaling.wording import format_share
 
 KINDS = {
@@ -43,7 +38,6 @@ KINDS = {
 
 EXACT_CLOCK = "--cycle-clock=instructions counts exactly, and sees a rise of 0.1%."
 
-_DIGESTS = ("commit", "graph digest")
 _MESSAGE_LINES = 6
 
 
@@ -67,25 +61,37 @@ class News:
     findings: Sequence[NewsItem]
     titles: Mapping[Timeline, Title]  # of the whole history
     on_host: bool
-    least_seen: float | None  # the smallest rise that last night's noisiest clock could show
+    noisy: Mapping[Timeline, float]  # the least rise that each could show, the noisiest first
     passed_over: Sequence[str]  # why, for each unreadable run of an earlier night
 
     @property
     def notices(self) -> list[str]:
         notices = [wording.HOST_CAVEAT] * self.on_host
-        if self.least_seen:
+        if self.noisy:
+            names = wording.listed([str(self.titles[each]) for each in self.noisy], 2)
+            where = "In the noisiest" if len(set(self.noisy.values())) > 1 else "There"
             cure = f" {EXACT_CLOCK}" * self.on_cpu_clock
-            notices.append(f"With the noise of these counts, {self._blindness}.{cure}")
+            notices.append(
+                f"Noisy counts in {self._share}: {names}. {where}, {self._blindness}.{cure}"
+            )
         return [*notices, *self.passed_over]
 
     @property
     def on_cpu_clock(self) -> bool:
-        origins = (t.latest.origin for job in self.jobs for t in job.run.timelines)
+        origins = (timeline.latest.origin for timeline in self.noisy)
         return any(drift_of(each.device, each.unit).follows_cpu_speed for each in origins)
 
     @property
+    def _measured(self) -> int:
+        return len({timeline for job in self.jobs for timeline in job.run.timelines})
+
+    @property
+    def _share(self) -> str:
+        return f"{len(self.noisy)} of {self._measured} series"
+
+    @property
     def _blindness(self) -> str:
-        rise = self.least_seen or 0
+        rise = max(self.noisy.values())
         size = f"{1 + rise:.2g}x" if rise >= 1 else format_share(rise)
         return f"only a rise of {size} or more could have been seen"
 
@@ -94,7 +100,8 @@ class News:
         tally = Counter(finding.kind for finding in self.findings)
         if not tally and not any(job.run.timelines for job in self.jobs):
             return "Nothing was measured"
-        quiet = f"No change found, but {self._blindness}" if self.least_seen else "No change found"
+        quiet, some = "No change found", f"in {self._share} " * (len(self.noisy) < self._measured)
+        quiet += f", but {some}{self._blindness}" if self.noisy else ""
         return ", ".join(f"{n} {KINDS[kind]}" for kind, n in tally.items()) or quiet
 
 
@@ -119,12 +126,11 @@ def news_of(history: History, trends: Mapping[Timeline, Sequence[Trend]]) -> New
             findings.append(NewsItem("misdated", f"run {run.name}", [reason], about=run))
         else:
             passed_over.append(reason)
-    results = [t.latest for job in jobs for t in job.run.timelines]
     findings.sort(key=lambda f: (list(KINDS).index(f.kind), -(f.size or 0), f.title))
-    least_seen = max(filter(None, map(_least_seen, results)), default=None)
-    return News(
-        jobs, findings, titles, any(r.origin.on_host for r in results), least_seen, passed_over
-    )
+    seen = {t: _least_seen(t.latest) or 0 for job in jobs for t in job.run.timelines}
+    noisy = {t: seen[t] for t in sorted(seen, key=lambda t: -seen[t]) if seen[t]}
+    on_host = any(timeline.latest.origin.on_host for timeline in seen)
+    return News(jobs, findings, titles, on_host, noisy, passed_over)
 
 
 def _least_seen(result: Result) -> float | None:
@@ -146,36 +152,6 @@ def describe_job(job: Job) -> str:
         and f"commit {run.info.commit[:12]}" + " with uncommitted changes" * run.info.dirty,
     )
     return " · ".join(filter(None, parts))
-
-
-def describe_levels(change: Change) -> str:
-    levels = [format_count(level) for level in (change.before, change.after)]
-    if levels[0] == levels[1]:
-        levels = [f"{level:,.7g}" for level in (change.before, change.after)]
-    return f"{change.metric}: {' to '.join(levels)}"
-
-
-def describe_size(metric: str, size: float) -> str:
-    base = " of the count at the smallest point" if metric == "overhead" else ""
-    return wording.format_change(size) + base
-
-
-def what_differed(before: Observation, after: Observation, *, in_full: bool = False) -> list[str]:
-    """Operators must be read from disk, so they come only with a changed graph, or `in_full`."""
-
-    def shown(name: str, value: object) -> str:
-        return "none" if value is None else str(value)[: 12 if name in _DIGESTS else None]
-
-    found = differences(before, after)
-    lines = [f"{name}: {shown(name, old)} → {shown(name, new)}" for name, old, new in found]
-    lines = lines or ["same commit, versions, graph, engine options and machine"]
-    if in_full or before.origin.graph_digest != after.origin.graph_digest:
-        with suppress(InputError):  # the run may have been deleted since it was read
-            lines += causes(entry_of(before.whole()), entry_of(after.whole()))
-    return lines
-
-
-_in_full = partial(what_differed, in_full=True)
 
 
 def _of_job(
@@ -248,19 +224,19 @@ def _of_timeline(
         yield NewsItem("regressed", title, [reason], about=timeline)
     elif (fall := _fall(timeline, trends[0])) < DROP:
         lines = ["check that it still does its work: a broken workload is often a cheap one"]
-        lines += _in_full(*entries[-2:]) if len(entries) > 1 else []
+        lines += in_full(*entries[-2:]) if len(entries) > 1 else []
         yield NewsItem("dropped", title, lines, fall, timeline)
     elif changes:
         largest = max(changes, key=lambda change: abs(change.size))
-        lines = [f"{describe_levels(c)}, {describe_size(c.metric, c.size)}" for c in changes]
+        lines = [describe_change(result, change) for change in changes]
         at = largest.index
         if at < len(entries) - 1:
             lines.append(f"it began {_when(entries[at].run)}, and only now is clear")
-        lines += _in_full(entries[at - 1], entries[at])
+        lines += in_full(entries[at - 1], entries[at])
         yield NewsItem("changed", title, lines, largest.size, timeline)
     elif _least_seen(result) and len({e.origin.graph_digest for e in entries[-2:]}) > 1:
         lines = ["its graph changed, and this clock is too noisy to tell what that costs"]
-        yield NewsItem("edited", title, [*lines, *_in_full(*entries[-2:])], about=timeline)
+        yield NewsItem("edited", title, [*lines, *in_full(*entries[-2:])], about=timeline)
     elif gate and gate.outcome == "no-baseline":
         yield NewsItem(gate.outcome, title, gate.evidence, about=timeline)
     elif is_new:
@@ -301,4 +277,4 @@ def _since(
     if at == 0:
         return []
     since = [f"{state} since {entries[at].run.started:%Y-%m-%d}"] * (at < len(entries) - 1)
-    return since + _in_full(entries[at - 1], entries[at])
+    return since + in_full(entries[at - 1], entries[at])

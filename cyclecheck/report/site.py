@@ -12,7 +12,7 @@ from cyclecheck.errors import InputError
 from cyclecheck.history.reader import History, PastRun, read_history
 from cyclecheck.history.table import format_labels, history_table
 from cyclecheck.history.trends import trends_of
-from cyclecheck.report import charts, news
+from cyclecheck.report import changes, charts, news
 from cyclecheck.report.family_text import families_markdown
 from cyclecheck.report.news import News, news_of
 from cyclecheck.report.news_text import append_step_summary, gate_markdown, markdown, terminal_lines
@@ -23,7 +23,6 @@ from cyclecheck.report.site_rows import STATUSES, SeriesRow, run_outcomes, serie
 from cyclecheck.runs.folder import RESULTS, is_run, read_run
 from cyclecheck.runs.tables import write_csv
 from cyclecheck.runs.writer import write_whole
-from cyclecheck.scaling import format_count
 
 _SERIES_PAGE = re.compile(r"[\w-]+-[0-9a-f]{8}-[0-9a-f]{8}\.html")
 _SPARE_PLOTS = 12  # a few seconds' worth
@@ -103,13 +102,13 @@ def _needs_drawing(run: PastRun) -> bool:
 def _write_site(folder: Path, history: History, found: News, rows: Sequence[SeriesRow]) -> None:
     environment, links = html_environment(), Links(history.runs)
     environment.globals.update(
+        changes=changes,
         charts=charts,
         news=news,
         format_labels=format_labels,
         statuses=STATUSES,
         links=links,
         titles=found.titles,
-        format_count=format_count,
     )
     (folder / "series").mkdir(exist_ok=True)
     stale = {path for path in (folder / "series").iterdir() if _SERIES_PAGE.fullmatch(path.name)}

@@ -5,7 +5,8 @@ from cyclecheck.history.trends import trends_of
 from cyclecheck.report.news import news_of
 from cyclecheck.report.news_text import append_step_summary, markdown
 from cyclecheck.report.site import report_on
-from cyclecheck.results.result import Gate
+from cyclecheck.results.identity import SeriesId
+from cyclecheck.results.result import Gate, Result
 from cyclecheck.runs.folder import TestReport
 from tests.history.nights import HOST, IPU, count, night, sweep
 
@@ -151,3 +152,22 @@ def test_the_summary_of_a_gated_run_has_its_table(tmp_path):
     assert "| measured | test_a\\|b | no claim | 1.00k |  | 1 | ok +0.04% |" in (
         tmp_path / "summary.md"
     ).read_text(encoding="utf-8")
+
+
+def test_the_notice_about_noise_names_the_series_that_it_is_about(tmp_path):
+    night(tmp_path, count("exact"), count("noisy", origin=HOST))
+    found = news(tmp_path)
+    assert found.headline.startswith("No change found, but in 1 of 2 series only a rise of 2.5x")
+    assert found.notices[1].startswith("Noisy counts in 1 of 2 series: noisy · model. There, only")
+
+
+def test_a_change_names_its_side_or_what_it_is_a_share_of(tmp_path):
+    half, full = (SeriesId("model", config={"partials": each}) for each in ("half", "float"))
+    for last in (0, 0, 0, 1):
+        rounds = [{0: 61_000, 1: 88_000 - 4000 * last}]
+        compared = Result.of_rounds(replace(half, against=full), IPU, rounds, test="b")
+        night(tmp_path, sweep(overhead=5000 + 3000 * last), compared)
+    assert [finding.lines[0] for finding in news(tmp_path).findings] == [
+        "overhead: 5.00k to 8.00k, which moves the count at size=10 by +20.0%",
+        "count of model (partials=float): 88.0k to 84.0k, -4.5%",
+    ]

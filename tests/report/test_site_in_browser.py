@@ -215,6 +215,7 @@ def test_a_regression_says_since_when_and_draws_its_baseline(nights, tab):
     open_series(tab, nights, "slower")
     lead = "regressed 1.90k per batch, +171% over the baseline since 2027-01-11 02:00"
     assert texts(tab, ".lead") == [lead]
+    assert texts(tab, "#trend h2")[1] == "Overhead ipu-cycles · unchanged since the first runs"
     zero, fit, baseline = tab.run("""
       return [".y line", ".fit", ".baseline"].map(
         kind => document.querySelector(`#latest ${kind}`).y2.baseVal.value);
@@ -270,6 +271,15 @@ def test_a_comparison_names_both_sides(nights, tab):
     assert f"{half} vs {full}" in open_series(tab, nights, "float")
     headings = [text.partition(" ipu-cycles")[0] for text in texts(tab, "#trend h2")]
     assert headings == [f"Count of {half}", f"Count of {full}"]
+
+
+def test_a_timer_is_drawn_in_units_of_time_and_an_earlier_series_says_when(tmp_path, tab):
+    timed = sweep(slope=100_000, origin=replace(IPU, unit="ns"))
+    for result in (timed, count("other"), count("other")):
+        (night(tmp_path, result) / "index.html").touch()
+    report_on(tmp_path)
+    assert "last measured on 2027-01-01" in open_series(tab, tmp_path, "test_a")
+    assert texts(tab, "#latest .y text")[:3] == ["0", "0.5 ms", "1.0 ms"]
 
 
 def test_each_run_is_listed_with_its_outcomes(nights, tab):
