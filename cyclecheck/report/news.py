@@ -3,23 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from typing import Callable, Iterator, Mapping, Sequence
 
 from cyclecheck.clocks import drift_of
-from cyclecheck.errors import InputError
-from cyclecheck.gate.causes import causes
-from cyclecheck.gate.entry import entry_of
 from cyclecheck.history.latest_runs import Job, last_night
 from cyclecheck.history.reader import History, Observation, PastRun, Timeline
 from cyclecheck.history.table import format_labels
-from cyclecheck.history.trends import Change, Trend, differences
+from cyclecheck.history.trends import Trend
 from cyclecheck.report import wording
+from cyclecheck.report.changes import describe_change, in_full
+from cyclecheck.report.titles import Title, titles_of
 from cyclecheck.results.result import DROP, Result
 from cyclecheck.runs.folder import NIGHT
-from cyclecheck.scaling import format_count
 from cyclecheck.scaling.wording import format_share
 
 KINDS = {
@@ -42,7 +38,6 @@ KINDS = {
 
 EXACT_CLOCK = "--cycle-clock=instructions counts exactly, and sees a rise of 0.1%."
 
-_DIGESTS = ("commit", "graph digest")
 _MESSAGE_LINES = 6
 
 
@@ -64,26 +59,39 @@ class NewsItem:
 class News:
     jobs: Sequence[Job]
     findings: Sequence[NewsItem]
+    titles: Mapping[Timeline, Title]  # of the whole history
     on_host: bool
-    least_seen: float | None  # the smallest rise that last night's noisiest clock could show
+    noisy: Mapping[Timeline, float]  # the least rise that each could show, the noisiest first
     passed_over: Sequence[str]  # why, for each unreadable run of an earlier night
 
     @property
     def notices(self) -> list[str]:
         notices = [wording.HOST_CAVEAT] * self.on_host
-        if self.least_seen:
+        if self.noisy:
+            names = wording.listed([str(self.titles[each]) for each in self.noisy], 2)
+            where = "In the noisiest" if len(set(self.noisy.values())) > 1 else "There"
             cure = f" {EXACT_CLOCK}" * self.on_cpu_clock
-            notices.append(f"With the noise of these counts, {self._blindness}.{cure}")
+            notices.append(
+                f"Noisy counts in {self._share}: {names}. {where}, {self._blindness}.{cure}"
+            )
         return [*notices, *self.passed_over]
 
     @property
     def on_cpu_clock(self) -> bool:
-        origins = (t.latest.origin for job in self.jobs for t in job.run.timelines)
+        origins = (timeline.latest.origin for timeline in self.noisy)
         return any(drift_of(each.device, each.unit).follows_cpu_speed for each in origins)
 
     @property
+    def _measured(self) -> int:
+        return len({timeline for job in self.jobs for timeline in job.run.timelines})
+
+    @property
+    def _share(self) -> str:
+        return f"{len(self.noisy)} of {self._measured} series"
+
+    @property
     def _blindness(self) -> str:
-        rise = self.least_seen or 0
+        rise = max(self.noisy.values())
         size = f"{1 + rise:.2g}x" if rise >= 1 else format_share(rise)
         return f"only a rise of {size} or more could have been seen"
 
@@ -92,13 +100,14 @@ class News:
         tally = Counter(finding.kind for finding in self.findings)
         if not tally and not any(job.run.timelines for job in self.jobs):
             return "Nothing was measured"
-        quiet = f"No change found, but {self._blindness}" if self.least_seen else "No change found"
+        quiet, some = "No change found", f"in {self._share} " * (len(self.noisy) < self._measured)
+        quiet += f", but {some}{self._blindness}" if self.noisy else ""
         return ", ".join(f"{n} {KINDS[kind]}" for kind, n in tally.items()) or quiet
 
 
 def news_of(history: History, trends: Mapping[Timeline, Sequence[Trend]]) -> News:
-    jobs = last_night(history)
-    findings = [finding for job in jobs for finding in _of_job(job, trends)]
+    jobs, titles = last_night(history), titles_of(history.timelines)
+    findings = [finding for job in jobs for finding in _of_job(job, trends, titles)]
     # What a damaged run held is unknown, so one that may be last night's is a finding itself.
     earlier = history.runs[: history.runs.index(jobs[0].run)] or [jobs[0].run]
     recent = history.order[history.order.index(earlier[-1].name) + 1 :]
@@ -117,10 +126,11 @@ def news_of(history: History, trends: Mapping[Timeline, Sequence[Trend]]) -> New
             findings.append(NewsItem("misdated", f"run {run.name}", [reason], about=run))
         else:
             passed_over.append(reason)
-    results = [t.latest for job in jobs for t in job.run.timelines]
     findings.sort(key=lambda f: (list(KINDS).index(f.kind), -(f.size or 0), f.title))
-    least_seen = max(filter(None, map(_least_seen, results)), default=None)
-    return News(jobs, findings, any(r.origin.on_host for r in results), least_seen, passed_over)
+    seen = {t: _least_seen(t.latest) or 0 for job in jobs for t in job.run.timelines}
+    noisy = {t: seen[t] for t in sorted(seen, key=lambda t: -seen[t]) if seen[t]}
+    on_host = any(timeline.latest.origin.on_host for timeline in seen)
+    return News(jobs, findings, titles, on_host, noisy, passed_over)
 
 
 def _least_seen(result: Result) -> float | None:
@@ -144,59 +154,21 @@ def describe_job(job: Job) -> str:
     return " · ".join(filter(None, parts))
 
 
-def title(timeline: Timeline, *, with_labels: bool = True) -> str:
-    result = timeline.latest
-    test = result.test.split("::", 1)[-1]
-    label = result.subject.label
-    name = "" if label == test or (label in test and not result.subject.name) else label
-    counter = result.counter if result.counter != "outer" else ""
-    labels = format_labels(timeline.last_run.info.labels) if with_labels else ""
-    return " · ".join(filter(None, [test, name, counter, labels]))
-
-
-def describe_levels(change: Change) -> str:
-    levels = [format_count(level) for level in (change.before, change.after)]
-    if levels[0] == levels[1]:
-        levels = [f"{level:,.7g}" for level in (change.before, change.after)]
-    return f"{change.metric}: {' to '.join(levels)}"
-
-
-def describe_size(metric: str, size: float) -> str:
-    base = " of the count at the smallest point" if metric == "overhead" else ""
-    return wording.format_change(size) + base
-
-
-def what_differed(before: Observation, after: Observation, *, in_full: bool = False) -> list[str]:
-    """Operators must be read from disk, so they come only with a changed graph, or `in_full`."""
-
-    def shown(name: str, value: object) -> str:
-        return "none" if value is None else str(value)[: 12 if name in _DIGESTS else None]
-
-    found = differences(before, after)
-    lines = [f"{name}: {shown(name, old)} → {shown(name, new)}" for name, old, new in found]
-    lines = lines or ["same commit, versions, graph, engine options and machine"]
-    if in_full or before.origin.graph_digest != after.origin.graph_digest:
-        with suppress(InputError):  # the run may have been deleted since it was read
-            lines += causes(entry_of(before.whole()), entry_of(after.whole()))
-    return lines
-
-
-_in_full = partial(what_differed, in_full=True)
-
-
-def _of_job(job: Job, trends: Mapping[Timeline, Sequence[Trend]]) -> Iterator[NewsItem]:
+def _of_job(
+    job: Job, trends: Mapping[Timeline, Sequence[Trend]], titles: Mapping[Timeline, Title]
+) -> Iterator[NewsItem]:
     run, new = job.run, set(job.new)
     current = [timeline for timeline in run.timelines if timeline.last_run is run]
     for timeline in current:
-        yield from _of_timeline(timeline, trends[timeline], timeline in new)
-    yield from _of_tests(job, current)
+        yield from _of_timeline(timeline, str(titles[timeline]), trends[timeline], timeline in new)
+    yield from _of_tests(job, {timeline: titles[timeline].variant for timeline in current})
     unmeasured = {series.key: series for report in job.tests for series in report.missing}
     for series in unmeasured.values():
         reason = "it has a baseline, and its test ran without measuring it"
         yield NewsItem("missing", series.name.split("::", 1)[-1], [reason], about=run)
     for timeline in (each for each in job.missing if each.latest.key not in unmeasured):
         last_seen = f"last measured {_when(timeline.last_run)}"
-        yield NewsItem("missing", title(timeline), [last_seen], about=timeline)
+        yield NewsItem("missing", str(titles[timeline]), [last_seen], about=timeline)
     for problem in run.info.problems:
         yield NewsItem("failed", f"run {run.name}", [problem], about=run)
     if run.is_live:
@@ -206,26 +178,31 @@ def _of_job(job: Job, trends: Mapping[Timeline, Sequence[Trend]]) -> Iterator[Ne
         yield NewsItem("unfinished", f"run {run.name} did not finish", [cure], about=run)
 
 
-def _of_tests(job: Job, current: Sequence[Timeline]) -> Iterator[NewsItem]:
+def _of_tests(job: Job, variants: Mapping[Timeline, str]) -> Iterator[NewsItem]:
     """A test that failed for a regression or a claim has been counted once already."""
-    results = [timeline.latest for timeline in current]
+    results = [timeline.latest for timeline in variants]
     explained = {r.test for r in results if r.regressed} & {r.test for r in job.tests if r.excused}
     explained |= {r.test for r in results if _claim_failed(r)}
     labels = format_labels(job.run.info.labels)
     for report in job.tests:
         if report.outcome in ("failed", "inconclusive") and report.test not in explained:
             name = " · ".join(filter(None, [report.test.split("::", 1)[-1], labels]))
-            own = [r for r in results if r.test == report.test and r.outcome != "pass" and r.claims]
-            lines = report.message.splitlines() or [r.headline(r.lead) for r in own]
+            lines = report.message.splitlines() or [
+                ": ".join(filter(None, [variant, r.headline(r.lead)]))
+                for r, variant in zip(results, variants.values())
+                if r.test == report.test and r.outcome != "pass" and r.claims
+            ]
             name = name or f"run {job.run.name}"
             yield NewsItem(
                 report.outcome, name, lines[:_MESSAGE_LINES], about=job.run, test=report.test
             )
 
 
-def _of_timeline(timeline: Timeline, trends: Sequence[Trend], is_new: bool) -> Iterator[NewsItem]:
+def _of_timeline(
+    timeline: Timeline, title: str, trends: Sequence[Trend], is_new: bool
+) -> Iterator[NewsItem]:
     """At most one finding: the most pressing."""
-    gate, entries = timeline.latest.gate, timeline.entries
+    gate, entries = wording.quoted_gate(timeline.latest), timeline.entries
     changes = [change for trend in trends for change in trend.changes if change.is_new]
     result = timeline.latest
     if result.lead is not None and (_claim_failed(result) or result.fails_unasserted):
@@ -235,38 +212,36 @@ def _of_timeline(timeline: Timeline, trends: Sequence[Trend], is_new: bool) -> I
         lines += ["the gate calls it a regression too"] * result.regressed
         lines += _since(entries, "failing", lambda entry: entry.outcome == "fail")
         kind = "unasserted" if result.fails_unasserted else "failed"
-        yield NewsItem(kind, title(timeline), lines, about=timeline, test=result.test)
+        yield NewsItem(kind, title, lines, about=timeline, test=result.test)
     elif gate and (gate.outcome == "regressed" or (gate.outcome == "inconclusive" and not changes)):
         since = _since(
             entries, gate.outcome, lambda e: e.gate == gate.outcome and e.run.name != gate.baseline
         )
         lines = list(dict.fromkeys([*gate.lines, *since]))
-        yield NewsItem(gate.outcome, title(timeline), lines, gate.change, timeline)
+        yield NewsItem(gate.outcome, title, lines, gate.change, timeline)
     elif (gated := _last_gated_tonight(entries)) and gated.gate == "regressed":
         reason = f"it regressed in run {gated.run.name}, and has not been gated since"
-        yield NewsItem("regressed", title(timeline), [reason], about=timeline)
+        yield NewsItem("regressed", title, [reason], about=timeline)
     elif (fall := _fall(timeline, trends[0])) < DROP:
         lines = ["check that it still does its work: a broken workload is often a cheap one"]
-        lines += _in_full(*entries[-2:]) if len(entries) > 1 else []
-        yield NewsItem("dropped", title(timeline), lines, fall, timeline)
+        lines += in_full(*entries[-2:]) if len(entries) > 1 else []
+        yield NewsItem("dropped", title, lines, fall, timeline)
     elif changes:
         largest = max(changes, key=lambda change: abs(change.size))
-        lines = [f"{describe_levels(c)}, {describe_size(c.metric, c.size)}" for c in changes]
+        lines = [describe_change(result, change) for change in changes]
         at = largest.index
         if at < len(entries) - 1:
             lines.append(f"it began {_when(entries[at].run)}, and only now is clear")
-        lines += _in_full(entries[at - 1], entries[at])
-        yield NewsItem("changed", title(timeline), lines, largest.size, timeline)
+        lines += in_full(entries[at - 1], entries[at])
+        yield NewsItem("changed", title, lines, largest.size, timeline)
     elif _least_seen(result) and len({e.origin.graph_digest for e in entries[-2:]}) > 1:
         lines = ["its graph changed, and this clock is too noisy to tell what that costs"]
-        yield NewsItem(
-            "edited", title(timeline), [*lines, *_in_full(*entries[-2:])], about=timeline
-        )
+        yield NewsItem("edited", title, [*lines, *in_full(*entries[-2:])], about=timeline)
     elif gate and gate.outcome == "no-baseline":
-        yield NewsItem(gate.outcome, title(timeline), gate.evidence, about=timeline)
+        yield NewsItem(gate.outcome, title, gate.evidence, about=timeline)
     elif is_new:
         reason = "no earlier run has this series with the same labels, fingerprint and points"
-        yield NewsItem("new", title(timeline), [reason], about=timeline)
+        yield NewsItem("new", title, [reason], about=timeline)
 
 
 def _claim_failed(result: Result) -> bool:
@@ -276,7 +251,7 @@ def _claim_failed(result: Result) -> bool:
 
 def _fall(timeline: Timeline, trend: Trend) -> float:
     """The latest result's change from its baseline or, with no gate, from the run before."""
-    gate = timeline.latest.gate
+    gate = wording.quoted_gate(timeline.latest)
     if gate and gate.change is not None:
         return gate.change
     *_, before, now = [trend.values[0], *trend.values]
@@ -302,4 +277,4 @@ def _since(
     if at == 0:
         return []
     since = [f"{state} since {entries[at].run.started:%Y-%m-%d}"] * (at < len(entries) - 1)
-    return since + _in_full(entries[at - 1], entries[at])
+    return since + in_full(entries[at - 1], entries[at])

@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Iterable, Iterator, Sequence
+from typing import Callable, Iterable, Iterator, Sequence
 
-from cyclecheck.results.ranking import is_off_its_fit
-from cyclecheck.results.result import Estimate, Result
+from cyclecheck.results.family import Family
+from cyclecheck.results.ranking import is_off_its_fit, shows_a_bend
+from cyclecheck.results.result import Estimate, Gate, Result
 from cyclecheck.results.text import printable as printable
 from cyclecheck.scaling import Fit, format_count
 from cyclecheck.scaling.evidence import per_shape
-from cyclecheck.scaling.wording import format_share
+from cyclecheck.scaling.wording import format_point, format_share
 from cyclecheck.scaling.wording import with_interval as _with_interval
 
 HOST_CAVEAT = "Measured on the host CPU. These counts are not IPU cycles."
+TIMER_UNIT = "ns"
+TIME_UNITS = (("s", 1e9), ("ms", 1e6), ("µs", 1e3), ("ns", 1))
+
+_GATED_FIGURES = ("slope", "overhead", "count at")  # each begins its line of a gate's evidence
 
 
 def per(result: Result, fit: Fit) -> str:
@@ -21,11 +26,11 @@ def per(result: Result, fit: Fit) -> str:
     return per_shape(result.subject.per, fit.formula)
 
 
-def claims(result: Result) -> str:
+def claims(result: Result, variant: str | None = None) -> str:
     """What was claimed, after whatever tells this series from the others of its test."""
     counter = result.counter if result.counter != "outer" else None
     claimed = ", ".join(claim.claim for claim in result.leading_claims) or "no claim"
-    return ": ".join(filter(None, [result.subject.name, counter, claimed]))
+    return ": ".join(filter(None, [variant, result.subject.name, counter, claimed]))
 
 
 def sides(result: Result) -> dict[str, str]:
@@ -59,7 +64,32 @@ def is_level(result: Result) -> bool:
 
 def bend(result: Result) -> str:
     fit = result.fit
-    return f"{fit.bend.size:.1%}" if fit and fit.bend and not is_level(result) else ""
+    shown = shows_a_bend(result) and not is_level(result)
+    return format_bend(fit.bend.size) if fit and fit.bend and shown else ""
+
+
+def format_bend(size: float) -> str:
+    return f"{size:.1%}" if size < 1 else format_share(size)
+
+
+def item_word(family: Family) -> str:
+    return "item" if any(m.result.subject.items_per_batch for m in family.members) else "batch"
+
+
+def listed(names: Sequence[str], most: int | None = None) -> str:
+    """Such as "a, b and c", or past `most` of them "a, b and 7 more"."""
+    if most and len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def count_form(unit: str) -> Callable[[float], str]:
+    """A timer's count is written as a time: 5.00 ms, and not 5.00M."""
+    return _format_nanoseconds if unit == TIMER_UNIT else format_count
+
+
+def format_seconds(seconds: float) -> str:
+    return _format_nanoseconds(seconds * 1e9)
 
 
 def format_change(share: float) -> str:
@@ -68,11 +98,30 @@ def format_change(share: float) -> str:
     return f"{share:+,.{2 if abs(share) < 0.01 else 1 if abs(share) < 1 else 0}%}"
 
 
+def quoted_gate(result: Result) -> Gate | None:
+    """The gate judges a line. Where the counts lie on none, the count that rose most is quoted."""
+    gate = result.gate
+    if gate is None or gate.change is None or not is_off_its_fit(result):
+        return gate
+    rest = tuple(line for line in gate.evidence if not line.startswith(_GATED_FIGURES))
+    if not gate.counts:  # an older run did not keep them
+        return replace(gate, evidence=rest, change=None, moved=None)
+    moves = list(zip(result.points, gate.counts, result.counts))
+    fell = gate.outcome == "ok" and gate.change < 0
+    x, old, new = (min if fell else max)(moves[::-1], key=lambda move: move[2] / move[1])
+    if gate.outcome != "ok" and new <= old:  # only the line can say what the gate objects to
+        return gate
+    at = f"at {format_point(x)}"
+    line = f"{format_count(new)} {at}, where the baseline has {format_count(old)}"
+    return replace(gate, evidence=(line, *rest), change=new / old - 1, moved=(at, old, new))
+
+
 def gate(result: Result) -> str:
-    if result.gate is None:
-        return ""
-    change = result.gate.change
-    return result.gate.outcome + ("" if change is None else f" {format_change(change)}")
+    quoted = quoted_gate(result)
+    if quoted is None or quoted.change is None:
+        return quoted.outcome if quoted else ""
+    at = f" {quoted.moved[0]}" if quoted.moved and quoted is not result.gate else ""
+    return f"{quoted.outcome} {format_change(quoted.change)}{at}"
 
 
 def caveats(results: Sequence[Result]) -> Iterator[str]:
@@ -104,3 +153,9 @@ def devices(results: Iterable[Result]) -> str:
 def machines(results: Iterable[Result]) -> list[str]:
     facts = [{**r.origin.machine, **r.origin.fingerprint, **r.origin.versions} for r in results]
     return sorted({" · ".join(f"{k} {v}" for k, v in each.items()) for each in facts if each})
+
+
+def _format_nanoseconds(count: float) -> str:
+    rounded = float(f"{count:.3g}")
+    unit, size = next((pair for pair in TIME_UNITS if abs(rounded) >= pair[1]), TIME_UNITS[-1])
+    return f"{format_count(rounded / size)} {unit}" if rounded else "0"
