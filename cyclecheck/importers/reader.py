@@ -62,6 +62,7 @@ def read_series(
         # DOS ends a file with Ctrl-Z.
         text = unicodedata.normalize("NFC", _COLOUR_CODE.sub("", decode(data))).rstrip("\x1a")
         table = popart_log(text) or json_table(text, y) or find_table(text)
+        head = head if table.delimiter else b""  # a log or JSON is surely what it seems
         del data, text
         return read_table(table, path.stem, x, y, by, decimal)
     except InputError as error:

@@ -84,6 +84,7 @@ class TestText:
             (b"\x93NUMPY\x01\x00v\x00", "saved by NumPy"),
             (b"SQLite format 3\x00\x10\x00", "an SQLite database"),
             (bytes(5000), "not text"),
+            ("BPS: 1 Cycles: 20\nBPS: 2 Cycles: 0\nBPS: 3 Cycles: 60\n", "line 2.*above zero"),
             (PLAIN + "\n" * 5000 + "4000,12\0\0", "line 5005 holds a NUL"),
             (PLAIN.encode("utf-16")[:-1], "not text"),
             ("<?xml version='1.0'?>\n<testsuite/>\n", "is XML"),
