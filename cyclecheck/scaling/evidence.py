@@ -91,9 +91,8 @@ def cause(fit: Fit, counts: Floats, tolerance: float, flat: bool) -> str:
     claims = better_claims(points, counts, tolerance)
     claims.pop(fit.shape, None)
     if claims:
-        return "; ".join(
-            f"{name} fits, to within {format_share(by)}" for name, by in claims.items()
-        )
+        fits = (f"{name} fits, to within {format_share(by)}" for name, by in claims.items())
+        return "; ".join(fits).replace(", to within 0%", " exactly")
     if falls(fit):
         return f"the count falls as {fit.formula} grows"
     if len(points) == 3:

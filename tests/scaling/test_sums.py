@@ -121,7 +121,7 @@ def test_a_verdict_is_stored_with_its_terms_and_formula(expect, formula, terms):
 @pytest.mark.parametrize("expect", ["linear", "nlogn", "quadratic"])
 def test_a_failed_claim_suggests_the_sum_that_fits(expect, points):
     verdict = check_scaling(attention, points, expect=expect, tolerance=0.05)
-    assert verdict.evidence[-1] == "linear+quadratic fits, to within 0%"
+    assert verdict.evidence[-1] == "linear+quadratic fits exactly"
 
 
 @pytest.mark.parametrize(
