@@ -7,6 +7,7 @@ import json
 import os
 import shutil
 import subprocess
+import uuid
 from contextlib import suppress
 from dataclasses import asdict, replace
 from datetime import datetime, timezone
@@ -155,7 +156,7 @@ def unwritable(parent: Path, error: OSError) -> InputError:
 
 def write_whole(path: Path, text: str) -> None:
     """Readers see the old file or the new one, never a part of either."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
     try:
         with draft.open("w", encoding="utf-8", errors="backslashreplace") as file:
             file.write(text)
