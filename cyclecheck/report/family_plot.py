@@ -54,6 +54,7 @@ _TIGHT: dict[str, Any] = {
     "handletextpad": 0.1,
     "borderpad": 0,
 }
+_ROOMY = dict(_TIGHT, labelspacing=0.4, columnspacing=1.2, handlelength=1.6, handletextpad=0.3)
 _HOST_INNER = (
     "inner counter: one batch, run alone. It pays for a\n"
     "whole call, so it can exceed the cost in a longer step."
@@ -210,7 +211,7 @@ def _draw_keys(figure: Figure, panels: Panels, on_host: bool) -> float:
                 loc="upper left",
                 bbox_to_anchor=(left + 0.25, height),
                 bbox_transform=figure.dpi_scale_trans,
-                **{**_TIGHT, "labelspacing": 0.4, "handlelength": 1.6, "handletextpad": 0.3},
+                **_ROOMY,
             )
     return height
 

@@ -72,9 +72,9 @@ def _undecided(ranking: Ranking, leaders: Sequence[Choice], close: Sequence[Gap]
     names, shared = _apart(ranking, leaders)
     gap, worst = max(close, key=lambda gap: gap.spread), ranking.gaps[-1]
     separate = gap.cheaper.member.result.test != gap.dearer.member.result.test
+    by = "under 1%" if gap.spread < 1.01 else "up to " * (len(close) > 1) + _times(gap.spread)
     yield (
-        f"No clear winner{shared}: {listed(names, _MOST_NAMED)} differ by "
-        f"{'up to ' * (len(close) > 1)}{_times(gap.spread)}, and noise"
+        f"No clear winner{shared}: {listed(names, _MOST_NAMED)} differ by {by}, and noise"
         f"{' between separate tests' * separate} can reach {_times(gap.least_seen)}."
     )
     if worst.is_clear:

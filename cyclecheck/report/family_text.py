@@ -67,11 +67,11 @@ def families_markdown(results: Iterable[Result]) -> str:
 
 
 def family_lines(results: Iterable[Result], most: int | None = _MOST_IN_TERMINAL) -> list[str]:
-    """For a terminal. With a limit on rows, a family that is not ranked gets just its sentence."""
+    """For a terminal. With a limit on rows, a family with no clear gap gets just its sentence."""
     lines: list[str] = []
     for summary in summaries(results):
         lines.append(f"{summary.title}: {summary.sentence}")
-        if summary.ranking.gaps or most is None:
+        if most is None or any(gap.is_clear for gap in summary.ranking.gaps):
             table = aligned([summary.header, *summary.rows[:most]])
             notes = " ".join(summary.notes)
             lines += [f"  {line}" for line in (*table, *_left_out(summary, most), notes)]

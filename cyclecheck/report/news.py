@@ -71,9 +71,9 @@ class News:
             names = wording.listed([str(self.titles[each]) for each in self.noisy], 2)
             where = "In the noisiest" if len(set(self.noisy.values())) > 1 else "There"
             cure = f" {EXACT_CLOCK}" * self.on_cpu_clock
-            notices.append(
-                f"Noisy counts in {self._share}: {names}. {where}, {self._blindness}.{cure}"
-            )
+            some = f"Noisy counts in {self._share}: {names}. {where},"
+            lead = "All these counts are noisy, so" if len(self.noisy) == self._measured else some
+            notices.append(f"{lead} {self._blindness}.{cure}")
         return [*notices, *self.passed_over]
 
     @property

@@ -73,6 +73,12 @@ def test_a_gap_within_the_noise_is_given_in_one_unit_and_with_a_remedy():
     )
 
 
+def test_a_family_that_is_all_within_the_noise_takes_one_line_of_a_terminal():
+    noisy = [series(n, 0, origin=HOST, wobble=WOBBLE, args={"n": n}) for n in (1000, 1001)]
+    (line,) = filter(None, family_lines(noisy))
+    assert "n=1000 and n=1001 differ by under 1%" in line
+
+
 def test_parametrized_sweeps_over_replicas_show_their_efficiency():
     swept = {"over": "replicas", "points": (1, 2, 4)}
     summary = summary_of(*(series(100, n, args={"n": n}, **swept) for n in (900, 1900)))
