@@ -91,8 +91,7 @@ def cause(fit: Fit, counts: Floats, tolerance: float, flat: bool) -> str:
     claims = better_claims(points, counts, tolerance)
     claims.pop(fit.shape, None)
     if claims:
-        fits = (f"{name} fits, to within {format_share(by)}" for name, by in claims.items())
-        return "; ".join(fits).replace(", to within 0%", " exactly")
+        return "; ".join(_fits(name, by) for name, by in claims.items())
     if falls(fit):
         return f"the count falls as {fit.formula} grows"
     if len(points) == 3:
@@ -129,3 +128,8 @@ def _extremes(points: Floats, counts: Floats) -> list[str]:
 def _columns(*rows: tuple[str, str]) -> list[str]:
     width = max(len(label) for label, _ in rows)
     return [f"{label:{width}}   {value}" for label, value in rows]
+
+
+def _fits(shape: str, misfit: float) -> str:
+    share = format_share(misfit)
+    return f"{shape} fits exactly" if share == "0%" else f"{shape} fits, to within {share}"
