@@ -19,8 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     from cyclecheck.gate.accept import accept
-    from cyclecheck.report.gate import acceptance_lines
-    from cyclecheck.report.terminal import print_lines
+    from cyclecheck.report.terminal.gate import acceptance_lines
+    from cyclecheck.report.terminal.text import print_lines
     from cyclecheck.runs.folder import parse_labels
 
     file = args.to and args.to.expanduser()

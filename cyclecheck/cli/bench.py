@@ -31,9 +31,9 @@ def main(args: argparse.Namespace) -> int:
     from cyclecheck.devices.choice import choose_device
     from cyclecheck.operators.cases import read_cases
     from cyclecheck.operators.costs import measure_case
-    from cyclecheck.report.progress import progress_bar
-    from cyclecheck.report.publish import check_writable
-    from cyclecheck.report.verdicts import worst_outcome
+    from cyclecheck.report.run.publish import check_writable
+    from cyclecheck.report.terminal.progress import progress_bar
+    from cyclecheck.report.terminal.verdicts import worst_outcome
     from cyclecheck.runs.folder import parse_labels
     from cyclecheck.scaling import Budget
     from cyclecheck.scaling.decision import check_tolerance
@@ -58,7 +58,7 @@ def main(args: argparse.Namespace) -> int:
 
 def _report(results: Sequence[Result], parent: Path, labels: Mapping[str, str]) -> None:
     from cyclecheck.operators.table import print_table, write_table
-    from cyclecheck.report.publish import publish
+    from cyclecheck.report.run.publish import publish
 
     page = publish(results, parent, ["cyclecheck", *sys.argv[1:]], labels)
     write_table(results, page.parent)

@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     from cyclecheck.importers.reader import read_series
     from cyclecheck.importers.verdicts import judge_reading
-    from cyclecheck.report.verdicts import print_verdicts, save_plots, worst_outcome
+    from cyclecheck.report.terminal.verdicts import print_verdicts, save_plots, worst_outcome
 
     decimal = MARKS.get(args.decimal)
     reading = read_series(args.file, x=args.x, y=args.y, by=args.by, decimal=decimal)

@@ -19,8 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     from cyclecheck.gate.baseline import compare
-    from cyclecheck.report.gate import comparison_lines
-    from cyclecheck.report.terminal import print_lines
+    from cyclecheck.report.terminal.gate import comparison_lines
+    from cyclecheck.report.terminal.text import print_lines
     from cyclecheck.runs.folder import parse_labels
 
     comparison = compare(args.before, args.after, args.cycle_dir, parse_labels(args.cycle_label))

@@ -30,9 +30,9 @@ def main(args: argparse.Namespace) -> int:
     from cyclecheck.devices.choice import choose_device
     from cyclecheck.frameworks.config import Config
     from cyclecheck.profilers.profiler import profile_models
-    from cyclecheck.report.progress import progress_bar
-    from cyclecheck.report.terminal import print_lines
-    from cyclecheck.report.wording import HOST_CAVEAT
+    from cyclecheck.report.terminal.progress import progress_bar
+    from cyclecheck.report.terminal.text import print_lines
+    from cyclecheck.report.words.wording import HOST_CAVEAT
     from cyclecheck.workloads import Model
 
     config = Config.load(args.config) if args.config else Config()
@@ -64,7 +64,7 @@ def _data(new: Profile, old: Profile | None = None) -> dict[str, object]:
 
 
 def _lines(name: str, unit: str, new: Profile, old: Profile | None = None) -> Iterator[str]:
-    from cyclecheck.report.profile import scopes_line, table_lines, types_line
+    from cyclecheck.report.words.profile import scopes_line, table_lines, types_line
     from cyclecheck.results.inventory import graph_changes
     from cyclecheck.results.profile import change_lines
     from cyclecheck.scaling import format_count

@@ -13,8 +13,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from cyclecheck.report.site import report_on
-    from cyclecheck.report.terminal import print_lines
+    from cyclecheck.report.site.pages import report_on
+    from cyclecheck.report.terminal.text import print_lines
 
     step_summary = os.environ.get("GITHUB_STEP_SUMMARY")
     print_lines(report_on(args.dir, Path(step_summary) if step_summary else None))

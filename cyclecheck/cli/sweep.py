@@ -34,9 +34,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     from cyclecheck.frameworks.config import Config
     from cyclecheck.measure.request import SweepRequest
-    from cyclecheck.report.progress import progress_bar
-    from cyclecheck.report.publish import check_writable, publish
-    from cyclecheck.report.verdicts import worst_outcome
+    from cyclecheck.report.run.publish import check_writable, publish
+    from cyclecheck.report.terminal.progress import progress_bar
+    from cyclecheck.report.terminal.verdicts import worst_outcome
     from cyclecheck.runs.folder import parse_labels
 
     _refuse_strays(args)
@@ -57,12 +57,12 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _print(results: Sequence[Result], page: Path, args: argparse.Namespace) -> None:
-    from cyclecheck.report.family_text import family_lines
-    from cyclecheck.report.profile import summary_lines
-    from cyclecheck.report.terminal import print_lines
-    from cyclecheck.report.titles import variant_labels
-    from cyclecheck.report.verdicts import print_verdicts
-    from cyclecheck.report.wording import caveats
+    from cyclecheck.report.terminal.text import print_lines
+    from cyclecheck.report.terminal.verdicts import print_verdicts
+    from cyclecheck.report.words.family_text import family_lines
+    from cyclecheck.report.words.profile import summary_lines
+    from cyclecheck.report.words.titles import variant_labels
+    from cyclecheck.report.words.wording import caveats
 
     plots = [page.parent / result.plot_path for result in results]
     notes = list(dict.fromkeys(note for result in results for note in result.origin.notes))

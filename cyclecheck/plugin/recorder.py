@@ -100,7 +100,8 @@ class Recorder:
         store = self._store
         if not (store and (store.run or store.problems)):
             return
-        from cyclecheck.report import family_text, profile, terminal, wording
+        from cyclecheck.report.terminal import text as terminal
+        from cyclecheck.report.words import family_text, profile, wording
 
         results = store.run.results if store.run else []
         title = ": ".join(filter(None, ["cyclecheck", wording.devices(results)]))

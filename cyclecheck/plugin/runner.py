@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from cyclecheck.devices.device import Device
     from cyclecheck.plugin.measurements import TestMeasurements
     from cyclecheck.plugin.settings import RunOptions
-    from cyclecheck.report.progress import ProgressLines
+    from cyclecheck.report.terminal.progress import ProgressLines
 
 
 class AlreadyMeasured(Exception):
@@ -74,7 +74,7 @@ class Runner:
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         if any(map(selection.is_ours, session.items)):
-            from cyclecheck.report.progress import ProgressLines
+            from cyclecheck.report.terminal.progress import ProgressLines
 
             self._progress = ProgressLines()  # capture is off here, so it finds the real stderr
             self._config.add_cleanup(self._progress.close)

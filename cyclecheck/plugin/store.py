@@ -12,8 +12,8 @@ from cyclecheck.errors import InputError
 from cyclecheck.gate.baseline import Baseline, MissingBaseline, open_baseline
 from cyclecheck.gate.rule import describe_drop
 from cyclecheck.plugin.settings import RunOptions
-from cyclecheck.report.gate import regression_lines
-from cyclecheck.report.page import write_report
+from cyclecheck.report.run.page import write_report
+from cyclecheck.report.terminal.gate import regression_lines
 from cyclecheck.results.result import Result
 from cyclecheck.runs.folder import MissingSeries, Run, TestReport, parse_labels
 from cyclecheck.runs.resume import run_to_resume

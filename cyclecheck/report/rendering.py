@@ -6,7 +6,7 @@ from pathlib import Path
 
 import jinja2
 
-from cyclecheck.report import wording
+from cyclecheck.report.words import wording
 
 
 def html_environment() -> jinja2.Environment:

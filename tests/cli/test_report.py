@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from cyclecheck.cli.main import main
-from cyclecheck.report.wording import HOST_CAVEAT
+from cyclecheck.report.words.wording import HOST_CAVEAT
 from cyclecheck.results.identity import SeriesId
 from cyclecheck.runs.writer import RunWriter
 from tests.history.nights import HOST, count, night, sweep

@@ -7,7 +7,7 @@ import pytest
 
 from cyclecheck.gate.baseline import Baseline
 from cyclecheck.gate.entry import entry_of
-from cyclecheck.report import wording
+from cyclecheck.report.words import wording
 from tests.gate.nights import EXTERNAL, HOST, IPU, measured, single, sweep
 
 

@@ -130,7 +130,8 @@ def test_popart_is_loaded_before_a_test_module_imports_onnx(ipu_project):
 
 def test_nothing_of_ours_locks_popart_out(ipu_project):
     script = """
-import cyclecheck, cyclecheck.cli.main, cyclecheck.plugin.measurements, cyclecheck.report.page, sys
+import cyclecheck, cyclecheck.cli.main, cyclecheck.plugin.measurements, sys
+import cyclecheck.report.run.page
 [getattr(cyclecheck, name) for name in cyclecheck.__all__]
 assert "onnx" not in sys.modules
 cyclecheck.Session(cyclecheck.workloads.matmul, device="host").close()

@@ -4,10 +4,10 @@ from itertools import combinations, product
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
-from cyclecheck.report import family_plot
-from cyclecheck.report.family_panels import axis_of, labels_of, panels_of
-from cyclecheck.report.family_plot import save_family_plot
-from cyclecheck.report.family_text import families_markdown, family_lines, summaries
+from cyclecheck.report.charts import family_plot
+from cyclecheck.report.charts.family_panels import axis_of, labels_of, panels_of
+from cyclecheck.report.charts.family_plot import save_family_plot
+from cyclecheck.report.words.family_text import families_markdown, family_lines, summaries
 from cyclecheck.results.result import Gate
 from tests.results.families import HOST, TIMED, WOBBLE, series
 

@@ -2,9 +2,9 @@ from dataclasses import replace
 
 from cyclecheck.history.reader import read_history
 from cyclecheck.history.trends import trends_of
-from cyclecheck.report.news import news_of
-from cyclecheck.report.news_text import append_step_summary, markdown
-from cyclecheck.report.site import report_on
+from cyclecheck.report.site.news import news_of
+from cyclecheck.report.site.news_text import append_step_summary, markdown
+from cyclecheck.report.site.pages import report_on
 from cyclecheck.results.identity import SeriesId
 from cyclecheck.results.result import Gate, Result
 from cyclecheck.runs.folder import TestReport

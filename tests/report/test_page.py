@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from cyclecheck.report.page import write_report
-from cyclecheck.report.terminal import closing_table
+from cyclecheck.report.run.page import write_report
+from cyclecheck.report.terminal.text import closing_table
 from cyclecheck.runs.writer import RunWriter
 from tests.results.test_result import swept
 

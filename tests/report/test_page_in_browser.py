@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlparse
 import pytest
 
 from cyclecheck.history.reader import timeline_name
-from cyclecheck.report.page import link_to_history, write_report
+from cyclecheck.report.run.page import link_to_history, write_report
 from cyclecheck.results.identity import SeriesId
 from cyclecheck.results.inventory import Operator
 from cyclecheck.results.profile import Profile

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from cyclecheck.report.plots import draw_sweep, save_plot
+from cyclecheck.report.charts.plots import draw_sweep, save_plot
 from cyclecheck.results.result import Gate, Result
 from cyclecheck.scaling import check_scaling
 

@@ -4,7 +4,7 @@ import warnings
 from types import SimpleNamespace
 
 from cyclecheck.progress import progress
-from cyclecheck.report import progress as shown
+from cyclecheck.report.terminal import progress as shown
 
 
 def test_a_terminal_gets_one_line_that_fills_and_is_wiped(monkeypatch):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from cyclecheck.report.site import report_on
+from cyclecheck.report.site.pages import report_on
 from cyclecheck.results.identity import SeriesId
 from cyclecheck.runs.folder import read_run
 from cyclecheck.runs.tables import write_tables

@@ -4,8 +4,8 @@ import pytest
 
 from cyclecheck.history.reader import read_history
 from cyclecheck.history.trends import trends_of
-from cyclecheck.report.news import news_of
-from cyclecheck.report.site_rows import run_outcomes, series_rows
+from cyclecheck.report.site.news import news_of
+from cyclecheck.report.site.rows import run_outcomes, series_rows
 from cyclecheck.results.identity import SeriesId
 from cyclecheck.results.result import Result
 from cyclecheck.runs.folder import TestReport

@@ -3,9 +3,9 @@ from dataclasses import replace
 import pytest
 
 from cyclecheck.history.reader import read_history
-from cyclecheck.report.site import report_on
-from cyclecheck.report.terminal import closing_rows
-from cyclecheck.report.titles import titles_of
+from cyclecheck.report.site.pages import report_on
+from cyclecheck.report.terminal.text import closing_rows
+from cyclecheck.report.words.titles import titles_of
 from tests.history.nights import count, night
 from tests.results.families import HOST, IPU, series
 

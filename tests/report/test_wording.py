@@ -7,12 +7,12 @@ import pytest
 
 from cyclecheck.gate.entry import entry_of
 from cyclecheck.gate.rule import judge
-from cyclecheck.report import wording
-from cyclecheck.report.gate import regression_lines
-from cyclecheck.report.page import write_report
-from cyclecheck.report.plots import draw_sweep
-from cyclecheck.report.site import report_on
-from cyclecheck.report.verdicts import print_verdicts
+from cyclecheck.report.charts.plots import draw_sweep
+from cyclecheck.report.run.page import write_report
+from cyclecheck.report.site.pages import report_on
+from cyclecheck.report.terminal.gate import regression_lines
+from cyclecheck.report.terminal.verdicts import print_verdicts
+from cyclecheck.report.words import wording
 from cyclecheck.results.identity import SeriesId
 from cyclecheck.results.result import Result
 from cyclecheck.runs.folder import read_run

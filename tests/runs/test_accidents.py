@@ -12,7 +12,7 @@ from cyclecheck.cli import compare
 from cyclecheck.cli.main import main
 from cyclecheck.gate.accept import accept
 from cyclecheck.gate.file import read_entries
-from cyclecheck.report.site import report_on
+from cyclecheck.report.site.pages import report_on
 from cyclecheck.runs import order, writer
 from cyclecheck.runs.folder import TestReport, list_runs, read_run
 from cyclecheck.runs.writer import RunWriter

@@ -9,7 +9,7 @@ from cyclecheck.gate.causes import causes
 from cyclecheck.gate.entry import entry_of
 from cyclecheck.history.reader import Observation
 from cyclecheck.history.trends import Change, Trend, differences
-from cyclecheck.report import wording
+from cyclecheck.report.words import wording
 from cyclecheck.results.result import Result
 from cyclecheck.scaling.wording import format_count, format_point
 

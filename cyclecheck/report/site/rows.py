@@ -9,8 +9,8 @@ from typing import Callable, Mapping, Sequence
 
 from cyclecheck.history.reader import History, Observation, PastRun, Timeline
 from cyclecheck.history.trends import Change, Trend
-from cyclecheck.report import wording
-from cyclecheck.report.news import KINDS, News
+from cyclecheck.report.site.news import KINDS, News
+from cyclecheck.report.words import wording
 from cyclecheck.results.ranking import is_off_its_fit
 from cyclecheck.scaling import format_count
 from cyclecheck.scaling.wording import format_point

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 from typing import Mapping, Sequence
 
-from cyclecheck.report.page import write_report
+from cyclecheck.report.run.page import write_report
 from cyclecheck.results.result import Result
 from cyclecheck.runs.writer import RunWriter, unwritable
 

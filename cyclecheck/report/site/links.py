@@ -6,7 +6,7 @@ from html import escape
 from typing import Sequence
 
 from cyclecheck.history.reader import Observation, PastRun, Timeline
-from cyclecheck.report.page import anchor
+from cyclecheck.report.run.page import anchor
 
 PAGE = "index.html"
 _MOST_LARGE_DOTS = 30

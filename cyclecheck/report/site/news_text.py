@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Iterator, Sequence
 
 from cyclecheck.errors import InputError
-from cyclecheck.report.news import News, NewsItem, describe_job
-from cyclecheck.report.terminal import closing_rows
-from cyclecheck.report.wording import printable
+from cyclecheck.report.site.news import News, NewsItem, describe_job
+from cyclecheck.report.terminal.text import closing_rows
+from cyclecheck.report.words.wording import printable
 from cyclecheck.results.result import Result
 
 _STEP_SUMMARY_BYTES = 2**20  # GitHub drops a step's whole summary if it is any larger

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, Iterable, Iterator, Sequence
 
 from cyclecheck.errors import InputError
-from cyclecheck.report import wording
-from cyclecheck.report.terminal import print_lines
+from cyclecheck.report.terminal.text import print_lines
+from cyclecheck.report.words import wording
 from cyclecheck.results.ranking import is_off_its_fit
 from cyclecheck.results.result import OUTCOMES, Result
 from cyclecheck.scaling.evidence import per_shape
@@ -48,7 +48,7 @@ def print_verdicts(
 
 def save_plots(results: Sequence[Result], path: Path, *, numbered: bool) -> list[Path]:
     """Draw one series at `path`, or several beside it."""
-    from cyclecheck.report.plots import save_plot  # matplotlib is slow to load
+    from cyclecheck.report.charts.plots import save_plot  # matplotlib is slow to load
 
     paths = [path]
     if numbered or len(results) > 1:

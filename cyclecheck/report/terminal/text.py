@@ -5,8 +5,8 @@ from __future__ import annotations
 import sys
 from typing import Iterable, Sequence
 
-from cyclecheck.report import wording
-from cyclecheck.report.titles import variant_labels
+from cyclecheck.report.words import wording
+from cyclecheck.report.words.titles import variant_labels
 from cyclecheck.results.result import OUTCOMES, Result
 
 _HEADER = ("outcome", "test", "claim", "measured", "bend", "samples", "gate")

@@ -12,7 +12,7 @@ from typing import Iterator
 from tqdm import tqdm
 
 from cyclecheck.progress import progress
-from cyclecheck.report.wording import printable
+from cyclecheck.report.words.wording import printable
 
 _QUIET_SECONDS = 10
 _BAR = "|{bar:20}| {n:.0f} of at most {total:g} s  {desc}"

@@ -5,11 +5,17 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any, Callable, Iterable, Iterator, Sequence
 
-from cyclecheck.report.family_sentence import format_batches, sentence, trouble, unfelt
-from cyclecheck.report.news_text import escaped
-from cyclecheck.report.terminal import aligned
-from cyclecheck.report.titles import format_value
-from cyclecheck.report.wording import TIMER_UNIT, count_form, format_seconds, item_word, printable
+from cyclecheck.report.site.news_text import escaped
+from cyclecheck.report.terminal.text import aligned
+from cyclecheck.report.words.family_sentence import format_batches, sentence, trouble, unfelt
+from cyclecheck.report.words.titles import format_value
+from cyclecheck.report.words.wording import (
+    TIMER_UNIT,
+    count_form,
+    format_seconds,
+    item_word,
+    printable,
+)
 from cyclecheck.results.family import Family, families_of
 from cyclecheck.results.ranking import (
     SMALL_OVERHEAD,

@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Sequence
 
 from cyclecheck.history.reader import timeline_name
-from cyclecheck.report import profile
-from cyclecheck.report.family_text import FamilySummary, summaries
 from cyclecheck.report.rendering import html_environment
-from cyclecheck.report.titles import variant_labels
+from cyclecheck.report.words import profile
+from cyclecheck.report.words.family_text import FamilySummary, summaries
+from cyclecheck.report.words.titles import variant_labels
 from cyclecheck.results.ranking import is_off_its_fit
 from cyclecheck.results.result import OUTCOMES, Result, profiled
 from cyclecheck.runs.folder import Run, TestReport
@@ -113,8 +113,8 @@ def anchor(test: str) -> str:
 def _draw(run: Run, families: Sequence[FamilySummary]) -> dict[str, list[str]]:
     """By the path of each plot, its halves in base64."""
     # Not at the top: matplotlib is slow to load.
-    from cyclecheck.report.family_plot import save_family_plot
-    from cyclecheck.report.plots import save_sweep_plot
+    from cyclecheck.report.charts.family_plot import save_family_plot
+    from cyclecheck.report.charts.plots import save_sweep_plot
 
     # A plot is slow to draw, and an inner counter that merely came along is in its family's.
     inner = {r.key for each in families for member in each.family.members for r in member.inner}

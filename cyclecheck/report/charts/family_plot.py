@@ -15,7 +15,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from matplotlib.transforms import Bbox
 
 from cyclecheck.config.fields import field_names
-from cyclecheck.report.drawing import (
+from cyclecheck.report.charts.drawing import (
     DPI,
     GREY,
     INK,
@@ -26,7 +26,7 @@ from cyclecheck.report.drawing import (
     styled,
     tick_label,
 )
-from cyclecheck.report.family_panels import (
+from cyclecheck.report.charts.family_panels import (
     MOST_DRAWN,
     MOST_LINES,
     Curve,
@@ -35,9 +35,9 @@ from cyclecheck.report.family_panels import (
     labels_of,
     panels_of,
 )
-from cyclecheck.report.family_text import FamilySummary
-from cyclecheck.report.titles import format_value, label
-from cyclecheck.report.wording import count_form, item_word
+from cyclecheck.report.words.family_text import FamilySummary
+from cyclecheck.report.words.titles import format_value, label
+from cyclecheck.report.words.wording import count_form, item_word
 from cyclecheck.results.point import Point, points_of
 from cyclecheck.results.settings import short_name
 

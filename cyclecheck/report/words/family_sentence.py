@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Collection, Iterator, Sequence
 
 from cyclecheck.clocks import drift_of
-from cyclecheck.report.titles import label
-from cyclecheck.report.wording import item_word, listed
+from cyclecheck.report.words.titles import label
+from cyclecheck.report.words.wording import item_word, listed
 from cyclecheck.results.ranking import SMALL_OVERHEAD, Choice, Gap, Ranking, batches_to_amortise
 from cyclecheck.results.settings import short_name
 from cyclecheck.scaling import format_count

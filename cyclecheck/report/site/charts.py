@@ -15,7 +15,7 @@ import numpy as np
 
 from cyclecheck.history.reader import Timeline
 from cyclecheck.history.trends import Trend
-from cyclecheck.report.wording import TIME_UNITS, TIMER_UNIT
+from cyclecheck.report.words.wording import TIME_UNITS, TIMER_UNIT
 from cyclecheck.results.result import Result
 from cyclecheck.scaling import Fit
 from cyclecheck.scaling.wording import format_point

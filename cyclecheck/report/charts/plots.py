@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, PercentFormatter
 
-from cyclecheck.report.drawing import (
+from cyclecheck.report.charts.drawing import (
     DPI,
     GREY,
     INK,
@@ -22,7 +22,7 @@ from cyclecheck.report.drawing import (
     styled,
     tick_label,
 )
-from cyclecheck.report.wording import count_form, format_bend
+from cyclecheck.report.words.wording import count_form, format_bend
 from cyclecheck.results.ranking import is_off_its_fit, shows_a_bend
 from cyclecheck.results.result import Result
 from cyclecheck.scaling import SHAPES, Fit

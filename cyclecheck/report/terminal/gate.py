@@ -10,7 +10,7 @@ from typing import Iterator
 from cyclecheck.gate.accept import Acceptance
 from cyclecheck.gate.baseline import Comparison
 from cyclecheck.gate.rule import GATE_OUTCOMES, describe_drop
-from cyclecheck.report.wording import HOST_CAVEAT, format_change, quoted_gate
+from cyclecheck.report.words.wording import HOST_CAVEAT, format_change, quoted_gate
 from cyclecheck.results.result import Gate, Result
 from cyclecheck.scaling import format_count
 

@@ -12,14 +12,19 @@ from cyclecheck.errors import InputError
 from cyclecheck.history.reader import History, PastRun, read_history
 from cyclecheck.history.table import format_labels, history_table
 from cyclecheck.history.trends import trends_of
-from cyclecheck.report import changes, charts, news
-from cyclecheck.report.family_text import families_markdown
-from cyclecheck.report.news import News, news_of
-from cyclecheck.report.news_text import append_step_summary, gate_markdown, markdown, terminal_lines
-from cyclecheck.report.page import link_to_history, write_report
 from cyclecheck.report.rendering import html_environment
-from cyclecheck.report.site_links import PAGE, Links
-from cyclecheck.report.site_rows import STATUSES, SeriesRow, run_outcomes, series_rows
+from cyclecheck.report.run.page import link_to_history, write_report
+from cyclecheck.report.site import changes, charts, news
+from cyclecheck.report.site.links import PAGE, Links
+from cyclecheck.report.site.news import News, news_of
+from cyclecheck.report.site.news_text import (
+    append_step_summary,
+    gate_markdown,
+    markdown,
+    terminal_lines,
+)
+from cyclecheck.report.site.rows import STATUSES, SeriesRow, run_outcomes, series_rows
+from cyclecheck.report.words.family_text import families_markdown
 from cyclecheck.runs.folder import RESULTS, is_run, read_run
 from cyclecheck.runs.tables import write_csv
 from cyclecheck.runs.writer import write_whole

@@ -11,9 +11,9 @@ from cyclecheck.history.latest_runs import Job, last_night
 from cyclecheck.history.reader import History, Observation, PastRun, Timeline
 from cyclecheck.history.table import format_labels
 from cyclecheck.history.trends import Trend
-from cyclecheck.report import wording
-from cyclecheck.report.changes import describe_change, in_full
-from cyclecheck.report.titles import Title, titles_of
+from cyclecheck.report.site.changes import describe_change, in_full
+from cyclecheck.report.words import wording
+from cyclecheck.report.words.titles import Title, titles_of
 from cyclecheck.results.result import DROP, Result
 from cyclecheck.runs.folder import NIGHT
 from cyclecheck.scaling.wording import format_share

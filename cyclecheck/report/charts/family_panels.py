@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any, Mapping, Sequence
 
-from cyclecheck.report.titles import label
+from cyclecheck.report.words.titles import label
 from cyclecheck.results.family import Family, Member
 from cyclecheck.results.point import Point, points_of
 from cyclecheck.results.ranking import Ranking

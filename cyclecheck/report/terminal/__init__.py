@@ -1,0 +1,1 @@
+"""What is printed: the end of a pytest run, and the answers of the commands."""
