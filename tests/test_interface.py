@@ -1,13 +1,14 @@
 """What was released is still there. New arguments are optional, and new columns come last."""
 
 import json
+from importlib.util import find_spec
 
 import pytest
 
 import cyclecheck
 from tests.conftest import ROOT, Project
 
-RELEASED = json.loads((ROOT / "tests" / "formats" / "interface-1.json").read_text())
+STORED = sorted((ROOT / "tests" / "formats").glob("interface-*.json"))
 
 
 @pytest.fixture(scope="module")
@@ -25,13 +26,17 @@ def still_takes(released, now):
     return in_order and optional and set(released) <= set(now)
 
 
-def test_the_released_interface_is_whole(today):
-    assert RELEASED["names"].keys() - today["names"].keys() == set()
-    called = {name: parameters for name, parameters in RELEASED["names"].items() if parameters}
+@pytest.mark.parametrize("path", STORED, ids=lambda path: path.stem)
+def test_the_released_interface_is_whole(today, path):
+    stored = json.loads(path.read_text())
+    if not find_spec("torch"):
+        stored["columns"].pop("bench.csv", None)
+    assert stored["names"].keys() - today["names"].keys() == set()
+    called = {name: parameters for name, parameters in stored["names"].items() if parameters}
     assert [n for n, old in called.items() if not still_takes(old, today["names"][n] or [])] == []
-    for name, released in RELEASED["sets"].items():
+    for name, released in stored["sets"].items():
         assert set(released) - set(today["sets"][name]) == set(), name
-    for name, released in RELEASED["columns"].items():
+    for name, released in stored["columns"].items():
         assert today["columns"][name][: len(released)] == released, name
 
 
