@@ -28,10 +28,17 @@ LOWEST_FIRST = [
 ]
 RANK = {part: rank for rank, parts in enumerate(LOWEST_FIRST) for part in parts}
 MEASURING = {"host", "workloads", "frameworks", "devices", "sources", "profilers", "measure"}
+HOST_LOWEST_FIRST = [
+    {"dataflow", "enums", "exceptions", "sdk_only", "tensorinfo"},  # what both halves speak of
+    {"engine"},
+    {"api"},
+    {"__init__", "__main__", "stand_in"},
+]
+HOST_RANK = {part: rank for rank, parts in enumerate(HOST_LOWEST_FIRST) for part in parts}
 PACKAGE = ROOT / "cyclecheck"
 
 
-def imported_parts(path):
+def imported_names(path):
     tree = ast.parse(path.read_text(encoding="utf-8"))
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
@@ -41,7 +48,11 @@ def imported_parts(path):
             names = [f"{node.module}.{alias.name}" for alias in node.names]
         else:
             continue
-        yield from (name.split(".")[1] for name in names if name.startswith("cyclecheck."))
+        yield from names
+
+
+def imported_parts(path):
+    return [name.split(".")[1] for name in imported_names(path) if name.startswith("cyclecheck.")]
 
 
 def used_by(part):
@@ -58,6 +69,21 @@ def test_imports_go_down(part):
 @pytest.mark.parametrize("part", ["results", "runs", "importers", "gate", "history", "report"])
 def test_stored_results_are_handled_without_the_code_that_measures(part):
     assert used_by(part).isdisjoint(MEASURING)
+
+
+def host_rank(name):
+    """`cyclecheck.host` itself, and each name that it exports, is at the top."""
+    parts = name.split(".")[2:]
+    return HOST_RANK.get(parts[0] if parts else "__init__", HOST_RANK["__init__"])
+
+
+def test_the_hosts_imports_go_from_its_api_to_its_engine():
+    upward = []
+    for path in (PACKAGE / "host").rglob("*.py"):
+        own = HOST_RANK[path.relative_to(PACKAGE / "host").with_suffix("").parts[0]]
+        names = [name for name in imported_names(path) if f"{name}.".startswith("cyclecheck.host.")]
+        upward += [(path.name, name) for name in names if host_rank(name) > own]
+    assert upward == []
 
 
 def test_every_part_has_a_place():

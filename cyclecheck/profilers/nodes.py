@@ -12,10 +12,11 @@ import onnx
 
 from cyclecheck.clocks import Clock, Read
 from cyclecheck.errors import InputError
-from cyclecheck.host import InputShapeInfo, TensorInfo, dialect, popart_exception, protos
-from cyclecheck.host.batch import extract_batch
-from cyclecheck.host.memory import allocate
-from cyclecheck.host.runtime import bound_run, compile_model, reporting_errors
+from cyclecheck.host import InputShapeInfo, TensorInfo, popart_exception
+from cyclecheck.host.engine import dialect, protos
+from cyclecheck.host.engine.batch import extract_batch
+from cyclecheck.host.engine.memory import allocate
+from cyclecheck.host.engine.runtime import bound_run, compile_model, reporting_errors
 from cyclecheck.host.tensorinfo import Array, to_onnx
 from cyclecheck.profilers.rounds import lowest_counts
 from cyclecheck.results.profile import Profile

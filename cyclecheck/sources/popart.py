@@ -228,6 +228,7 @@ class PopartSource:
 
 
 def _host_copies() -> float:
-    from cyclecheck.host.runtime import COMPILE_COPIES  # loads ONNX Runtime, unwanted on an IPU
+    # This loads ONNX Runtime, which is unwanted on an IPU.
+    from cyclecheck.host.engine.runtime import COMPILE_COPIES
 
     return COMPILE_COPIES

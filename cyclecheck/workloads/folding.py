@@ -13,8 +13,9 @@ import numpy as np
 import onnx
 
 from cyclecheck.errors import InputError
-from cyclecheck.host import OutOfMemoryException, popart_exception, protos
-from cyclecheck.host.runtime import compile_model, reporting_errors
+from cyclecheck.host import OutOfMemoryException, popart_exception
+from cyclecheck.host.engine import protos
+from cyclecheck.host.engine.runtime import compile_model, reporting_errors
 from cyclecheck.host.tensorinfo import Array, from_onnx
 from cyclecheck.weights import Weights, whole_size
 from cyclecheck.workloads.loading import check_size

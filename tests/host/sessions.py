@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 
 import cyclecheck.host as popart
-from cyclecheck.host import protos
+from cyclecheck.host.engine import protos
 
 BOTH_COUNTERS = {
     "instrumentWithHardwareCycleCounter": True,

@@ -3,7 +3,7 @@ import onnx
 import pytest
 
 import cyclecheck.host as popart
-from cyclecheck.host.operators import signature
+from cyclecheck.host.api.operators import signature
 from tests.host.sessions import build, exp_graph, foreign, ones, run
 
 

@@ -10,8 +10,8 @@ import pytest
 
 import cyclecheck.host as popart
 from cyclecheck.clocks import Clock
-from cyclecheck.host import loops
-from cyclecheck.host.runtime import onnxruntime
+from cyclecheck.host.engine import engine, loops
+from cyclecheck.host.engine.runtime import onnxruntime
 from tests.host.sessions import BOTH_COUNTERS, build, exp_session, ones, replicated, run
 
 MODES = list(popart.SyntheticDataMode)
@@ -29,7 +29,7 @@ def _best_clock():
 def batch_clock(monkeypatch):
     """Count with a clock that ticks once for each batch handed to ONNX Runtime."""
     ticks = [1000]
-    bind = popart.engine.bind
+    bind = engine.bind
 
     def bind_and_note(session, reads, writes):
         binding = bind(session, reads, writes)
@@ -40,7 +40,7 @@ def batch_clock(monkeypatch):
     def run_and_tick(session, binding):
         ticks[0] += binding.batches
 
-    monkeypatch.setattr(popart.engine, "bind", bind_and_note)
+    monkeypatch.setattr(engine, "bind", bind_and_note)
     monkeypatch.setattr(onnxruntime.InferenceSession, "run_with_iobinding", run_and_tick)
     popart.set_clock(Clock("batches", "batches", lambda: ticks[0]))
 

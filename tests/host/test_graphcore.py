@@ -5,8 +5,9 @@ import onnx
 import pytest
 
 import cyclecheck.host as popart
-from cyclecheck.host import ReductionType, protos
-from cyclecheck.host.batch import extract_batch
+from cyclecheck.host import ReductionType
+from cyclecheck.host.engine import protos
+from cyclecheck.host.engine.batch import extract_batch
 from tests.host.sessions import build, foreign, ones, run
 
 RNG = np.random.default_rng(0)

@@ -3,7 +3,7 @@ import mmap
 import pytest
 
 import cyclecheck.host as popart
-from cyclecheck.host import memory
+from cyclecheck.host.engine import memory
 from tests.host.sessions import build, exp_graph, replicated
 
 MEBIBYTE = [512, 512]

@@ -11,7 +11,7 @@ import pytest
 from onnx.helper import make_graph, make_model, make_node, make_opsetid, make_tensor_value_info
 
 import cyclecheck.host as popart
-from cyclecheck.host.batch import extract_batch, naming_changed_shapes
+from cyclecheck.host.engine.batch import extract_batch, naming_changed_shapes
 from tests.host.sessions import BOTH_COUNTERS, build, exp_graph, foreign, ones, replicated, run
 
 FLOAT = onnx.TensorProto.FLOAT

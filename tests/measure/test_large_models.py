@@ -12,7 +12,7 @@ from onnx import helper
 
 from cyclecheck import Config, InputError, Model, Session, Sweep, host, memory, workloads
 from cyclecheck.cli.main import main
-from cyclecheck.host import runtime
+from cyclecheck.host.engine import runtime
 from cyclecheck.workloads.graph import build_graph
 from tests.host.sessions import build, run
 from tests.workloads.models import FLOAT, encoder, model_of, node

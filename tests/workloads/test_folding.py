@@ -3,7 +3,7 @@ import onnx
 import pytest
 
 from cyclecheck import Model, host
-from cyclecheck.host.runtime import compile_model
+from cyclecheck.host.engine.runtime import compile_model
 from cyclecheck.workloads.graph import build_graph
 from tests.workloads.models import FLOAT, encoder, model_of, node
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 
-from cyclecheck.host import runtime
+from cyclecheck.host.engine import runtime
 
 __all__ = ["Logger", "__version__", "getLogger", "packageHash", "versionNumber", "versionString"]
 _RELEASE = (3, 4, 0)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, Mapping
 
+from cyclecheck.host.api.library import packageHash
 from cyclecheck.host.enums import (
     DeviceConnectionType,
     DeviceSelectionCriterion,
@@ -12,7 +13,6 @@ from cyclecheck.host.enums import (
     SyncPattern,
 )
 from cyclecheck.host.exceptions import popart_exception, popart_runtime_error, poplar_runtime_error
-from cyclecheck.host.library import packageHash
 from cyclecheck.host.sdk_only import SdkOnly
 
 __all__ = ["DeviceInfo", "DeviceManager"]

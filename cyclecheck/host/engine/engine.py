@@ -12,13 +12,13 @@ from typing import Any, Iterator, Mapping, NamedTuple
 import numpy as np
 
 from cyclecheck.clocks import Read
-from cyclecheck.host import loops
-from cyclecheck.host.batch import naming_changed_shapes
+from cyclecheck.host.engine import loops
+from cyclecheck.host.engine.batch import naming_changed_shapes
+from cyclecheck.host.engine.memory import allocate, touch
+from cyclecheck.host.engine.runtime import bind, reporting_errors
+from cyclecheck.host.engine.step import Step, Stream
 from cyclecheck.host.enums import SyntheticDataMode
 from cyclecheck.host.exceptions import popart_runtime_error
-from cyclecheck.host.memory import allocate, touch
-from cyclecheck.host.runtime import bind, reporting_errors
-from cyclecheck.host.step import Step, Stream
 from cyclecheck.host.tensorinfo import Array, TensorInfo
 
 Arrays = Mapping[str, Array]

@@ -4,22 +4,23 @@ from __future__ import annotations
 
 import copy
 
-from cyclecheck.host import devices, dialect, protos, rules
-from cyclecheck.host.batch import extract_batch
-from cyclecheck.host.clock import current_clock
-from cyclecheck.host.compiled import compile_graph
+from cyclecheck.host.api import devices, rules
+from cyclecheck.host.api.clock import current_clock
+from cyclecheck.host.api.devices import DeviceInfo
+from cyclecheck.host.api.options import SessionOptions
+from cyclecheck.host.api.patterns import Patterns, check_patterns
+from cyclecheck.host.api.stepio import PyStepIO, anchor_arrays, check_arrays, input_arrays
 from cyclecheck.host.dataflow import DataFlow
-from cyclecheck.host.devices import DeviceInfo
-from cyclecheck.host.engine import Counts, Engine, Program
+from cyclecheck.host.engine import dialect, protos
+from cyclecheck.host.engine.batch import extract_batch
+from cyclecheck.host.engine.compiled import compile_graph
+from cyclecheck.host.engine.engine import Counts, Engine, Program
+from cyclecheck.host.engine.memory import allocate_anchors, check_memory
+from cyclecheck.host.engine.replay import Replay, ReplayingEngine
+from cyclecheck.host.engine.step import plan_step
 from cyclecheck.host.enums import DeviceConnectionType, ReplicatedStreamMode, SyntheticDataMode
 from cyclecheck.host.exceptions import popart_exception, popart_runtime_error, poplar_runtime_error
-from cyclecheck.host.memory import allocate_anchors, check_memory
-from cyclecheck.host.options import SessionOptions
-from cyclecheck.host.patterns import Patterns, check_patterns
-from cyclecheck.host.replay import Replay, ReplayingEngine
 from cyclecheck.host.sdk_only import SdkOnly
-from cyclecheck.host.step import plan_step
-from cyclecheck.host.stepio import PyStepIO, anchor_arrays, check_arrays, input_arrays
 from cyclecheck.host.tensorinfo import Array, InputShapeInfo, TensorInfo
 from cyclecheck.weights import Weights
 
@@ -83,7 +84,8 @@ class InferenceSession:
         rules.check_reductions(model.graph)
         check_patterns(patterns or Patterns())
 
-        dialect.apply_options(model.graph, options)
+        if options.groupNormStridedChannelGrouping:
+            dialect.mark_strided_groups(model.graph)
         dialect.translate_graph(model.graph, protos.onnx_opset(model) or 0, {}, {})
         batch = extract_batch(model, flow.anchors(), inputShapeInfo or InputShapeInfo())
         rules.check_data(batch.streams.values(), flow, options)

@@ -14,9 +14,9 @@ from typing import Any, Callable, Iterator, Sequence
 import onnx
 
 from cyclecheck.clocks import Read
-from cyclecheck.host.engine import Arrays, Call, Counts, Engine, Program
-from cyclecheck.host.memory import allocate
-from cyclecheck.host.runtime import bound_run, compile_pieces
+from cyclecheck.host.engine.engine import Arrays, Call, Counts, Engine, Program
+from cyclecheck.host.engine.memory import allocate
+from cyclecheck.host.engine.runtime import bound_run, compile_pieces
 
 
 class Replay:

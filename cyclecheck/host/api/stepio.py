@@ -6,8 +6,8 @@ from typing import Mapping
 
 import numpy as np
 
+from cyclecheck.host.engine.step import Step, Stream
 from cyclecheck.host.exceptions import popart_exception, popart_runtime_error
-from cyclecheck.host.step import Step, Stream
 from cyclecheck.host.tensorinfo import Array, type_name
 
 __all__ = ["IStepIO", "PyStepIO"]

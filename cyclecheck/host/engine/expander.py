@@ -11,7 +11,7 @@ import numpy.typing as npt
 import onnx
 from onnx import numpy_helper
 
-from cyclecheck.host import protos
+from cyclecheck.host.engine import protos
 from cyclecheck.host.exceptions import popart_exception
 from cyclecheck.host.tensorinfo import Array, TensorInfo, from_onnx
 

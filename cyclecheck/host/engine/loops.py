@@ -10,7 +10,7 @@ from __future__ import annotations
 import onnx
 from onnx.helper import make_graph, make_node
 
-from cyclecheck.host.step import Step
+from cyclecheck.host.engine.step import Step
 from cyclecheck.host.tensorinfo import TensorInfo, to_onnx
 
 TRIPS = "cyclecheck/trips"

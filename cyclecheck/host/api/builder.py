@@ -13,17 +13,17 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from cyclecheck.host import protos
-from cyclecheck.host.annotator import Annotator
+from cyclecheck.host.api.annotator import Annotator
+from cyclecheck.host.api.graphcore import AiGraphcore
+from cyclecheck.host.api.operators import OPSETS, Opset
+from cyclecheck.host.api.windows import check_window
 from cyclecheck.host.dataflow import InputSettings
+from cyclecheck.host.engine import protos
+from cyclecheck.host.engine.expander import UnknownTensor
+from cyclecheck.host.engine.lowering import Lowering
 from cyclecheck.host.exceptions import popart_exception
-from cyclecheck.host.expander import UnknownTensor
-from cyclecheck.host.graphcore import AiGraphcore
-from cyclecheck.host.lowering import Lowering
-from cyclecheck.host.operators import OPSETS, Opset
 from cyclecheck.host.sdk_only import SdkOnly
 from cyclecheck.host.tensorinfo import Array, TensorInfo, to_onnx
-from cyclecheck.host.windows import check_window
 
 __all__ = ["Builder", "defaultAiGraphcoreOpset", "defaultAiOnnxMlOpset", "defaultAiOnnxOpset"]
 

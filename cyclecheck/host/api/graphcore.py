@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any, Callable, Sequence
 import onnx
 from onnx.defs import OpSchema
 
-from cyclecheck.host import protos
+from cyclecheck.host.api.operators import CONVERSIONS
+from cyclecheck.host.engine import protos
 from cyclecheck.host.enums import ReductionType
 from cyclecheck.host.exceptions import popart_exception
-from cyclecheck.host.operators import CONVERSIONS
 from cyclecheck.host.sdk_only import SdkOnly
 
 if TYPE_CHECKING:
-    from cyclecheck.host.builder import Builder
+    from cyclecheck.host.api.builder import Builder
 
 Ids = Sequence[str]
 Ints = Sequence[int]

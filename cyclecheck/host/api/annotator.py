@@ -7,8 +7,8 @@ from typing import Any, Iterable, Iterator, Mapping, Union
 
 import onnx
 
+from cyclecheck.host.engine.protos import PIPELINE_STAGE, VIRTUAL_GRAPH, make_attribute
 from cyclecheck.host.exceptions import popart_exception
-from cyclecheck.host.protos import PIPELINE_STAGE, VIRTUAL_GRAPH, make_attribute
 
 Outputs = Union[str, Iterable[str]]
 """A node is named by all of its outputs."""

@@ -12,13 +12,13 @@ import onnx
 from onnx import numpy_helper
 from onnx.defs import OpSchema
 
-from cyclecheck.host import protos
+from cyclecheck.host.engine import protos
 from cyclecheck.host.exceptions import popart_exception
 from cyclecheck.host.sdk_only import needs_sdk
 from cyclecheck.host.tensorinfo import type_name
 
 if TYPE_CHECKING:
-    from cyclecheck.host.builder import Builder
+    from cyclecheck.host.api.builder import Builder
 
 OPSETS = range(6, 12)
 

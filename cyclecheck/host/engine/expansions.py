@@ -10,9 +10,9 @@ from typing import Callable, Mapping, Sequence
 
 import numpy as np
 
-from cyclecheck.host import protos
+from cyclecheck.host.engine import protos
+from cyclecheck.host.engine.expander import Expander
 from cyclecheck.host.exceptions import popart_exception
-from cyclecheck.host.expander import Expander
 from cyclecheck.host.tensorinfo import Array
 
 _TO_THE_END = np.iinfo(np.int64).max

@@ -7,9 +7,10 @@ from typing import Iterable
 
 import onnx
 
-from cyclecheck.host import protos
+from cyclecheck.host.api.devices import DeviceInfo
+from cyclecheck.host.api.options import SessionOptions
 from cyclecheck.host.dataflow import DataFlow
-from cyclecheck.host.devices import DeviceInfo
+from cyclecheck.host.engine import protos
 from cyclecheck.host.enums import (
     AnchorReturnTypeId,
     ExchangeStrategy,
@@ -18,7 +19,6 @@ from cyclecheck.host.enums import (
     VirtualGraphMode,
 )
 from cyclecheck.host.exceptions import popart_exception
-from cyclecheck.host.options import SessionOptions
 from cyclecheck.host.sdk_only import needs_sdk
 from cyclecheck.host.tensorinfo import TensorInfo
 

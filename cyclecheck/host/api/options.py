@@ -5,7 +5,7 @@ import os
 from typing import Any, Dict, List, Optional, Set
 
 from cyclecheck.host import enums
-from cyclecheck.host.settings import Settings, alias, write_through
+from cyclecheck.host.api.settings import Settings, alias, write_through
 
 __all__ = [
     "AccumulateOuterFragmentSettings",

@@ -13,10 +13,10 @@ import numpy as np
 import onnx
 from onnx import version_converter
 
-from cyclecheck.host import protos
+from cyclecheck.host.engine import protos
+from cyclecheck.host.engine.lowering import Lowering
+from cyclecheck.host.engine.runtime import compile_model, reporting_errors
 from cyclecheck.host.exceptions import popart_exception, popart_runtime_error
-from cyclecheck.host.lowering import Lowering
-from cyclecheck.host.runtime import compile_model, reporting_errors
 from cyclecheck.host.tensorinfo import (
     Array,
     InputShapeInfo,

@@ -13,8 +13,7 @@ import onnx
 from onnx import numpy_helper
 from onnx.helper import make_attribute, make_node
 
-from cyclecheck.host import protos
-from cyclecheck.host.options import SessionOptions
+from cyclecheck.host.engine import protos
 from cyclecheck.host.tensorinfo import Array, TensorInfo
 
 Types = Mapping[str, onnx.ValueInfoProto]
@@ -30,9 +29,9 @@ _ONE_HOT = {
 }
 
 
-def apply_options(graph: onnx.GraphProto, options: SessionOptions) -> None:
-    """Mark, in place, the nodes whose results a session's options change."""
-    for node in protos.walk(graph.node) if options.groupNormStridedChannelGrouping else ():
+def mark_strided_groups(graph: onnx.GraphProto) -> None:
+    """Mark, in place, the nodes whose results `groupNormStridedChannelGrouping` changes."""
+    for node in protos.walk(graph.node):
         if (node.domain, node.op_type) == (protos.GRAPHCORE, "GroupNormalization"):
             node.attribute.append(make_attribute(protos.STRIDED_GROUPS, 1))
 

@@ -8,10 +8,10 @@ from contextlib import suppress
 
 import numpy as np
 
-from cyclecheck.host import protos
-from cyclecheck.host.batch import Batch
+from cyclecheck.host.engine import protos
+from cyclecheck.host.engine.batch import Batch
+from cyclecheck.host.engine.step import Step
 from cyclecheck.host.exceptions import OutOfMemoryException
-from cyclecheck.host.step import Step
 from cyclecheck.host.tensorinfo import Array, TensorInfo
 from cyclecheck.memory import format_bytes, memory_limit
 

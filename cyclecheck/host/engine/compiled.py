@@ -5,9 +5,9 @@ from __future__ import annotations
 from weakref import WeakValueDictionary
 
 from cyclecheck.clocks import Clock
-from cyclecheck.host.engine import Engine, Program
-from cyclecheck.host.replay import Counter, ReplayingEngine
-from cyclecheck.host.runtime import compile_pieces, require_copies
+from cyclecheck.host.engine.engine import Engine, Program
+from cyclecheck.host.engine.replay import Counter, ReplayingEngine
+from cyclecheck.host.engine.runtime import compile_pieces, require_copies
 from cyclecheck.weights import pieces
 
 _REPLAYED_COPIES = 11  # It is compiled in two processes, and pickled on its way to the second.

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from cyclecheck.host.batch import Batch
 from cyclecheck.host.dataflow import AnchorReturnType, DataFlow
+from cyclecheck.host.engine.batch import Batch
 from cyclecheck.host.enums import AnchorReturnTypeId
 from cyclecheck.host.tensorinfo import TensorInfo
 

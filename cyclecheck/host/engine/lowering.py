@@ -9,10 +9,10 @@ from typing import Iterable
 
 import onnx
 
-from cyclecheck.host import dialect, protos
+from cyclecheck.host.engine import dialect, protos
+from cyclecheck.host.engine.expander import Expander
+from cyclecheck.host.engine.expansions import EXPANSIONS
 from cyclecheck.host.exceptions import popart_exception
-from cyclecheck.host.expander import Expander
-from cyclecheck.host.expansions import EXPANSIONS
 from cyclecheck.host.sdk_only import needs_sdk
 
 

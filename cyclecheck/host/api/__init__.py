@@ -1,0 +1,1 @@
+"""PopART's classes, options and checks. `cyclecheck.host` exports their public names."""
