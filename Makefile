@@ -5,6 +5,8 @@
 PYTHON ?= $(shell [ -n "$$POPLAR_SDK_ENABLED" ] && python3.8 -c '' 2>/dev/null && echo python3.8 || echo python3)
 VENV ?= .venv
 PINS ?=
+# Which of our own tests to run. `make test MARKS=` runs them all.
+MARKS ?= not slow
 
 # The folder that holds Graphcore's popart, if the SDK is enabled. It then gets an environment of
 # its own, which keeps to the SDK's pins and leaves yours alone.
@@ -19,7 +21,7 @@ run: $(RUN_VENV)/.ready
 	$(RUN_VENV)/bin/python -m pytest -m requires_ipu $(ARGS)
 
 test: $(VENV)/.ready
-	env -u PYTHONPATH -u POPLAR_SDK_ENABLED $(VENV)/bin/python -m pytest tests -n auto --maxprocesses=4 --dist=worksteal $(ARGS)
+	env -u PYTHONPATH -u POPLAR_SDK_ENABLED $(VENV)/bin/python -m pytest tests -m "$(MARKS)" -n auto --maxprocesses=4 --dist=worksteal $(ARGS)
 
 lint: $(VENV)/.ready-to-lint
 	$(VENV)/bin/ruff check

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -12,11 +13,18 @@ import pytest
 from _pytest.pytester import RunResult  # public only from pytest 7, and the SDK pins 6
 
 from cyclecheck.runs.folder import list_runs, read_run
+from tests.forks.client import Forks
 
 ROOT = Path(__file__).resolve().parent.parent
 DOUBLES = ROOT / "tests" / "doubles"
 
 collect_ignore = ["doubles", "formats"]
+
+# Bytecode is always cached, since compiling cyclecheck would be a quarter of every little run.
+FOREIGN = ("PYTEST_", "POPLAR_", "POPART_", "POPXL_", "IPUOF_", "GITHUB_", "PYTHONDONTWRITE")
+ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith(FOREIGN)}
+FORKS = Forks(ENVIRONMENT)
+TIMEOUT = 600  # seconds
 
 
 class Project:
@@ -25,8 +33,7 @@ class Project:
         self.state = path / "machine"
         self.path.mkdir()
         self.state.mkdir()
-        foreign = ("PYTEST_", "POPLAR_", "POPART_", "POPXL_", "IPUOF_", "GITHUB_")
-        self.env = {k: v for k, v in os.environ.items() if not k.startswith(foreign)}
+        self.env = {k: v for k, v in os.environ.items() if not k.startswith(FOREIGN)}
         self.env.update(PYTHONPATH=str(ROOT), COLUMNS="200", TMPDIR=str(self.state))
         self.write("pytest.ini", "[pytest]\naddopts = -p cyclecheck.plugin -p no:cacheprovider")
 
@@ -50,13 +57,33 @@ class Project:
         return self.write(name, imports + textwrap.dedent(text))
 
     def python(self, *arguments):
+        """A new Python, which takes seconds. Only for what a fork cannot show, such as start-up."""
         command = [sys.executable, *map(str, arguments)]
         done = subprocess.run(
-            command, cwd=self.path, env=self.env, capture_output=True, text=True, timeout=600
+            command,
+            cwd=self.path,
+            env=self.env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=TIMEOUT,
         )
+        return self._finish(done)
+
+    def module(self, name, *arguments):
+        """`python -m name`, in a fork that has the libraries loaded and nothing of ours."""
+        if not FORKS.can_run_in(self.env):
+            return self.python("-m", name, *arguments)
+        arguments = list(map(str, arguments))
+        done = FORKS.run(name, arguments, cwd=self.path, env=self.env, timeout=TIMEOUT)
+        return self._finish(done)
+
+    def _finish(self, done):
+        # Bytecode would outlive an edit that keeps a file's size and comes within the second.
+        for cache in list(self.path.rglob("__pycache__")):
+            shutil.rmtree(cache)
         print(done.stdout, done.stderr)  # shown if the test fails
-        out, err = done.stdout.splitlines(), done.stderr.splitlines()
-        return RunResult(done.returncode, out, err, 0)
+        return RunResult(done.returncode, done.stdout.splitlines(), done.stderr.splitlines(), 0)
 
     def start(self, *arguments):
         """Python in the background. The caller ends it."""
@@ -64,10 +91,14 @@ class Project:
         return subprocess.Popen(command, cwd=self.path, env=self.env)
 
     def pytest(self, *arguments):
-        return self.python("-m", "pytest", *arguments)
+        return self.module("pytest", *arguments)
 
     def cyclecheck(self, *arguments):
-        return self.python("-m", "cyclecheck", *arguments)
+        return self.module("cyclecheck", *arguments)
+
+    def script(self, text):
+        self.write("script.py", text)
+        return self.module("script")
 
     def runs(self, folder="reports"):
         return [read_run(path) for path in list_runs(self.path / folder)]
@@ -83,6 +114,10 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
+
+
+def pytest_unconfigure():
+    FORKS.close()
 
 
 @pytest.fixture
