@@ -35,6 +35,7 @@ from cyclecheck import Model, Session, Sweep, workloads
 from cyclecheck.devices.choice import choose_device
 from cyclecheck.gate.entry import BaselineEntry, entry_of
 from cyclecheck.gate.rule import judge
+from cyclecheck.report.words.findings import of_gate
 from cyclecheck.results.result import Result
 
 THRESHOLD = 0.001
@@ -137,7 +138,7 @@ def minilm(path: str) -> None:
     cpu_seconds = (used.children_user + used.children_system) / 2
     print(f"judged in {time.monotonic() - started:.0f} s, with {cpu_seconds:.0f} s of CPU each")
     gate = judge(old, new)
-    print(f"one more layer: {gate.outcome}", *gate.evidence[:2], sep="\n  ")
+    print(f"one more layer: {gate.outcome}, {of_gate(gate).sentence}")
 
 
 if __name__ == "__main__":

@@ -22,9 +22,11 @@ from typing import Any
 
 import numpy as np
 
+from cyclecheck.gate.entry import entry_of
+from cyclecheck.gate.rule import judge
 from cyclecheck.results.format import FORMAT, encode
 from cyclecheck.results.origin import Origin
-from cyclecheck.results.result import Gate, Result
+from cyclecheck.results.result import Result
 from cyclecheck.runs.folder import INFO, RESULTS, RunInfo, TestReport
 from cyclecheck.scaling import check_scaling
 
@@ -44,8 +46,8 @@ ORIGIN = Origin(
 def first_lines(series: int, rng: np.random.Generator) -> list[dict[str, Any]]:
     verdict = check_scaling(lambda x: round(9e4 + 2e4 * x * rng.normal(1, 0.01)), [100, 200, 300])
     result = Result.of_verdict(verdict, name="model", parameter="batches_per_step", unit="")
-    gate = Gate("ok", ("slope: 20.0k to 20.0k, 0%", "threshold 1%"), "the run before", 0.0)
-    result = replace(result, origin=ORIGIN, rounds=(result.rounds * 8)[:8], gate=gate)
+    result = replace(result, origin=ORIGIN, rounds=(result.rounds * 8)[:8])
+    result = replace(result, gate=judge(entry_of(result, "the run before"), entry_of(result)))
     tests = (f"suites/test_models.py::test_cycles_grow_linearly[{n}]" for n in range(series))
     return [json.loads(encode(replace(result, test=test, test_outcome="passed"))) for test in tests]
 
@@ -69,6 +71,7 @@ def write_history(parent: Path, runs: int, series: int) -> None:
                 interval = [value * 0.999, value * 1.001]
                 line["estimates"][name] = {"value": value, "interval": interval}
                 line["fit"][name] = value
+            line["fit"]["counts"] = [values[1] + values[0] * x for x in line["fit"]["points"]]
         (folder / RESULTS).write_text("".join(json.dumps(line) + "\n" for line in lines))
 
 

@@ -18,7 +18,9 @@ import numpy as np
 from cyclecheck import Config
 from cyclecheck.devices.choice import choose_device
 from cyclecheck.profilers.profiler import profile_of
-from cyclecheck.results.profile import Profile, change_lines
+from cyclecheck.report.words.findings import of_profiles
+from cyclecheck.results.cause import MOST_PARTS
+from cyclecheck.results.profile import Profile
 from cyclecheck.sources.popart import PopartSource
 
 EDITS, GOAL = 50, 49
@@ -72,7 +74,7 @@ def main(clock: str = "instructions") -> int:
         while new.total < 1.01 * old.total:
             steps, edited = edit(kind := rng.choice(["added", "widened", "swapped"]), rng)
             new = old if steps in tried else profile(steps)
-        first = change_lines(old, new)[0]
+        first = of_profiles(old, new, device.unit, MOST_PARTS).explanation[0]
         right += (hit := first.split()[1] in [f"n{at}" for at in edited])
         rise = new.total / old.total - 1
         print(f"{kind:8} {rise:+6.1%} {'right' if hit else 'WRONG'}  {first}", flush=True)

@@ -9,7 +9,7 @@ permissions:
 
 jobs:
   instructions:
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     timeout-minutes: 45
     env:
       PYTEST_ADDOPTS: -m requires_ipu --cycle-device=host --cycle-clock=instructions
@@ -44,8 +44,8 @@ jobs:
         run: |
           git checkout --quiet --force "$GITHUB_SHA"
           python -m pytest --cycle-dir="$RUNNER_TEMP/runs" --cycle-baseline=last --cycle-threshold=0.002
-          if python -m cyclecheck compare last last --cycle-dir="$RUNNER_TEMP/runs" |
-            grep -E '^in the baseline, but|cannot be compared' >/dev/null; then
+          if python -m cyclecheck compare last last --json --cycle-dir="$RUNNER_TEMP/runs" |
+            python -c 'import json, sys; sys.exit(not json.load(sys.stdin)["not_compared"])'; then
             warning="Some series of the base are gone or changed their settings, and were not gated."
             echo "::warning::$warning"
             echo "> $warning" >> "$GITHUB_STEP_SUMMARY"

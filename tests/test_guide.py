@@ -29,8 +29,8 @@ def test_the_guide_works_as_written(project, clock):  # noqa: F811
     assert [step.ret for step in done] == [0, 0, 0, 1, 0, 1, 0]
     assert list(project.runs()[1].folder.glob("plots/family-*.png"))
     (shown,) = blocks("")
-    for operator in re.findall(r"layer\d/\w+ +new", shown):
-        assert operator in done[3].stdout.str()
+    (cause,) = re.findall(r"layer\d +new, .*", shown)
+    assert cause in done[3].stdout.str()
     assert (project.path / "reports" / "index.html").exists()
 
 

@@ -64,17 +64,15 @@ def _data(new: Profile, old: Profile | None = None) -> dict[str, object]:
 
 
 def _lines(name: str, unit: str, new: Profile, old: Profile | None = None) -> Iterator[str]:
+    from cyclecheck.report.words.findings import of_profiles
     from cyclecheck.report.words.profile import scopes_line, table_lines, types_line
-    from cyclecheck.results.inventory import graph_changes
-    from cyclecheck.results.profile import change_lines
-    from cyclecheck.scaling import format_count
+    from cyclecheck.report.words.wording import with_unit
 
     if old is None:
-        yield f"{name}: {format_count(new.total)} {unit} per batch"
-        yield from table_lines(new.rows(), new.total, _LISTED)
+        yield f"{name}: {with_unit(new.total, unit)} per batch"
+        yield from table_lines(new.rows(), new.total, _LISTED, unit)
         yield from filter(None, [types_line(new), scopes_line(new)])
         return
-    totals = f"{format_count(old.total)} to {format_count(new.total)} {unit} per batch"
-    yield f"{name}: {totals}, {(new.total - old.total) / (old.total or 1):+.1%}"
-    yield from (f"  {line}" for line in change_lines(old, new, _LISTED))
-    yield from graph_changes(old.table, new.table, (None, None))
+    account = of_profiles(old, new, unit, _LISTED)
+    yield f"{name}: {account.sentence}"
+    yield from (f"  {line}" for line in account.explanation)

@@ -60,7 +60,7 @@ def _print(results: Sequence[Result], page: Path, args: argparse.Namespace) -> N
     from cyclecheck.report.terminal.text import print_lines
     from cyclecheck.report.terminal.verdicts import print_verdicts
     from cyclecheck.report.words.family_text import family_lines
-    from cyclecheck.report.words.profile import summary_lines
+    from cyclecheck.report.words.profile import summaries
     from cyclecheck.report.words.titles import variant_labels
     from cyclecheck.report.words.wording import caveats
 
@@ -74,7 +74,8 @@ def _print(results: Sequence[Result], page: Path, args: argparse.Namespace) -> N
     named = [_named(result, variants.get(result.key)) for result in results]
     print_verdicts(named, plots, notes, page=page if args.json else None, as_json=args.json)
     if not args.json:
-        summary = [*family_lines(results, most=None), *summary_lines(results), *caveats(results)]
+        profiles = [line for block in summaries(results) for line in block]
+        summary = [*family_lines(results), *profiles, *caveats(results)]
         print_lines([*summary, f"report: {page}"])
 
 

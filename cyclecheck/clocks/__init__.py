@@ -15,6 +15,9 @@ class Drift(NamedTuple):
     paced_factor: float  # once the counts are divided by those of the reference work
     per_noise: float  # added for each unit of relative noise within a run
     least_growth: float  # over a sweep, as a share of its first count; any less is flat
+    # How many times smaller than it is a rise can look, one time in ten.
+    luck: float = 1
+    paced_luck: float = 1
 
     @property
     def follows_cpu_speed(self) -> bool:
@@ -26,7 +29,9 @@ class Drift(NamedTuple):
 
 
 # The CPU's figures rest on benchmarks/gate_host.py. The IPU's are assumed: no night is recorded.
-CPU = Drift(factor=2.5, paced_factor=2.0, per_noise=0, least_growth=0.25)
+CPU = Drift(
+    factor=2.5, paced_factor=2.0, per_noise=0, least_growth=0.25, luck=1.35, paced_luck=1.15
+)
 IPU = Drift(factor=1, paced_factor=1, per_noise=5, least_growth=0.001)
 EXACT = Drift(factor=1, paced_factor=1, per_noise=0, least_growth=0.001)
 

@@ -12,6 +12,7 @@ from cyclecheck.gate.baseline import newest_run
 from cyclecheck.gate.entry import BaselineEntry, entries_of
 from cyclecheck.gate.file import merge_entries
 from cyclecheck.gate.last import accept_as_last
+from cyclecheck.results.identity import short_key
 from cyclecheck.runs.folder import MissingSeries, find_run, read_run
 
 _OPERATORS = ("(", ")", "and", "or", "not")
@@ -37,7 +38,7 @@ def accept(
         raise InputError(f"{name} is no run. Give its path, or its name and --cycle-dir.")
     run = read_run(folder)
     entries = entries_of(run)
-    gone = [series for report in run.info.tests for series in report.missing]
+    gone = run.info.missing
     if not (entries or gone):
         raise InputError(f"{folder} measured nothing, so there is nothing to accept.")
     if expression.strip():
@@ -61,10 +62,10 @@ def accept(
 
 
 def _matches(expression: str, series: BaselineEntry | MissingSeries) -> bool:
-    """As pytest's -k, whose own parser is private. A whole key picks one series and no other."""
-    name = series.name.casefold()
+    """As pytest's -k, whose own parser is private. A key picks one series and no other."""
+    name, keys = series.name.casefold(), (series.key, short_key(series.key))
     source = " ".join(
-        word if word in _OPERATORS else str(word.casefold() in name or word == series.key)
+        word if word in _OPERATORS else str(word.casefold() in name or word in keys)
         for word in re.findall(r"[()]|[^\s()]+", expression)
     )
     try:

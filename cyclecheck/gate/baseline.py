@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
 from collections import defaultdict
-from itertools import islice
 from pathlib import Path
-from typing import Container, Iterable, Iterator, Mapping, NamedTuple, Sequence
+from statistics import geometric_mean
+from typing import Container, Mapping, NamedTuple, Sequence
 
 from cyclecheck.errors import InputError
 from cyclecheck.gate.causes import explained
 from cyclecheck.gate.entry import BaselineEntry, entries_of, entry_of
 from cyclecheck.gate.file import read_entries
-from cyclecheck.gate.last import Last, SeriesBaseline
-from cyclecheck.gate.rule import GATE_OUTCOMES, no_baseline
-from cyclecheck.results.result import Gate, Result
+from cyclecheck.gate.last import Last
+from cyclecheck.gate.rule import no_baseline
+from cyclecheck.gate.series import SeriesBaseline
+from cyclecheck.results.finding import GATE_OUTCOMES, Gate, Mismatch
+from cyclecheck.results.result import Result
 from cyclecheck.runs.folder import (
     NIGHT,
     MissingSeries,
@@ -32,7 +33,7 @@ class MissingBaseline(InputError):
 
 class Comparison(NamedTuple):
     gates: Sequence[tuple[BaselineEntry, Gate]]
-    unmatched: Sequence[str]
+    unmatched: Sequence[BaselineEntry]  # of the baseline, which the other side lacks
     warnings: Sequence[str]
 
     @property
@@ -41,6 +42,12 @@ class Comparison(NamedTuple):
         found = {gate.outcome for _, gate in self.gates} - {"no-baseline"}
         return min(found, key=GATE_OUTCOMES.index, default="inconclusive")
 
+    @property
+    def overall(self) -> float | None:
+        """The geometric mean of the changes."""
+        ratios = [1 + gate.change for _, gate in self.gates if gate.change is not None]
+        return geometric_mean(ratios) - 1 if ratios else None
+
 
 class Baseline:
     """The entries to compare with. Its warnings name the damaged runs that were passed over."""
@@ -48,18 +55,20 @@ class Baseline:
     def __init__(self, kept: Last | Sequence[BaselineEntry], labels: Mapping[str, str]) -> None:
         self._labels, self._last = labels, kept if isinstance(kept, Last) else None
         if isinstance(kept, Last):
-            series, self.warnings = list(kept.series.values()), kept.warnings
-            own = [each.last for each in series]
+            series = own = list(kept.series.values())
+            self.warnings = kept.warnings
             expected = [entry for entry in kept.latest if entry.slot in kept.series]
         else:
-            series, self.warnings = [SeriesBaseline(entry, entry) for entry in kept], []
-            own = expected = [entry for entry in kept if entry.labels == labels] or list(kept)
-        self._own = sorted(own, key=lambda entry: entry.name)
-        self._names = [entry.name for entry in self._own]
+            series = [SeriesBaseline().holding(entry, entry) for entry in kept]
+            own = [each for each in series if each.last.labels == labels] or series
+            self.warnings, expected = [], [each.last for each in own]
         self._expected = {entry.key: entry for entry in expected}
-        self._series: dict[str, list[SeriesBaseline]] = defaultdict(list)
+        self._by_key: dict[str, list[SeriesBaseline]] = defaultdict(list)
+        self._by_test: dict[str, list[SeriesBaseline]] = defaultdict(list)
         for each in series:
-            self._series[each.last.key].append(each)
+            self._by_key[each.last.key].append(each)
+        for each in own:
+            self._by_test[each.last.test].append(each)
 
     def note_in(self, folder: Path) -> None:
         """Let a new run carry `last` forward, even if every older run is deleted."""
@@ -71,42 +80,37 @@ class Baseline:
 
     def gate_entry(self, entry: BaselineEntry) -> Gate:
         """Labels are crossed only where that leaves no choice to make."""
-        series = self._series.get(entry.key, [])
+        series = self._by_key.get(entry.key, [])
         comparable = [each for each in series if each.last.slot == entry.slot]
-        if not comparable:
-            return no_baseline(entry, (each.last for each in series))
         chosen = [each for each in comparable if each.last.labels == entry.labels] or comparable
         if any(each.last.labels != chosen[0].last.labels for each in chosen):
-            reason = "the baseline has this series under several labels, and none is this run's"
-            return Gate("no-baseline", (reason,))
-        (last, anchor), gate = chosen[-1], chosen[-1].gate(entry)
-        return explained(gate, last if gate.baseline == last.run else anchor, entry)
+            return Gate("no-baseline", mismatch=Mismatch("labels"))
+        for each in reversed(chosen):
+            if judged := each.judge(entry):
+                return explained(judged.gate, judged.old, entry)
+        return no_baseline(entry, (each.last for each in chosen or series))
 
-    def expects(self, node: str, device: str | None, besides: Container[str] = ()) -> bool:
-        """Whether a test at or within this node has a baseline, however old, besides these keys."""
-        within = self._named((f"{node}: ", f"{node}[", f"{node}::", f"{node}/"), device)
-        return any(entry.key not in besides for entry in within)
+    def tests(self) -> list[str]:
+        """Those that have a baseline, however old."""
+        return sorted(self._by_test)
 
     def missing(
-        self, test: str, device: str | None, measured: Container[str]
+        self, test: str, device: str | None, measured: Container[str], selection: str | None = None
     ) -> list[MissingSeries]:
-        """The series of this test that have a baseline, however old, and other keys than these."""
-        entries = (e for e in self._named((f"{test}: ",), device) if e.key not in measured)
+        """This test's series with other keys than these. With a selection, those that it took."""
+        entries = (
+            each.last
+            for each in self._by_test.get(test, ())
+            if each.last.key not in measured
+            and (device is None or each.last.device in (device, "external"))
+            and (selection is None or selection in each.selections)
+        )
         return list({e.key: MissingSeries(e.key, e.device, e.name) for e in entries}.values())
 
-    def _named(self, prefixes: tuple[str, ...], device: str | None) -> Iterator[BaselineEntry]:
-        for prefix in prefixes:
-            for entry in islice(self._own, bisect_left(self._names, prefix), None):
-                if not entry.name.startswith(prefix):
-                    break
-                if device is None or entry.device in (device, "external"):
-                    yield entry
-
-    def unmatched(self, results: Iterable[Result | BaselineEntry | MissingSeries]) -> list[str]:
-        """A line for each series that these lack. Of `last`, those that the run before had."""
-        present = {result.key for result in results}
-        names = sorted(entry.name for key, entry in self._expected.items() if key not in present)
-        return [f"in the baseline, but not measured: {name}" for name in names]
+    def unmatched(self, present: Container[str]) -> list[BaselineEntry]:
+        """The series with other keys than these. Of `last`, those that the run before had."""
+        absent = (entry for key, entry in self._expected.items() if key not in present)
+        return sorted(absent, key=lambda entry: entry.name)
 
 
 def open_baseline(
@@ -135,7 +139,7 @@ def compare(
     else:
         baseline = open_baseline(before, parent, labels)
     gates = [(entry, baseline.gate_entry(entry)) for entry in entries]
-    return Comparison(gates, baseline.unmatched(entries), baseline.warnings)
+    return Comparison(gates, baseline.unmatched({each.key for each in entries}), baseline.warnings)
 
 
 def newest_run(parent: Path, labels: Mapping[str, str] | None) -> Path:

@@ -1,33 +1,49 @@
-"""What lies behind a change: the operators that account for it, and how the graph differs."""
+"""Adds to a gate what lies behind its finding."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 
 from cyclecheck.gate.entry import BaselineEntry
-from cyclecheck.results.inventory import graph_changes
-from cyclecheck.results.profile import change_lines
-from cyclecheck.results.result import Gate
-
-_SAME_MODULE = (
-    "the same submodules, and shapes of weights and inputs; "
-    "their settings and the code of forward are not compared"
-)
+from cyclecheck.results.cause import Cause, Graph, cause_of
+from cyclecheck.results.finding import Finding, Gate
+from cyclecheck.results.inventory import paired, unpack
 
 
 def explained(gate: Gate, old: BaselineEntry, new: BaselineEntry) -> Gate:
-    lines = causes(old, new, moved=gate.outcome != "ok")
-    if gate.outcome == "regressed" and new.inventory and not (old.profile and new.profile):
-        lines.append("with --cycle-profile here and in the baseline, this would name operators")
-    return replace(gate, causes=tuple(lines), profile=new.profile and old.profile)
+    """`gate` is the judgement of `new` against `old`."""
+    if gate.finding is None:
+        return gate
+    finding = replace(gate.finding, cause=cause_between(old, new, gate.finding))
+    profile = old.profile if new.profile and _listed_alike(old, new) else None
+    return replace(gate, finding=finding, profile=profile)
 
 
-def causes(old: BaselineEntry, new: BaselineEntry, *, moved: bool = True) -> list[str]:
-    """Lines for a person. There are none if neither side knows its graph."""
-    if not (old.inventory or new.inventory):
-        return []
-    costs = change_lines(old.profile, new.profile) if moved and old.profile and new.profile else []
-    digests = old.graph_digest, new.graph_digest
-    if not any(digests):  # only a PyTorch module has an inventory and no digest
-        return [*costs, *graph_changes(old.inventory, new.inventory, digests, _SAME_MODULE)]
-    return [*costs, *graph_changes(old.inventory, new.inventory, digests)]
+def cause_between(old: BaselineEntry, new: BaselineEntry, finding: Finding) -> Cause | None:
+    """None where we never see the graph, as of another program."""
+    if not (new.inventory or new.graph_digest or old.inventory):
+        return None
+    if not _listed_alike(old, new):
+        return Cause("other point")
+    graph, last = _graph(old, new), finding.shifts[-1]
+    moved = last.outcome != "ok" or last.interval[1] < -finding.threshold
+    if moved and old.profile and new.profile:
+        return cause_of(paired(old.profile.rows(), new.profile.rows()), graph, costs=True)
+    if graph == "identical":
+        return Cause(graph)
+    if old.inventory and new.inventory:
+        return cause_of(paired(unpack(old.inventory), unpack(new.inventory)), graph, costs=False)
+    return Cause("not listed")
+
+
+def _listed_alike(old: BaselineEntry, new: BaselineEntry) -> bool:
+    """Operators are listed at a sweep's last point. The batches of a step change none of them."""
+    return old.points[-1] == new.points[-1] or new.parameter == "batches_per_step"
+
+
+def _graph(old: BaselineEntry, new: BaselineEntry) -> Graph:
+    """How they differ, if their operators turn out not to."""
+    if old.graph_digest and new.graph_digest:
+        return "identical" if old.graph_digest == new.graph_digest else "other weights"
+    # Only a PyTorch module has an inventory and no digest.
+    return "same operators" if new.graph_digest else "same submodules"

@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 import math
+import re
 from dataclasses import dataclass, field, replace
 from statistics import geometric_mean, median
 from typing import Any, Hashable, List, Mapping, Optional, Sequence, Tuple
 
 from cyclecheck.clocks import Drift, drift_of
+from cyclecheck.results.finding import Number, Per
 from cyclecheck.results.format import LARGEST, convert
-from cyclecheck.results.inventory import Operator, bounded, pack, rows_of
-from cyclecheck.results.origin import Conditions, Origin, Scalar, conditions
+from cyclecheck.results.inventory import Operator, pack, rows_of
+from cyclecheck.results.origin import Conditions, Origin, Scalar
 from cyclecheck.results.profile import Profile
-from cyclecheck.results.result import Estimate, Number, Result, estimates_of, line_through
+from cyclecheck.results.result import Result
 from cyclecheck.runs.folder import Run
-from cyclecheck.scaling import fit_rounds
 from cyclecheck.scaling.samples import is_exact
 
-_LINE = ("slope", "overhead")
 _SPIKE = 3  # times as far out as the other samples
 _SAMPLES_A_SPIKE = 9  # strays that come any more often are the noise itself
+_ENOUGH_SAMPLES = 18  # to know a noise by
+_ERROR_OF_A_MEDIAN = math.sqrt(math.pi / 2)  # against that of a mean
+_TAKE_MORE_IPUS = ("replicas", "ipus")
+_OLD_NAME = re.compile(r"(?:(?P<test>[^\[]*?(?:\[.*\])?): )?.*?(?: over (?P<over>\S+))?", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -31,13 +35,18 @@ class BaselineEntry:
     device: str
     unit: str
     fingerprint: Mapping[str, Scalar]
-    shape: str  # "count", "comparison", or for a sweep the shape that its slope is a slope of
+    shape: str  # "count", "comparison", or any other for a sweep
     points: Tuple[Number, ...]
     counts: Tuple[float, ...]  # at each point
     noise: float  # standard deviation at a point over its level
     exact: bool
-    slope: Optional[Estimate] = None  # None where the counts do not clearly rise
-    overhead: Optional[Estimate] = None
+    test: str = ""
+    selections: Optional[Tuple[str, ...]] = None  # of the pytest runs that measured it
+    parameter: Optional[str] = None
+    per: Optional[Per] = None
+    batches: Optional[Tuple[int, ...]] = None  # that each count paid for, if any paid for several
+    noises: Optional[Tuple[float, ...]] = None  # at each point, unless it is exact
+    rounds: Optional[int] = None  # unless it is exact
     reference: Optional[float] = None  # what the reference work counted meanwhile
     runtime: Optional[str] = None  # the version of ONNX Runtime, which also ran the reference work
     threshold: Optional[float] = None
@@ -56,16 +65,26 @@ class BaselineEntry:
 
     @property
     def conditions(self) -> Conditions:
-        return conditions(self.origin, self.points)
+        facts = dict(self.fingerprint, device=self.device, unit=self.unit)
+        if self.parameter in _TAKE_MORE_IPUS:  # the number is that of whichever point comes last
+            facts.pop("ipus", None)
+        return tuple(sorted(facts.items()))
 
     @property
     def slot(self) -> Hashable:
-        """Equal for entries that can be compared."""
+        """Equal for entries that can be compared, at the points that they share."""
         return self.key, self.conditions
 
     @property
     def drift(self) -> Drift:
         return drift_of(self.device, self.unit, noisy=not self.exact)
+
+    def noise_at(self, index: int) -> float:
+        return self.noises[index] if self.noises else self.noise
+
+    def error(self, index: int) -> float:
+        """The standard error of a count, as a share of it. No noisy one has under three samples."""
+        return _ERROR_OF_A_MEDIAN * self.noise_at(index) / math.sqrt(self.rounds or 3)
 
 
 def entry_of(
@@ -75,6 +94,7 @@ def entry_of(
     origin, subject = result.origin, result.subject
     columns = [[taken[x] for taken in result.rounds if x in taken] for x in result.points]
     against = f" against {subject.against.label}" if subject.against else ""
+    batches = tuple(result.batches_in(x) or 1 for x in result.points)
     entry = BaselineEntry(
         result.key,
         ": ".join(filter(None, [result.test, result.headline(None) + against])),
@@ -83,76 +103,75 @@ def entry_of(
         origin.device,
         origin.unit,
         origin.fingerprint,
-        "linear" if result.fit else result.kind,
+        result.kind,
         tuple(result.points),
         tuple(result.counts),
         _noise(columns),
         all(map(is_exact, columns)),
+        test=result.test,
+        parameter=subject.parameter,
+        per=result.per,
+        batches=batches if max(batches) > 1 else None,
         reference=median(result.reference) if result.reference else None,
         runtime=origin.versions.get("onnxruntime"),
         threshold=result.threshold,
         **_operators(result),
     )
-    if result.fit is None:
-        on_cpu = entry.drift.follows_cpu_speed
-        return replace(entry, counts=_steadied(columns, result.reference)) if on_cpu else entry
-    line = result.estimates
-    if result.fit.shape not in ("linear", "constant"):
-        line = estimates_of(fit_rounds(r for r in result.rounds if len(r) == len(columns)))
-    # Only a slope that stands clear of zero has a share that means anything.
-    growth = (line["slope"].value - line["slope"].error) * (entry.points[-1] - entry.points[0])
-    if growth <= entry.drift.least_growth * entry.counts[0]:
+    if entry.drift.follows_cpu_speed and result.fit is None:
+        entry = replace(entry, counts=_steadied(columns, result.reference))
+    if entry.exact:
         return entry
-    overhead = None if entry.drift.follows_cpu_speed else line["overhead"]
-    return replace(entry, slope=line["slope"], overhead=overhead)
+    return replace(entry, noises=_noises(columns), rounds=min(map(len, columns)))
 
 
 def entries_of(run: Run) -> list[BaselineEntry]:
-    return [entry_of(result, run.folder.resolve().name, run.info.labels) for result in run.results]
+    name, info = run.folder.resolve().name, run.info
+    selections = None if info.selection is None else (info.selection,)
+    return [replace(entry_of(r, name, info.labels), selections=selections) for r in run.results]
 
 
 def dump_entry(entry: BaselineEntry) -> dict[str, Any]:
-    stored = {name: value for name, value in vars(entry).items() if value is not None}
-    return {k: (v.value, v.error) if k in _LINE else v for k, v in stored.items()}
+    return {name: value for name, value in vars(entry).items() if value is not None}
 
 
-def load_entry(stored: Mapping[str, Any]) -> BaselineEntry:
+def load_entry(stored: Any) -> BaselineEntry:
     """Checked in full, because people edit these files."""
-    line = {name: _spelt_out(stored[name]) for name in _LINE if stored.get(name)}
+    if not isinstance(stored, dict):
+        raise ValueError("is not a JSON object")
     if isinstance(stored.get("inventory"), list):  # as a baseline file lists it
         stored = {**stored, "inventory": pack(convert(stored["inventory"], List[Operator]))}
-    entry = convert({**stored, **line}, BaselineEntry)
+    entry = convert(stored, BaselineEntry)
     if entry.inventory:
         rows_of(entry.inventory)
-    positive = [*entry.counts, entry.slope.value if entry.slope else 1, entry.reference or 1]
-    largest = max(map(abs, [*positive, *entry.points]))
-    if min(positive) <= 0 or min(entry.noise, entry.threshold or 0) < 0 or largest > LARGEST:
-        raise ValueError("holds a value that no run gives")
-    if not len(entry.counts) == len(set(entry.points)) > bool(entry.slope):
+    lists = [entry.counts, *filter(None, [entry.batches, entry.noises])]
+    if not entry.points or any(
+        len(each) != len(set(entry.points)) for each in [*lists, entry.points]
+    ):
         raise ValueError("lacks a count for each of its points")
-    if entry.slope is None or entry.shape == "linear":
-        return entry
-    # Format 1 also has slopes of the shape that was claimed.
-    slope, overhead = line_through(entry.points, entry.counts).values()
-    rising = entry.slope.times(slope.value / entry.slope.value) if slope.value > 0 else None
-    return replace(entry, shape="linear", slope=rising, overhead=entry.overhead and overhead)
+    positive = [*entry.counts, *(entry.batches or ()), entry.reference or 1, entry.rounds or 1]
+    shares = [entry.noise, *(entry.noises or ()), entry.threshold or 0]
+    largest = max(map(abs, [*positive, *shares, *entry.points]))
+    if min(positive) < 1 / LARGEST or min(shares) < 0 or largest > LARGEST:
+        raise ValueError("holds a value that no run gives")
+    return entry if "test" in stored else _migrated(entry)
+
+
+def _migrated(entry: BaselineEntry) -> BaselineEntry:
+    """Releases up to 0b1b135 kept the test and the parameter only within the name."""
+    parts: Any = _OLD_NAME.fullmatch(entry.name)
+    parameter = parts["over"] or "x" if entry.shape not in ("count", "comparison") else None
+    return replace(entry, test=parts["test"] or "", parameter=parameter)
 
 
 def _operators(result: Result) -> dict[str, Any]:
-    origin = result.origin
+    origin, profile = result.origin, result.profiles[-1] if result.profiles else None
     # The digest of a module leaves out its code, so it cannot show that a graph is the same.
-    whole = origin.inventory and result.subject.framework != "poptorch"
-    digest = origin.graph_digest[:16] if whole and origin.graph_digest else None
-    total, table = None, origin.inventory
-    if result.profiles and bounded(result.profiles[-1].table):
-        total, table = result.profiles[-1].total, result.profiles[-1].table
-    return {"graph_digest": digest, "profiled_batch": total, "inventory": table}
-
-
-def _spelt_out(stored: object) -> dict[str, Any]:
-    """An entry keeps an estimate as its value and its error."""
-    value, error = convert(stored, Tuple[float, float])  # type: ignore[arg-type, var-annotated]
-    return {"value": value, "interval": (value - error, value + error)}
+    digest = None if result.subject.framework == "poptorch" else origin.graph_digest
+    return {
+        "graph_digest": digest and digest[:16],
+        "profiled_batch": profile and profile.total,
+        "inventory": profile.table if profile else origin.inventory,
+    }
 
 
 def _steadied(columns: Sequence[Sequence[float]], reference: Sequence[float]) -> tuple[float, ...]:
@@ -161,6 +180,18 @@ def _steadied(columns: Sequence[Sequence[float]], reference: Sequence[float]) ->
     paced = (median(count / slow for count, slow in zip(each, slowness)) for each in columns)
     lowest = (min(each) / min(slowness) for each in columns)
     return tuple(map(geometric_mean, zip(paced, lowest)))
+
+
+def _noises(columns: Sequence[Sequence[float]]) -> tuple[float, ...]:
+    """Small counts are often the noisiest, and a few samples can agree by luck.
+
+    So each point has its own noise or that of its neighbourhood, whichever is more.
+    """
+    reach = math.ceil(_ENOUGH_SAMPLES / min(map(len, columns))) - 1
+    return tuple(
+        max(_noise([column]), _noise(columns[max(at - reach, 0) : at + reach + 1]))
+        for at, column in enumerate(columns)
+    )
 
 
 def _noise(columns: Sequence[Sequence[float]]) -> float:

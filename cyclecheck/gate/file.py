@@ -6,6 +6,7 @@ import fcntl
 import json
 import os
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Collection, Iterator, Mapping, Sequence
 
@@ -59,15 +60,17 @@ def _merged(
     # A run that has no entries under its own labels was gated against those under any.
     own = any(entry.labels == labels for entry, _ in kept)
     merged = {
-        _place(stored): stored
+        _place(entry): stored
         for entry, stored in kept
         if (entry.key, entry.device) not in gone or (own and entry.labels != labels)
     }
-    for new in map(dump_entry, entries):
-        old = merged.get(_place(new))
+    for entry in entries:
+        old = merged.get(_place(entry), {})
+        selections = {*(old.get("selections") or ()), *(entry.selections or ())}
+        new = dump_entry(replace(entry, selections=tuple(sorted(selections)) or None))
         # A series that did not move keeps its entry, and so stays out of the diff.
-        if old is None or _text({**old, "run": new["run"]}) != _text(new):
-            merged[_place(new)] = new
+        if _text({**old, "run": entry.run}) != _text(new):
+            merged[_place(entry)] = new
     places = sorted(merged, key=lambda at: (merged[at]["name"], at))
     texts = ",\n".join(_text(merged[at]) for at in places)
     noted = sorted({*read_gone(path), *(gone if labels is None else ())})
@@ -104,16 +107,13 @@ def _parsed(path: Path) -> Stored:
 
 def _loaded(stored: Any, number: int) -> BaselineEntry:
     try:
-        if not isinstance(stored, dict):
-            raise ValueError("is not a JSON object")
         return load_entry(stored)
     except ValueError as error:
         raise InputError(f"entry {number} {error}. Delete it, and accept a run again.") from None
 
 
-def _place(stored: Stored) -> str:
-    parts = [stored[name] for name in ("key", "device", "unit", "fingerprint", "labels")]
-    return json.dumps(parts, sort_keys=True)
+def _place(entry: BaselineEntry) -> str:
+    return json.dumps([entry.device, entry.slot, entry.labels], sort_keys=True)
 
 
 def _text(stored: Stored) -> str:

@@ -6,6 +6,7 @@
 4. A test that failed for a reason of its own changes nothing.
 5. An acceptance replaces the baseline at once, or ends a series that is gone.
 
+These hold for each point of a sweep, so a point keeps its baseline when others come and go.
 A gated run keeps a memo of the baseline that it began with, and the next one starts from there.
 """
 
@@ -15,43 +16,20 @@ import json
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timezone
+from itertools import zip_longest
 from pathlib import Path
-from typing import Collection, Hashable, Mapping, NamedTuple, Sequence
+from typing import Any, Collection, Hashable, Mapping, Sequence
 
 from cyclecheck.errors import InputError
 from cyclecheck.gate.entry import BaselineEntry, dump_entry, entries_of, load_entry
 from cyclecheck.gate.file import merge_entries, read_entries, read_gone
-from cyclecheck.gate.rule import judge
+from cyclecheck.gate.series import SeriesBaseline
 from cyclecheck.results.format import FORMAT, parse, read_stored
-from cyclecheck.results.result import Gate
 from cyclecheck.runs.folder import NIGHT, Run, list_runs, read_info, read_run, reading
 from cyclecheck.runs.writer import write_whole
 
 MEMO, ACCEPTED = "last.json", "accepted.json"
 RECENT_RUNS = 20  # of a long stretch with no memo, the most that are read
-
-
-class SeriesBaseline(NamedTuple):
-    """The baseline of one series."""
-
-    last: BaselineEntry
-    anchor: BaselineEntry  # the first, the last accepted or the last clear gain
-
-    def gate(self, new: BaselineEntry) -> Gate:
-        gate = judge(self.last, new)
-        if gate.outcome == "regressed" or self.anchor == self.last:
-            return gate
-        whole = judge(self.anchor, new)
-        if whole.outcome in ("ok", gate.outcome):
-            return gate
-        crept = f"it crept up: the step from run {self.last.run} is too small to count alone"
-        return replace(whole, evidence=(*whole.evidence, crept))
-
-    def after(self, new: BaselineEntry) -> SeriesBaseline:
-        if self.gate(new).outcome != "ok":
-            return self
-        gained = judge(new, replace(self.anchor, threshold=new.threshold)).outcome == "regressed"
-        return SeriesBaseline(new, new if gained else self.anchor)
 
 
 class Last:
@@ -72,9 +50,10 @@ class Last:
     def leave_memo(self, folder: Path) -> None:
         """Not while an earlier run may yet add results, which the memo would shut out."""
         if self._settled:
-            pairs = [list(map(dump_entry, each)) for each in self.series.values()]
+            tracks = [track for each in self.series.values() for track in _tracks(each)]
+            memo = {"format": FORMAT, "tracks": tracks, "ordered": True}
             with suppress(OSError):  # a history without memos is only slower
-                write_whole(folder / MEMO, json.dumps({"format": FORMAT, "tracks": pairs}))
+                write_whole(folder / MEMO, json.dumps(memo))
 
     def _since_memo(self, runs: Sequence[Path], labels: Mapping[str, str]) -> list[Path]:
         """Take up the newest memo, and return the runs from its own onward."""
@@ -101,19 +80,27 @@ class Last:
 
     def _take_memo(self, memo: Path) -> None:
         with reading(memo):
-            pairs = parse(read_stored(memo))["tracks"]
-            kept = [SeriesBaseline(*map(load_entry, pair)) for pair in pairs]
-        self.series = {each.last.slot: each for each in kept}
+            stored = parse(read_stored(memo))
+            tracks = [(load_entry(track[0]), load_entry(track[1])) for track in stored["tracks"]]
+        if not stored.get("ordered"):  # up to 0b1b135, each list of points had a track to itself
+            tracks.sort(key=lambda track: track[0].run)
+        for last, anchor in tracks:
+            self._hold(last, anchor)
+
+    def _hold(self, last: BaselineEntry, anchor: BaselineEntry) -> None:
+        self.series[last.slot] = self.series.get(last.slot, SeriesBaseline()).holding(last, anchor)
 
     def _take_results(self, folder: Path) -> None:
         run = read_run(folder)
         entries, broken = entries_of(run), run.broken_tests
         for result, entry in zip(run.results, entries):
-            known, slot = self.series.get(entry.slot), entry.slot
+            series = self.series.get(entry.slot, SeriesBaseline()).measured_as(entry)
             # A stored rise is no first result, even if what it rose from has been deleted.
             rose = result.gate and result.gate.outcome in ("regressed", "inconclusive")
-            if result.test not in broken and (known or not rose):
-                self.series[slot] = known.after(entry) if known else SeriesBaseline(entry, entry)
+            if result.test not in broken and (not rose or series.judge(entry)):
+                series = series.after(entry)
+            if series.lasts:
+                self.series[entry.slot] = series
         if entries and run.info.by_pytest:
             self.latest = entries
         if not run.info.finished and abs(datetime.now(timezone.utc) - run.info.start) < NIGHT:
@@ -126,7 +113,19 @@ class Last:
         kept = self.series.items()
         self.series = {slot: s for slot, s in kept if (s.last.key, s.last.device) not in gone}
         for entry in read_entries(folder / ACCEPTED):
-            self.series[entry.slot] = SeriesBaseline(entry, entry)
+            self._hold(entry, entry)
+
+
+def _tracks(series: SeriesBaseline) -> list[list[dict[str, Any]]]:
+    """As a memo keeps it: pairs of a last and an anchor, each of which overrides those before."""
+    selections = tuple(sorted(series.selections)) or None
+    return [
+        [
+            dump_entry(replace(last or series.lasts[-1], selections=selections)),
+            dump_entry(anchor or series.anchors[-1]),
+        ]
+        for last, anchor in zip_longest(series.lasts, series.anchors)
+    ][::-1]
 
 
 def accept_as_last(

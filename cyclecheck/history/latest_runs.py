@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Sequence
+from datetime import timedelta
+from typing import Hashable, Mapping, Sequence
 
 from cyclecheck.history.reader import History, PastRun, Timeline
-from cyclecheck.runs.folder import NIGHT, Run, TestReport
+from cyclecheck.runs.folder import NIGHT, MissingSeries, Run, TestReport
+
+WEEK = timedelta(days=7)  # for so long, narrower or ungated runs do not hide what a run found
 
 
 @dataclass(frozen=True)
@@ -15,52 +18,99 @@ class Job:
 
     run: PastRun
     tests: Sequence[TestReport]
-    missing: Sequence[Timeline]  # measured by the job's last finished run, and not since
     new: Sequence[Timeline]
+    missing: Sequence[Timeline]  # it ought to have measured them, and no failed test is to blame
+    missing_unseen: Sequence[MissingSeries]  # the same, where no run that is kept has them
 
 
 def last_night(history: History) -> list[Job]:
-    """The newest run, and those of the hours before it that no later run repeats."""
+    """The newest run, and those before it that no later run repeats.
+
+    Beyond the hours of one night, a run counts only if all that have followed it were narrower.
+    """
     runs, newest = history.runs, history.runs[-1]
     latest: dict[PastRun, set[str]] = {}  # each with its tests that have been run again since
     for run in reversed(runs):
-        if newest.started - run.started > NIGHT:
+        age = newest.started - run.started
+        if age > WEEK:
             break
+        if age > NIGHT and not _is_wider(run, list(latest)):
+            continue
         # One that has only begun does not hide what the one before it found.
         repeats = [later for later in latest if not later.is_live and _same_job(run, later)]
         again = set().union(*map(_tests, repeats))
-        whole = _tests(run) <= again or any(r.info.command == run.info.command for r in repeats)
+        whole = _tests(run) <= again or any(_ask_alike(run, later) for later in repeats)
         if not (repeats and whole):
             latest[run] = again
     measured = {_series(timeline) for run in latest for timeline in run.timelines}
-    return [_job(run, runs[: runs.index(run)], measured, latest[run]) for run in reversed(latest)]
+    by_age = sorted(history.timelines, key=lambda timeline: timeline.last_run.place)
+    known = {_series(timeline): timeline for timeline in by_age}
+    return [_job(run, runs, latest[run], measured, known) for run in reversed(latest)]
 
 
-def _job(run: PastRun, earlier: Sequence[PastRun], measured: set[object], again: set[str]) -> Job:
-    before = next((r for r in reversed(earlier) if r.info.finished and _same_job(r, run)), None)
-    expected = before.timelines if before and not run.is_live else []
+def _job(
+    run: PastRun,
+    runs: Sequence[PastRun],
+    again: set[str],
+    measured: set[Hashable],
+    known: Mapping[Hashable, Timeline],
+) -> Job:
+    earlier = runs[: run.place]
     results = [timeline.latest for timeline in run.timelines if timeline.last_run is run]
+    tests = Run(run.folder, run.info, results).tests
+    before = next((r for r in reversed(earlier) if r.info.finished and _follows(run, r)), None)
+    failed = {test for test, report in tests.items() if report.outcome == "failed"}
+    expected = before.timelines if before and not run.is_live else []
+    lost = [_series(timeline) for timeline in expected if timeline.latest.test not in failed]
+    stored = {_identity(each.key, each.device, run): each for each in run.info.missing}
+    missing = [series for series in dict.fromkeys([*lost, *stored]) if series not in measured]
     return Job(
         run,
-        [r for r in Run(run.folder, run.info, results).tests.values() if r.test not in again],
-        missing=[timeline for timeline in expected if _series(timeline) not in measured],
+        [report for test, report in tests.items() if test not in again],
         new=[timeline for timeline in run.timelines if earlier and timeline.entries[0].run is run],
+        missing=[known[series] for series in missing if series in known],
+        missing_unseen=[stored[series] for series in missing if series not in known],
     )
 
 
-def _series(timeline: Timeline) -> object:
-    labels = sorted(timeline.last_run.info.labels.items())
-    return timeline.latest.key, timeline.latest.origin.device, repr(labels)
+def _series(timeline: Timeline) -> Hashable:
+    return _identity(timeline.latest.key, timeline.latest.origin.device, timeline.last_run)
+
+
+def _identity(key: str, device: str, run: PastRun) -> Hashable:
+    return key, device, *sorted(run.info.labels.items())
+
+
+def _is_wider(run: PastRun, later: Sequence[PastRun]) -> bool:
+    alike = [each for each in later if _same_place(run, each)]
+    return bool(alike) and all(len(_tests(each)) < len(_tests(run)) for each in alike)
+
+
+def _follows(run: PastRun, earlier: PastRun) -> bool:
+    """Whether it ought to measure what the earlier one did."""
+    if run.info.selection and earlier.info.selection:
+        return _same_place(run, earlier) and _ask_alike(run, earlier)
+    return _same_job(run, earlier)
 
 
 def _same_job(one: PastRun, other: PastRun) -> bool:
-    """With the same labels and hardware, and the same command or some of the same tests."""
+    shares_tests = _ask_alike(one, other) or not _tests(one).isdisjoint(_tests(other))
+    return shares_tests and _same_place(one, other)
+
+
+def _ask_alike(one: PastRun, other: PastRun) -> bool:
+    """A command, or a run of an earlier release, has no selection."""
+    if one.info.selection and other.info.selection:
+        return one.info.selection == other.info.selection
+    return one.info.command == other.info.command
+
+
+def _same_place(one: PastRun, other: PastRun) -> bool:
+    """With the same labels and hardware."""
     if one.info.labels != other.info.labels:
         return False
     ours, theirs = _hardware(one), _hardware(other)
-    if ours and theirs and ours.isdisjoint(theirs):
-        return False
-    return one.info.command == other.info.command or not _tests(one).isdisjoint(_tests(other))
+    return not (ours and theirs and ours.isdisjoint(theirs))
 
 
 def _hardware(run: PastRun) -> set[object]:

@@ -32,6 +32,7 @@ class PastRun:
     info: RunInfo
     started: datetime  # if its own date is wrong, that of the run before
     misdated: bool = False
+    place: int = 0  # among the runs that can be read
     timelines: list[Timeline] = field(default_factory=list)
 
     @cached_property
@@ -49,10 +50,19 @@ class Observation(NamedTuple):
     run: PastRun
     origin: Origin
     estimates: Mapping[str, Estimate]  # in the shape that the timeline's latest result claims
+    points: Sequence[float]
     counts: Sequence[float]
+    is_bent: bool  # no claim vouches for its fit, and its counts lie clearly off it
     outcome: str
     gate: str | None
     line: int  # of its run's results
+
+    @property
+    def alarm(self) -> str:
+        """Empty, "failed" or "regressed"."""
+        if self.outcome == "fail":
+            return "failed"
+        return "regressed" if self.gate == "regressed" else ""
 
     def whole(self) -> Result:
         """Read again, for the few whose operators are wanted."""
@@ -71,6 +81,10 @@ class Timeline:
     @property
     def last_run(self) -> PastRun:
         return self.entries[-1].run
+
+    @property
+    def labels(self) -> Mapping[str, str]:
+        return self.last_run.info.labels
 
 
 @dataclass(frozen=True)
@@ -105,7 +119,7 @@ def _dated(runs: list[PastRun]) -> list[PastRun]:
     wrong = misdated([run.started for run in runs])
     believed = next(run.started for at, run in enumerate(runs) if at not in wrong)
     for at, run in enumerate(runs):
-        run.misdated = at in wrong
+        run.place, run.misdated = at, at in wrong
         run.started = believed = believed if run.misdated else run.started
     return runs
 
@@ -132,11 +146,14 @@ def _read_run(folder: Path, timelines: dict[Hashable, Timeline]) -> PastRun:
         entries, estimates, claimed = timeline.entries, result.estimates, timeline.latest.fit
         if entries and origin == entries[-1].origin:
             origin = entries[-1].origin  # it seldom changes, and is most of the size
+        bent = result.is_bent and result.outcome != "pass"
         if result.fit and claimed and result.fit.scaled != claimed.scaled:
+            bent = False  # its bend is from a shape that is no longer claimed
             estimates = {**estimates, **line_through(claimed.scaled, result.counts)}
         gate = result.gate.outcome if result.gate else None
+        points, outcome = entries[-1].points if entries else result.points, result.outcome
         entries.append(
-            Observation(run, origin, estimates, result.counts, result.outcome, gate, number)
+            Observation(run, origin, estimates, points, result.counts, bent, outcome, gate, number)
         )
         run.timelines.append(timeline)
     return run

@@ -50,15 +50,29 @@ def history_table(trends: _Trends) -> tuple[list[str], Iterator[Sequence[object]
 def _rows(trends: _Trends, settings: Sequence[str]) -> Iterator[Sequence[object]]:
     for timeline, its_trends in trends.items():
         fixed, set_to = _fixed_cells(timeline), setting_cells(timeline.latest, settings)
+        moved = dict.fromkeys((c.index, t.metric) for t in its_trends for c in t.changes)
         changed: dict[int, str] = {}
-        for change in (change for trend in its_trends for change in trend.changes):
-            changed[change.index] = f"{changed.get(change.index, '')} {change.metric}".strip()
+        for index, metric in moved:
+            changed[index] = f"{changed.get(index, '')} {metric}".strip()
         for index, entry in enumerate(timeline.entries):
             run = entry.run
             when = run.name, run.info.started, run.info.finished, run.info.commit
             figures = estimate_cells(map(entry.estimates.get, _ESTIMATES))
             verdicts = entry.outcome, entry.gate, changed.get(index)
             yield (*when, *fixed, *figures, *verdicts, *set_to)
+
+
+def trend_table(
+    timeline: Timeline, trends: Sequence[Trend]
+) -> tuple[list[str], Iterator[Sequence[object]]]:
+    """The header and the rows of what one series' page plots."""
+    names = [t.metric if t.x is None else f"{t.metric}_at_{format_point(t.x)}" for t in trends]
+    unit, figures = timeline.latest.origin.unit, zip(*(trend.values for trend in trends))
+    rows = (
+        (e.run.name, e.run.info.started, e.run.info.commit, *values, unit, e.outcome, e.gate)
+        for e, values in zip(timeline.entries, figures)
+    )
+    return ["run", "started", "commit", *names, "unit", "outcome", "gate"], rows
 
 
 def format_labels(labels: Mapping[str, object]) -> str:
@@ -69,7 +83,7 @@ def _fixed_cells(timeline: Timeline) -> Sequence[object]:
     result, fit = timeline.latest, timeline.latest.fit
     return (
         *(timeline.name, result.slug, result.test, result.subject.label),
-        format_labels(timeline.last_run.info.labels),
+        format_labels(timeline.labels),
         *(result.kind, result.subject.parameter, result.counter),
         *(fit and " ".join(map(format_point, fit.points)), fit and fit.shape),
         *(result.origin.unit, result.origin.device),

@@ -9,10 +9,10 @@ import pandas as pd
 
 from cyclecheck.errors import InputError
 from cyclecheck.importers.sweeps import ImportedSweep, Reading
-from cyclecheck.results.identity import per_unit
 from cyclecheck.results.result import Result
 from cyclecheck.scaling import Budget, judge_samples, judge_scaling
 from cyclecheck.scaling.decision import check_tolerance
+from cyclecheck.scaling.wording import Nouns
 
 # A replay judges again after every round, which suits a run's samples but not a million.
 _MOST_REPLAYED = 5000
@@ -36,15 +36,18 @@ def judge_reading(
 def _judge(series: ImportedSweep, expect: str | None, tolerance: float) -> Result:
     # Unless told, expect a line. But an inner counter covers one batch, however many there are.
     one_batch = series.counter.startswith("inner") and series.parameter == "batches_per_step"
-    expect, per = expect or ("constant" if one_batch else "linear"), per_unit(series.parameter)
+    expect = expect or ("constant" if one_batch else "linear")
+    nouns = Nouns(series.parameter, series.unit)
     if rounds := _rounds(series.samples):
         # Round by round, this stops where the run's own claim stopped, and so agrees with it.
-        verdict = judge_scaling(rounds, expect=expect, tolerance=tolerance, budget=_ALL, per=per)
+        verdict = judge_scaling(
+            rounds, expect=expect, tolerance=tolerance, budget=_ALL, nouns=nouns
+        )
     else:
         counts: dict[float, list[float]] = {}
         for x, count in zip(series.samples["x"].tolist(), series.samples["count"].tolist()):
             counts.setdefault(x, []).append(count)
-        verdict = judge_samples(counts, expect=expect, tolerance=tolerance, per=per)
+        verdict = judge_samples(counts, expect=expect, tolerance=tolerance, nouns=nouns)
     result = Result.of_verdict(
         verdict,
         name=series.name,

@@ -28,16 +28,16 @@ def judge_efficiency(
     """Every replica gets as many items, so efficiency is the first count over each later one."""
     fewest, *others = np.eye(len(replicas))
     margins = Contrasts.over_all([fewest * INCLUSIVE - at_least * each for each in others])
-    finding = settle(rounds, lambda estimator, _: weigh(estimator, margins, len(others)), budget)
-    base, *counts = finding.estimator.samples.typical.tolist()
+    decision = settle(rounds, lambda estimator, _: weigh(estimator, margins, len(others)), budget)
+    base, *counts = decision.estimator.samples.typical.tolist()
     evidence = [f"replicas={replicas[0]}: {format_count(base)} a step"]
     for number, count, picked in zip(replicas[1:], counts, others):
         sides = Contrasts.over_all(fewest), Contrasts.over_all(picked)
-        interval = ratio_interval(finding.estimator, *sides, base / count)
+        interval = ratio_interval(decision.estimator, *sides, base / count)
         shown = with_interval(base / count, interval, "{:.1%}".format)
         evidence.append(f"replicas={number}: {format_count(count)} a step, efficiency {shown}")
-    if finding.outcome == "fail":
+    if decision.outcome == "fail":
         evidence.append('if synthetic_data="zeros" cures it, the replicas are waiting for the host')
     claim = f"at least {format_tolerance(at_least)} efficient"
-    fit = fit_rounds(finding.rounds, "constant")
-    return finding.verdict(claim, evidence, "ask for less", fit=fit)
+    fit = fit_rounds(decision.rounds, "constant")
+    return decision.verdict(claim, evidence, "ask for less", fit=fit)

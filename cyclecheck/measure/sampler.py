@@ -17,6 +17,7 @@ from cyclecheck.results.origin import Origin
 from cyclecheck.results.result import Result
 from cyclecheck.scaling import Round, Verdict, shuffled_rounds
 from cyclecheck.scaling.sampling import IpuRound, SteadyRound
+from cyclecheck.scaling.wording import Nouns
 from cyclecheck.sources.source import Source
 
 Judge = Callable[[Iterable[Round]], Verdict]
@@ -53,6 +54,10 @@ class Sampler:
         own = origins[0 if self.subject.against else -1]
         return replace(own, graph_digest=next(iter(digests), None), notes=notes)
 
+    @property
+    def nouns(self) -> Nouns:
+        return Nouns(self.subject.parameter, self.origin.unit)
+
     def sample_round(self) -> dict[float, dict[str, float]]:
         progress.debug("sampling %s, round %d", self.subject.label, len(self._rounds) + 1)
         # Sampled outside the generator, which a device error would otherwise finish for good.
@@ -69,9 +74,9 @@ class Sampler:
                 f"{', '.join(self._verdicts) or 'none'}. Config(counters=...) switches them on."
             )
         verdict = judge(self._replay(counter))
-        verdict.heading = f"{self.subject.sentence(counter, verdict.predicate)} ({self.origin})"
+        verdict.heading = f"{self.subject.sentence(counter, verdict)} ({self.origin})"
         on_cpu = drift_of(self.origin.device, self.origin.unit).follows_cpu_speed
-        if on_cpu and verdict.outcome == "fail" and verdict.fit and verdict.claim != "not linear":
+        if on_cpu and verdict.outcome == "fail" and verdict.fit and not verdict.negated:
             verdict.evidence += (_ON_A_CPU,)
         self._verdicts[counter].append(verdict)
         return verdict

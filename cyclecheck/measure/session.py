@@ -80,7 +80,9 @@ class Session(Measurement):
         __tracebackhide__ = True
         if self not in self._comparisons:
             self._compare(self, self._compile(self._uncached()))
-        judge = partial(judge_repeatable, tolerance=tolerance, budget=budget)
+        judge = partial(
+            judge_repeatable, tolerance=tolerance, budget=budget, nouns=self.sampler.nouns
+        )
         return self._comparisons[self].judge(counter, judge).require()
 
     def assert_cheaper_than(
@@ -102,7 +104,9 @@ class Session(Measurement):
             self._compare(other, other._source)
         own, rival = self.sampler.subject, other.sampler.subject
         names = own.beside(rival), rival.beside(own)
-        judge = partial(judge_ratio, limit=ratio, budget=budget, names=names)
+        judge = partial(
+            judge_ratio, limit=ratio, budget=budget, names=names, nouns=self.sampler.nouns
+        )
         return self._comparisons[other].judge(counter, judge).require()
 
     def _results(self, test: str) -> list[Result]:

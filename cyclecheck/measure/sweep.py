@@ -22,7 +22,6 @@ from cyclecheck.results.scaling_table import FIGURES, scaling_table
 from cyclecheck.scaling import (
     Budget,
     Expect,
-    Outcome,
     Round,
     Verdict,
     checked_points,
@@ -31,6 +30,7 @@ from cyclecheck.scaling import (
 )
 from cyclecheck.scaling.decision import EXACT_ROUNDS
 from cyclecheck.scaling.samples import Samples
+from cyclecheck.scaling.verdict import OPPOSITE
 from cyclecheck.sources.choice import source_for
 from cyclecheck.sources.setup import Setup, items_per_batch
 from cyclecheck.workloads.signatures import AnyWorkload
@@ -40,7 +40,6 @@ if TYPE_CHECKING:
 
 MOST_POINTS = 1000  # each holds a session, and the arrays of its step
 _NOISY_ROUNDS = 9  # enough for an interval that one spike does not stretch
-_OPPOSITE: dict[Outcome, Outcome] = {"pass": "fail", "fail": "pass", "inconclusive": "inconclusive"}
 
 
 class Sweep(Measurement):
@@ -64,7 +63,6 @@ class Sweep(Measurement):
         setups = {x: base.given({**keywords, parameter: x}) for x in points}
         subject = setups[points[0]].subject(name, parameter)
         subject = replace(subject, items_per_batch=items_per_batch(setups.values()))
-        self._per = subject.per
         device = choose_device(device) if isinstance(device, str) else device
         sources = {
             x: source_for(setup, device, f"{subject.label} at {parameter}={x}")
@@ -128,7 +126,8 @@ class Sweep(Measurement):
 
         def opposite(rounds: Iterable[Round]) -> Verdict:
             linear = self._shape_judge("linear", tolerance, budget)(rounds)
-            return replace(linear, outcome=_OPPOSITE[linear.outcome], claim="not linear")
+            outcome = OPPOSITE[linear.outcome]
+            return replace(linear, outcome=outcome, claim="not linear", negated=True)
 
         return self.sampler.judge(counter, opposite).require()
 
@@ -137,7 +136,7 @@ class Sweep(Measurement):
     ) -> Verdict:
         """Each further unit of the parameter costs at most `limit`, in the device's unit."""
         __tracebackhide__ = True
-        judge = partial(judge_cost, limit=limit, budget=budget, per=self._per)
+        judge = partial(judge_cost, limit=limit, budget=budget, nouns=self.sampler.nouns)
         return self.sampler.judge(counter, judge).require()
 
     def assert_efficiency(self, at_least: float, *, budget: Budget = Budget()) -> Verdict:
@@ -172,7 +171,11 @@ class Sweep(Measurement):
 
     def _shape_judge(self, expect: Expect, tolerance: float, budget: Budget) -> Judge:
         return partial(
-            judge_scaling, expect=expect, tolerance=tolerance, budget=budget, per=self._per
+            judge_scaling,
+            expect=expect,
+            tolerance=tolerance,
+            budget=budget,
+            nouns=self.sampler.nouns,
         )
 
 

@@ -7,9 +7,10 @@ from typing import Iterator, Sequence
 
 from cyclecheck.errors import InputError
 from cyclecheck.operators.costs import has_cost
-from cyclecheck.report.terminal.text import aligned, print_lines
+from cyclecheck.report.terminal.text import print_lines
 from cyclecheck.report.words import wording
 from cyclecheck.results.result import Estimate, Result
+from cyclecheck.results.text import aligned
 from cyclecheck.runs.tables import estimate_cells, estimate_columns, write_csv
 from cyclecheck.scaling import format_count
 

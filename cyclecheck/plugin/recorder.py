@@ -22,7 +22,12 @@ if TYPE_CHECKING:
     from cyclecheck.plugin.store import RunStore
     from cyclecheck.results.result import Result
 
-_COLOURS = {"fail": {"red": True}, "inconclusive": {"yellow": True}}
+
+_RAN_THROUGH = (
+    pytest.ExitCode.OK,
+    pytest.ExitCode.TESTS_FAILED,
+    pytest.ExitCode.NO_TESTS_COLLECTED,
+)
 
 
 class Recorder:
@@ -85,7 +90,7 @@ class Recorder:
 
             stopped = self._cut_short or session.shouldfail or session.shouldstop
             self._store.close(
-                ran_through=exitstatus in (0, 1) and not stopped,
+                ran_through=exitstatus in _RAN_THROUGH and not stopped,
                 collected=session.testscollected,
                 failed=exitstatus != 0,
                 files=[
@@ -100,21 +105,14 @@ class Recorder:
         store = self._store
         if not (store and (store.run or store.problems)):
             return
-        from cyclecheck.report.terminal import text as terminal
-        from cyclecheck.report.words import family_text, profile, wording
+        from cyclecheck.report.terminal.closing import closing_lines
+        from cyclecheck.report.words.wording import devices
 
         results = store.run.results if store.run else []
-        title = ": ".join(filter(None, ["cyclecheck", wording.devices(results)]))
-        terminalreporter.write_sep("=", title)
-        for line in (*family_text.family_lines(results), *profile.summary_lines(results)):
-            terminalreporter.write_line(wording.printable(line))
-        for outcome, line in terminal.closing_table(results):
-            terminalreporter.write_line(line, **_COLOURS.get(outcome, {}))
-        for line in wording.caveats(results):
-            terminalreporter.write_line(line)
-        for lines, colour in ((store.notices, "yellow"), (store.problems, "red")):
-            for line in lines:
-                terminalreporter.write_line(wording.printable(line), **{colour: True})
+        terminalreporter.write_sep("=", ": ".join(filter(None, ["cyclecheck", devices(results)])))
+        verbose = self._config.getoption("verbose") > 0
+        for line in closing_lines(results, store.notices, store.problems, verbose=verbose):
+            terminalreporter.write_line(line.text, **({line.colour: True} if line.colour else {}))
         if store.page:
             terminalreporter.write_line(f"report: {self._shown(store.page)}", bold=True)
 
@@ -141,7 +139,6 @@ class Recorder:
         return self._store
 
     def _receive(self, report: Any, sent: dict[str, Any]) -> None:
-        from cyclecheck.plugin.store import describe_missing
         from cyclecheck.results.format import decode
         from cyclecheck.runs.folder import TestReport
 
@@ -163,16 +160,16 @@ class Recorder:
         if report.when == "setup" and report.passed:
             return
         excused = sent.get("excused", False)
-        objections = list(filter(None, map(store.objection, results)))
         missing = store.missing(sent["test"], results) if sent.get("passed") else ()
-        if self._settings.strict:
-            objections += (f"--cycle-strict: {describe_missing(series)}" for series in missing)
-        if objections:
-            excused = excused or not report.failed
-            reports.fail(report, "\n".join(objections))
+        message, by_findings = reports.message(report), sent.get("by_a_claim", False)
+        if objections := store.objections(results, missing):
+            if not report.failed:
+                message, excused, by_findings = objections, True, True
+            reports.fail(report, objections)
         outcome = "failed" if report.failed else sent["outcome"]
-        message, asserted = reports.message(report), sent.get("asserted", False)
-        store.enter(TestReport(sent["test"], outcome, message, excused, asserted, missing), results)
+        asserted = sent.get("asserted", False)
+        ending = TestReport(sent["test"], outcome, message, excused, asserted, missing, by_findings)
+        store.enter(ending, results)
         for result in results:
             if replace(result, test_outcome=outcome).fails_unasserted:
                 self._warn_unasserted(report, result)

@@ -150,7 +150,7 @@ class Runner:
 
     def _attach_results(self, item: pytest.Item, report: Any, error: BaseException | None) -> None:
         measurements, name = self._test.measurements, selection.name_of(item)
-        lines, excused = [], isinstance(error, selection.SET_ASIDE)
+        lines, excused, by_a_claim = [], isinstance(error, selection.SET_ASIDE), False
         more_to_come = self._test.running or (report.when == "setup" and report.passed)
         if measurements and not more_to_come:
             from cyclecheck.results.format import encode
@@ -161,10 +161,13 @@ class Runner:
                 reports.fail(report, "--cycle-strict: the test passed over an inconclusive verdict")
                 excused = True
             lines = list(map(encode, results))
+            raised = getattr(error, "verdict", None)
+            by_a_claim = any(claim is raised for result in results for claim in result.claims)
         # Plain data, which xdist carries to the controller with the rest of the report.
         report.cyclecheck = {
             "test": name,
-            "outcome": "inconclusive" if isinstance(error, Inconclusive) else report.outcome,
+            "outcome": _outcome(report, error),
+            "by_a_claim": by_a_claim,
             "passed": report.when == "call" and report.passed and not more_to_come,
             "excused": excused,
             "asserted": report.failed and isinstance(error, AssertionError),
@@ -172,6 +175,12 @@ class Runner:
             "measures": measurements is not None and not self._settings.compile_only,
             "results": lines,
         }
+
+
+def _outcome(report: Any, error: BaseException | None) -> str:
+    if isinstance(error, Inconclusive):
+        return "inconclusive"
+    return "xfailed" if report.skipped and hasattr(report, "wasxfail") else str(report.outcome)
 
 
 class _Test:

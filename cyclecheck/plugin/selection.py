@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import os
+import shlex
+
 import pytest
 
 from cyclecheck.errors import Inconclusive, InputError, TooFewIpus, Unsuited
@@ -55,3 +58,22 @@ def threshold(item: pytest.Item) -> float | None:
 def name_of(item: pytest.Item) -> str:
     """The node id, without the group that some versions of xdist add to it."""
     return f"{item.parent.nodeid}::{item.name}" if item.parent else item.name
+
+
+def selection_of(config: pytest.Config) -> str | None:
+    """Equal for runs that ask for the same tests. None where an earlier run decides which."""
+    if any(config.getoption(name, None) for name in ("lf", "stepwise")):
+        return None
+
+    def from_root(argument: str) -> str:
+        path, colons, node = argument.partition("::")
+        return os.path.relpath(config.invocation_params.dir / path, config.rootpath) + colons + node
+
+    words = sorted({from_root(str(argument)) for argument in config.args})
+    for flag, name in (("-m", "markexpr"), ("-k", "keyword")):
+        if expression := " ".join(config.getoption(name).split()):
+            words += [flag, expression]
+    for name in ("deselect", "ignore", "ignore_glob"):
+        given = config.getoption(name, None) or ()
+        words += sorted(f"--{name}={from_root(each)}" for each in given)
+    return shlex.join(words)

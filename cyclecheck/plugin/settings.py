@@ -10,6 +10,7 @@ import pytest
 
 from cyclecheck.clocks import NAMES
 from cyclecheck.plugin.options import SETTINGS, flag, given_options, is_requested
+from cyclecheck.plugin.selection import selection_of
 
 _CHOICES = {
     "device": ("auto", "ipu", "host"),
@@ -39,6 +40,7 @@ class RunOptions:
     gateway_mode: bool
     as_popart: bool
     requested: bool
+    selection: str | None  # the tests that were asked for
 
 
 def read_settings(config: pytest.Config) -> RunOptions:
@@ -68,7 +70,8 @@ def read_settings(config: pytest.Config) -> RunOptions:
         strict=given["strict"] or config.getini("cycle_strict"),
         label=given["label"] or [],
     )
-    return RunOptions(**{**given, **values}, requested=is_requested(config))
+    asked = {"requested": is_requested(config), "selection": selection_of(config)}
+    return RunOptions(**{**given, **values, **asked})
 
 
 def _check(values: dict[str, Any]) -> None:

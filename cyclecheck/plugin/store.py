@@ -10,17 +10,17 @@ from typing import Iterator, Sequence
 
 from cyclecheck.errors import InputError
 from cyclecheck.gate.baseline import Baseline, MissingBaseline, open_baseline
-from cyclecheck.gate.rule import describe_drop
 from cyclecheck.plugin.settings import RunOptions
 from cyclecheck.report.run.page import write_report
-from cyclecheck.report.terminal.gate import regression_lines
+from cyclecheck.report.terminal import gate as messages
 from cyclecheck.results.result import Result
-from cyclecheck.runs.folder import MissingSeries, Run, TestReport, parse_labels
+from cyclecheck.results.text import printable
+from cyclecheck.runs.folder import MissingSeries, Run, TestReport, find_run, parse_labels
 from cyclecheck.runs.resume import run_to_resume
 from cyclecheck.runs.writer import RunWriter
 
-_SEVERITY = ("passed", "skipped", "inconclusive", "failed")
-_NO_CASES = "got empty parameter set"  # pytest's words
+_SEVERITY = ("passed", "skipped", "xfailed", "inconclusive", "failed")
+_SKIPPED = "{} has a baseline, and skipped. Mend it, or leave it out with {}."
 
 
 class RunStore:
@@ -29,6 +29,7 @@ class RunStore:
     def __init__(self, settings: RunOptions, command: Sequence[str], device: str | None) -> None:
         self._settings, self._command, self._device = settings, command, device
         self._labels = parse_labels(settings.label)
+        self._accepting = _accepting(settings)
         self._tests: dict[str, TestReport] = {}
         self._added: set[str] = set()  # the tests that have stored results
         self.replayed: set[str] = set()
@@ -57,9 +58,14 @@ class RunStore:
 
     def open(self, collected: int = 0) -> RunWriter:
         if self._writer is None:
-            folder = self._settings.dir
+            settings = self._settings
             self._writer = RunWriter.create(
-                folder, self._command, self._labels, collected, self._settings.start
+                settings.dir,
+                self._command,
+                self._labels,
+                collected,
+                settings.start,
+                settings.selection,
             )
             if self._baseline:
                 self._baseline.note_in(self._writer.folder)
@@ -70,16 +76,15 @@ class RunStore:
     def gated(self, result: Result) -> Result:
         return replace(result, gate=self._baseline.gate(result)) if self._baseline else result
 
-    def objection(self, result: Result) -> str | None:
-        """Why the gate fails this result's test, if it does."""
-        gate = result.gate
-        if gate is None or gate.outcome == "ok":
-            return None
-        what = f"{result.headline(None)} ({result.origin})"
-        if gate.outcome == "regressed":
-            return "\n".join(regression_lines(result, gate))
-        heading = f"--cycle-strict: the gate of {what} is {gate.outcome}"
-        return "\n  ".join([heading, *gate.lines]) if self._settings.strict else None
+    def objections(self, results: Sequence[Result], missing: Sequence[MissingSeries] = ()) -> str:
+        """Why the gate fails the test that has these results, if it does."""
+        lines = list(messages.regression_lines(results, self._accepting))
+        if self._settings.strict:
+            for result in results:
+                if result.gate and result.gate.outcome in ("inconclusive", "no-baseline"):
+                    lines += messages.strict_lines(result, result.gate)
+            lines += self._missing_lines(missing)
+        return "\n".join(map(printable, lines))
 
     def missing(self, test: str, results: Sequence[Result]) -> tuple[MissingSeries, ...]:
         """What a test that has just passed ought to have measured besides."""
@@ -122,30 +127,55 @@ class RunStore:
         if not failed:  # or else pytest has said so
             self.problems += [f"{r.test} failed earlier" for r in left if r.outcome == "failed"]
         self.run = self._writer.run
-        if self._baseline:
-            self.notices += self._baseline.warnings + self._remarks(self.run, self._baseline)
+        vanished = self._vanished(files) if ran_through else []
+        self.notices += self._remarks(self.run, vanished)
+        stored = list(self.problems)  # without the vanished series, which are stored as values
+        if self._settings.strict:
+            self.problems += self._missing_lines(vanished)
         # Resuming a few of a run's tests, with -k say, or other tests, does not finish it.
         was_finished = self._resumed is not None and self._resumed.info.finished
         whole = collected >= self.run.info.collected and self.replayed >= set(self.measured)
         finished = ran_through and (was_finished or whole)
         try:
-            self.run = self._writer.close(finished=finished, problems=self.problems)
+            self.run = self._writer.close(finished=finished, problems=stored, vanished=vanished)
             self.notices += self._writer.notices
             self.page = write_report(self.run)
         except OSError as error:
             self.problems.append(cannot_write(error))
 
-    def _remarks(self, run: Run, baseline: Baseline) -> list[str]:
-        missing = [series for report in run.info.tests for series in report.missing]
-        drops = [
-            describe_drop(f"{r.test}: {r.headline(None)}", r.key, r.gate)
-            for r in run.results
-            if r.gate and r.gate.dropped
-        ]
+    def _remarks(self, run: Run, vanished: Sequence[MissingSeries]) -> Iterator[str]:
+        if self._baseline is None:
+            return
+        yield from self._baseline.warnings
+        for result in run.results:
+            if result.gate and result.gate.dropped:
+                yield messages.drop_line(result, result.gate, self._accepting)
+        missing = [*run.info.missing, *vanished]
+        if not self._settings.strict:  # or else they have failed the run
+            yield from self._missing_lines(missing)
+        accounted_for = {*self._keys, *(series.key for series in missing)}
+        unmatched = self._baseline.unmatched(accounted_for)
+        ran = run.tests  # one that failed or skipped has said why it measured nothing
+        if names := [entry.name for entry in unmatched if entry.test not in ran]:
+            yield messages.unmatched_line(names)
+
+    def _missing_lines(self, missing: Sequence[MissingSeries]) -> list[str]:
+        lines = list(messages.missing_lines(missing, self._accepting))
+        if lines and self._settings.strict:
+            lines[0] = f"--cycle-strict: {lines[0]}"
+        return lines
+
+    def _vanished(self, files: Sequence[TestReport]) -> list[MissingSeries]:
+        """What this selection has measured before, in tests that it no longer takes."""
+        baseline, selection = self._baseline, self._settings.selection
+        if baseline is None or selection is None or self._settings.compile_only:
+            return []
+        seen = {*self._tests, *self._earlier}
+        absent = (t for t in baseline.tests() if t not in seen and not _is_within(t, files))
         return [
-            *drops,
-            *map(describe_missing, missing),
-            *baseline.unmatched([*run.results, *missing]),
+            series
+            for test in absent
+            for series in baseline.missing(test, self._device, self._keys, selection)
         ]
 
     def _gaps(self, files: Sequence[TestReport]) -> Iterator[str]:
@@ -160,18 +190,18 @@ class RunStore:
             return
         if self._baseline.warnings:
             yield "a run was passed over, so the baseline may not be the right one"
-        for report in (*files, *self._tests.values()):
-            skipped = report.outcome == "skipped" and not report.excused
-            # With no parameters left, a test goes by a name that none of its cases had.
-            node = report.test.partition("[")[0] if _NO_CASES in report.message else report.test
-            if skipped and self._baseline.expects(node, self._device, besides=self._keys):
-                flag = "--ignore" if report in files else "--deselect"
-                yield f"{node} has a baseline, and skipped. Mend it, or leave it out with {flag}."
+        for file in (each for each in files if each.outcome == "skipped"):
+            if any(self.missing(t, ()) for t in self._baseline.tests() if _is_within(t, [file])):
+                yield _SKIPPED.format(file.test, "--ignore")
+        for report in self._tests.values():
+            skipped = report.outcome in ("skipped", "xfailed") and not report.excused
+            if skipped and self.missing(report.test, ()):
+                yield _SKIPPED.format(report.test, "--deselect")
 
     def _hold_to_these_terms(self, result: Result) -> None:
         """The run that is resumed may have had no gate, or not have been strict."""
         report = self.measured[result.test]
-        objection = self.objection(self.gated(result))
+        objection = self.objections([self.gated(result)])
         if self._settings.strict and (
             report.outcome != "passed" or result.outcome == "inconclusive"
         ):
@@ -191,16 +221,9 @@ class RunStore:
 
 
 def note_failed_start(settings: RunOptions, command: Sequence[str], reason: str) -> None:
-    """Or the history would show the night before as the latest news."""
+    """Store a run that could not start, so that the history shows it."""
     writer = RunWriter.create(settings.dir, command, parse_labels(settings.label))
     writer.close(finished=False, problems=[reason])
-
-
-def describe_missing(series: MissingSeries) -> str:
-    return (
-        f"{series.name} has a baseline, and its test no longer measures it. Mend the test or, "
-        f"if the series is gone on purpose, accept this run with -k {series.key}."
-    )
 
 
 def cannot_write(error: OSError) -> str:
@@ -208,6 +231,25 @@ def cannot_write(error: OSError) -> str:
         f"The run folder cannot be written: {error.strerror}. Every result reported so far is "
         "stored. Mend that, then carry on with --cycle-resume=last."
     )
+
+
+def _accepting(settings: RunOptions) -> messages.Accepting:
+    def shown(path: Path) -> str:
+        return str(path.relative_to(settings.start) if settings.start in path.parents else path)
+
+    options = [f"--cycle-label={label}" for label in settings.label]
+    if shown(settings.dir) != "reports":
+        options.append(f"--cycle-dir={shown(settings.dir)}")
+    if settings.baseline == "last":
+        return messages.Accepting("last", options)
+    if find_run(settings.baseline, settings.dir):
+        return messages.Accepting("run")
+    return messages.Accepting("file", [*options, f"--to={shown(Path(settings.baseline))}"])
+
+
+def _is_within(test: str, collectors: Sequence[TestReport]) -> bool:
+    """Each collector is a folder, a file or a class."""
+    return test.startswith(tuple(each.test + sign for each in collectors for sign in ("::", "/")))
 
 
 def _badness(report: TestReport) -> tuple[int, bool]:

@@ -14,7 +14,7 @@ from cyclecheck.frameworks.config import Config
 from cyclecheck.profilers import ipu
 from cyclecheck.profilers.modules import profile_modules
 from cyclecheck.progress import progress
-from cyclecheck.results.profile import NO_PROFILE, Profile, growth_lines
+from cyclecheck.results.profile import Profile, growth_lines
 from cyclecheck.results.result import Result
 from cyclecheck.scaling import Expect, Verdict
 from cyclecheck.scaling.shapes import CONSTANT, shape_of
@@ -33,7 +33,7 @@ class Profiler:
     ) -> None:
         self._points, self._device, self._label = points, device, label
         self._profiles: tuple[Profile, ...] = ()
-        self._notes: tuple[str, ...] = ()
+        self._error: str | None = None
         self.wanted = False  # with every result
 
     def profiles(self) -> tuple[Profile, ...]:
@@ -48,11 +48,11 @@ class Profiler:
 
     def available(self) -> tuple[Profile, ...]:
         """Those that were taken or are wanted. A verdict stands without, so this never raises."""
-        if self.wanted and not self._notes:
+        if self.wanted and self._error is None:
             try:
                 self.profiles()
             except Exception as error:
-                self._notes = (f"{NO_PROFILE}{' '.join(str(error).split())}",)
+                self._error = " ".join(str(error).split()) or type(error).__name__
         return self._profiles
 
     def explain(self, verdict: Verdict, expect: Expect, tolerance: float) -> None:
@@ -63,8 +63,7 @@ class Profiler:
 
     def added_to(self, result: Result) -> Result:
         profiles = self.available()
-        origin = replace(result.origin, notes=(*result.origin.notes, *self._notes))
-        return replace(result, origin=origin, profiles=profiles)
+        return replace(result, profiles=profiles, profile_error=self._error)
 
     def _profile(self, x: Any) -> Profile:
         progress.debug("profiling %s", self._label)

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import jinja2
 
-from cyclecheck.report.words import wording
+from cyclecheck.report.words import findings, wording
+
+_MARKER = "links.css"
 
 
 def html_environment() -> jinja2.Environment:
@@ -17,5 +19,10 @@ def html_environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals["wording"] = wording
+    environment.globals.update(wording=wording, findings=findings, marker=_MARKER)
     return environment
+
+
+def leave_marker(folder: Path) -> None:
+    """Without it, a page takes itself for one that was sent alone, and drops its links."""
+    (folder / _MARKER).write_text("/* Shows a page that the files it links to are here. */\n")

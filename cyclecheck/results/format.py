@@ -7,13 +7,14 @@ from __future__ import annotations
 
 import json
 import re
-from dataclasses import is_dataclass
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
 from cyclecheck.errors import InputError
+from cyclecheck.results.finding import Finding, Shift
 from cyclecheck.results.inventory import rows_of
 from cyclecheck.results.result import Result
 
@@ -23,7 +24,10 @@ LARGEST = 1e100  # beyond any count, and far enough from overflow to do arithmet
 
 T = TypeVar("T")
 
-_OF_A_CLAIM = ("claim", "outcome", "evidence", "samples", "noise", "tolerance", "fit", "asserted")
+_OF_A_CLAIM = (
+    *("claim", "outcome", "evidence", "samples", "noise", "tolerance", "fit"),
+    *("asserted", "negated"),
+)
 ESTIMATES_OF = {
     "sweep": ("slope", "overhead"),
     "count": ("count",),
@@ -48,6 +52,7 @@ def decode(text: str | bytes) -> Result:
     line["origin"], line["rounds"] = line, list(map(dict, line["rounds"]))
     for claim in line["claims"]:
         claim["rounds"] = ()
+        claim.setdefault("negated", claim["claim"] == "not linear")  # up to 0b1b135, the only sign
     result = convert(line, Result)
     vars(result)["key"] = str(line["key"])
     del line["origin"]  # or the circle would wait for the garbage collector
@@ -60,6 +65,7 @@ def decode(text: str | bytes) -> Result:
     if not (0 < min(counts) <= max(counts) < LARGEST and max(map(abs, rounds[0])) < LARGEST):
         raise ValueError("holds a count or a point that no run gives")
     _check_operators(result)
+    _check_finding(result.gate.finding if result.gate else None)
     for claim, stored in zip(result.claims, line["claims"]):
         whole = stored["samples"] == result.samples  # then the rounds may be of any lengths
         claim.rounds = rounds if whole else rounds[: stored["samples"] // len(rounds[0])]
@@ -86,7 +92,7 @@ def parse(text: str | bytes) -> dict[str, Any]:
             stored = json.loads(text, parse_constant=_number_in_range, parse_float=_number_in_range)
         except (ValueError, RecursionError) as error:
             raise ValueError(f"is not JSON that cyclecheck wrote ({error})") from None
-    if not (isinstance(stored, dict) and type(stored.get("format")) is int):
+    if not (isinstance(stored, dict) and type(stored.get("format")) in (int, float)):
         raise InputError("format must be a number, as it is in every file that cyclecheck writes.")
     if stored["format"] > FORMAT:
         raise InputError(
@@ -113,12 +119,21 @@ def _check_operators(result: Result) -> None:
         rows_of(packed)
 
 
+def _check_finding(finding: Finding | None) -> None:
+    if finding and not (finding.shifts and all(map(_is_possible, finding.shifts))):
+        raise ValueError("holds a finding that no gate gives")
+
+
+def _is_possible(shift: Shift) -> bool:
+    return min(shift.old, shift.new, shift.batches) > 0 and shift.interval[1] >= -1
+
+
 def _plain(value: Any) -> object:
     """From our dataclasses, numpy's scalars, and whatever else a user's counter returns."""
     if isinstance(value, msgspec.Struct):
         return msgspec.structs.asdict(value)
     if is_dataclass(value):
-        return vars(value)
+        return {field.name: getattr(value, field.name) for field in fields(value)}
     return value.item() if hasattr(value, "item") else float(value)
 
 

@@ -7,7 +7,7 @@ import json
 from dataclasses import dataclass, field
 from typing import Any, Mapping, Optional, Tuple
 
-_UNITS = {"batches_per_step": "batch", "replicas": "replica", "repeats": "repeat"}
+from cyclecheck.scaling import Verdict
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,6 @@ class SeriesId:
     def label(self) -> str:
         return self.name or ("the workload" if self.workload == "<lambda>" else self.workload)
 
-    @property
-    def per(self) -> str:
-        return per_unit(self.parameter or "x")
-
     def beside(self, other: SeriesId) -> str:
         """Its label, with the settings that tell it from a namesake."""
         if self.label != other.label:
@@ -50,18 +46,15 @@ class SeriesId:
         made_from = {"test": test, "counter": counter, **self.stored("items_per_batch")}
         return hashlib.sha256(json.dumps(made_from, sort_keys=True).encode()).hexdigest()[:16]
 
-    def sentence(self, counter: str, predicate: str | None = None) -> str:
-        """Such as "sin_chain is not linear in size", or with no predicate "sin_chain over size"."""
-        label = self.beside(self.against) if self.against and predicate else self.label
+    def sentence(self, counter: str, claim: Verdict | None = None) -> str:
+        """Such as "sin_chain is not linear in size", or with no claim "sin_chain over size"."""
+        label = self.beside(self.against) if self.against and claim is not None else self.label
         counted = label if counter == "outer" else f"{counter} of {label}"
-        if predicate is None:
+        if claim is None:
             return f"{counted} over {self.parameter}" if self.parameter else counted
-        if self.parameter and predicate.endswith("(x)"):  # a shape of the user's own
-            return f"{counted} {predicate[:-3]}({self.parameter})"
-        swept = f" in {self.parameter}" if self.parameter and " per " not in predicate else ""
-        return f"{counted} {predicate}{swept}"
+        return f"{counted} {claim.predicate_in(self.parameter)}"
 
 
-def per_unit(parameter: str) -> str:
-    """The words after "per" in a cost."""
-    return _UNITS.get(parameter, f"unit of {parameter}")
+def short_key(key: str) -> str:
+    """Enough of it for a file's name or a command."""
+    return key[:8]

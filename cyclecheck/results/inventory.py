@@ -6,7 +6,7 @@ import base64
 import json
 import re
 import zlib
-from collections import Counter, defaultdict
+from collections import defaultdict
 from operator import attrgetter
 from typing import Any, Callable, Hashable, Iterable, Iterator, List, NamedTuple, Optional, Sequence
 
@@ -16,9 +16,8 @@ import numpy as np
 from cyclecheck.results.text import printable
 
 MOST_BYTES = 2**16
-"""Of one inventory, in a result or in a baseline file."""
+"""Of an inventory that comes unasked with a result. A profile has no such limit."""
 
-LISTED = 5
 _MOST_UNPACKED_BYTES = 2**26
 _MOST_COMPARISONS = 10**8  # each takes a byte
 _OLD, _NEW, _BOTH = range(3)  # which of two lists an alignment steps through
@@ -124,39 +123,11 @@ def paired(old: Sequence[Operator], new: Sequence[Operator]) -> list[Pair]:
     ]
 
 
-def graph_changes(
-    old: str | None,
-    new: str | None,
-    digests: tuple[str | None, str | None],
-    same: str = "the same operators and shapes",
-) -> list[str]:
-    """Lines for a person. The first says it all in short: `same`, if no operator differs."""
-    if old is None or new is None:
-        which = "the earlier result" if old is None else "this result"
-        return [f"graph: not compared, as no inventory was kept with {which}"]
-    if digests[0] and digests[0] == digests[1]:
-        return ["graph: the same"]
-    changed = [pair for pair in paired(unpack(old), unpack(new)) if pair.change]
-    if not changed:
-        other = ", but something else differs, such as a weight, attribute or name" * all(digests)
-        return [f"graph: {same}{other}"]
-    changed.sort(key=lambda pair: pair.change == "reshaped")  # which is mostly a consequence
-    tally = Counter(pair.change for pair in changed)
-    more = [f"  and {len(changed) - LISTED} more"] * (len(changed) > LISTED)
-    heading = ", ".join(f"{number} {change}" for change, number in tally.items())
-    return [f"graph: {heading}", *map(_described, changed[:LISTED]), *more]
-
-
 def label(operator: Operator) -> str:
     """Its name, on one line, and its type unless the name has said that."""
     name = operator.name
     text = name if operator.type in name.rpartition("/")[2] else f"{name} ({operator.type})"
     return printable(text)
-
-
-def _described(pair: Pair) -> str:
-    shapes = "; now ".join(each.shapes for each in pair if each)
-    return f"  {pair.change:8}  {label(pair.latest)}  {printable(shapes)}".rstrip()
 
 
 def _aligned(old: Sequence[Operator], new: Sequence[Operator]) -> Iterator[tuple[int, int]]:

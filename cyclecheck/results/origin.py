@@ -36,10 +36,14 @@ class Origin:
         return _OWN_RATES.get(self.unit, mhz and mhz * 1e6)
 
     def __str__(self) -> str:
-        return f"{_DEVICES.get(self.device, self.device)}, {self.unit}"
+        return f"{device_name(self.device)}, {self.unit}"
+
+
+def device_name(device: str) -> str:
+    return _DEVICES.get(device, device)
 
 
 def conditions(origin: Origin, points: Iterable[float]) -> Conditions:
-    """Two results of one series are comparable exactly when these are equal."""
+    """Two results of one series share a timeline exactly when these are equal."""
     facts = {"device": origin.device, "unit": origin.unit, "points": tuple(map(float, points))}
     return (*sorted(origin.fingerprint.items()), *facts.items())

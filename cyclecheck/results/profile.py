@@ -5,16 +5,16 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import Any, Callable, Iterable, Optional, Sequence, Union
+from typing import Any, Callable, Iterable, Optional, Union
 
-from cyclecheck.results.inventory import LISTED, Operator, Pair, label, pack, paired, unpack
+from cyclecheck.results.inventory import Operator, Pair, label, pack, paired, unpack
+from cyclecheck.results.text import aligned
 from cyclecheck.scaling.wording import format_count, format_point
 
 UNATTRIBUTED = "(unattributed)"
-NO_PROFILE = "no profile: "  # begins the note that says why
 
-_WORTH_A_LINE, _WORTH_A_DOUBT = 0.02, 0.2  # of the largest change: an operator's, and nobody's
-_WIDEST_COLUMN = 80
+_LISTED = 5
+_WORTH_A_LINE = 0.02  # of the largest excess
 
 
 @dataclass(frozen=True)
@@ -84,20 +84,6 @@ def changes(old: Profile, new: Profile) -> list[Pair]:
     return sorted(pairs, key=lambda pair: (pair.latest.name == UNATTRIBUTED, -abs(rise(pair))))
 
 
-def change_lines(old: Profile, new: Profile, most: int = LISTED) -> list[str]:
-    """The operators that account for the difference, and then all the others together."""
-    *pairs, rest = changes(old, new)
-    largest = max(abs(rise(pair)) for pair in (*pairs, rest))
-    named = [pair for pair in pairs[:most] if abs(rise(pair)) > _WORTH_A_LINE * largest]
-    listed = [*named, *[rest] * (abs(rise(rest)) > _WORTH_A_DOUBT * largest)]
-    lines = _columns([(signed(rise(pair)), label(pair.latest), pair.change) for pair in listed])
-    if others := pairs[len(named) :]:
-        share = sum(map(rise, others)) / (old.total or 1)
-        noun = "operator" if len(others) == 1 else f"{len(others)} operators"
-        lines.append(f"the {'other ' * bool(named)}{noun}: {round(share, 3) + 0.0:+.1%}")
-    return lines
-
-
 def growth_lines(first: Profile, last: Profile, *, allowed: float, tolerance: float) -> list[str]:
     """The operators that cost more than `allowed` times as much at a sweep's last point."""
     if not math.isfinite(allowed):  # the shape starts from nothing
@@ -121,15 +107,15 @@ def growth_lines(first: Profile, last: Profile, *, allowed: float, tolerance: fl
             label(pair.latest),
             f"{cost(pair.new) / cost(pair.old):.3g}x" if cost(pair.old) else "from nothing",
         )
-        for pair in faster[:LISTED]
+        for pair in faster[:_LISTED]
         if excess(pair) > _WORTH_A_LINE * excess(faster[0])
     ]
     heading = f"{span} the claim allows {allowed:.3g}x; these grew faster, by this much a batch:"
-    return [heading, *(f"  {line}" for line in _columns(rows))]
+    return [heading, *(f"  {line}" for line in aligned(rows, gap=3))]
 
 
-def signed(count: float) -> str:
-    return "+" * (count > 0) + format_count(count)
+def signed(count: float, form: Callable[[float], str] = format_count) -> str:
+    return f"+{form(count)}" if count > 0 else form(count)
 
 
 def _rolled_up(
@@ -145,10 +131,3 @@ def _rolled_up(
         exchange = sum(exchanges) if exchanges else None
         summed.append(Operator(*group, "", sum(map(cost, each)), exchange))
     return summed
-
-
-def _columns(rows: Sequence[tuple[str, str, str]]) -> list[str]:
-    """A very long cell sticks out, as padding the others would push their ends out of sight."""
-    lengths = (map(len, column) for column in zip(*rows))
-    widths = [max((n for n in each if n <= _WIDEST_COLUMN), default=0) for each in lengths]
-    return ["   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

@@ -15,7 +15,7 @@ from cyclecheck.scaling import typical
 from cyclecheck.scaling.samples import EXACT_SPREAD, is_exact
 
 SMALL_OVERHEAD = 0.05  # of a step
-_STRAIGHT = 0.15  # the bend allowed where no claim says
+STRAIGHT = 0.15  # the bend allowed where no claim says
 _SHARP = 1.01  # a clock that sees this ratio can call two costs the same
 _WIDEST = 2  # between the ends of the interval of a batch count that is worth giving
 
@@ -90,8 +90,8 @@ def is_off_its_fit(result: Result) -> bool:
     """Then its slope and overhead are those of a line through a curve, and mean nothing."""
     fit, lead = result.fit, result.lead
     if lead is not None and lead.fit and lead.tolerance is not None:
-        return lead.outcome == ("pass" if lead.claim.startswith("not ") else "fail")
-    return bool(fit and fit.bend) and _least_bend(result) > _STRAIGHT
+        return lead.outcome == ("pass" if lead.negated else "fail")
+    return bool(fit and fit.bend) and _least_bend(result) > STRAIGHT
 
 
 def shows_a_bend(result: Result) -> bool:

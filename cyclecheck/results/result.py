@@ -5,20 +5,17 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Iterable, Literal, Mapping, Optional, Sequence, Tuple, Union
+from typing import Any, Iterable, Literal, Mapping, Optional, Sequence, Tuple
 
 import msgspec
 
-from cyclecheck.results.identity import SeriesId
+from cyclecheck.results.finding import Gate, Number, Per
+from cyclecheck.results.identity import SeriesId, short_key
 from cyclecheck.results.origin import Conditions, Origin, conditions
 from cyclecheck.results.profile import Profile
 from cyclecheck.scaling import Fit, Interval, Round, Verdict, fit_rounds, typical
 
 Kind = Literal["sweep", "count", "comparison"]
-GateOutcome = Literal["regressed", "inconclusive", "no-baseline", "ok"]
-Number = Union[int, float]  # spelt out, so that a whole number is read back as one
-
-DROP = -0.5  # a gain beyond this is as likely a broken workload
 
 OUTCOMES = ("fail", "inconclusive", "pass", "measured")
 """Worst first. A series about which nothing was claimed is just measured."""
@@ -39,30 +36,6 @@ class Estimate(msgspec.Struct, frozen=True, gc=False):  # small, as a history ho
 
 
 @dataclass(frozen=True)
-class Gate:
-    """How a result stands against its baseline."""
-
-    outcome: GateOutcome
-    evidence: Tuple[str, ...]  # lines for a person
-    baseline: Optional[str] = None  # the run that it came from
-    change: Optional[float] = None  # relative, of the figure that fared worst, or else moved most
-    least_seen: Optional[float] = None  # the smallest rise that shows, if noise hides the threshold
-    counts: Tuple[float, ...] = ()  # the baseline's at each point, at this run's speed of CPU
-    moved: Optional[Tuple[str, float, float]] = None  # the figure behind `change`, then and now
-    causes: Tuple[str, ...] = ()  # lines on the operators and the graph
-    profile: Optional[Profile] = None  # the baseline's, if the result has one too
-
-    @property
-    def lines(self) -> Tuple[str, ...]:
-        """All that there is to say: how far it moved, why, and how that was judged."""
-        return (*self.evidence[:1], *self.causes, *self.evidence[1:])
-
-    @property
-    def dropped(self) -> bool:
-        return self.change is not None and self.change < DROP
-
-
-@dataclass(frozen=True)
 class Result:
     """A new part gets a default, and older runs then open without it."""
 
@@ -80,6 +53,7 @@ class Result:
     threshold: Optional[float] = None  # the rise that its test calls a regression
     gate: Optional[Gate] = None
     profiles: Tuple[Profile, ...] = ()  # the last is of a session, or of a sweep's last point
+    profile_error: Optional[str] = None  # why it has none, though one was wanted
 
     @classmethod
     def of_rounds(
@@ -127,6 +101,33 @@ class Result:
         return [self.estimates[name].value for name in ("count", "against")[: len(self.rounds[0])]]
 
     @property
+    def baseline_counts(self) -> dict[float, float]:
+        """By point, what the gate compared with, at this run's speed of CPU."""
+        if self.gate and self.gate.finding:
+            return {shift.x: shift.old for shift in self.gate.finding.shifts}
+        return dict(zip(self.points, self.gate.counts)) if self.gate else {}
+
+    @property
+    def per(self) -> Per | None:
+        """What a count is of, once it is divided by its batches. Another program's is unknown."""
+        if self.origin.device == "external":
+            return None
+        return "batch" if self.batches_in(self.points[0]) else "step"
+
+    def batches_in(self, x: float) -> int | None:
+        """How many the count at a point paid for. A session of the user's own may not say."""
+        subject = self.subject.against if x and self.subject.against else self.subject
+        if self.origin.device == "external":
+            return None
+        if self.counter.startswith("inner"):
+            return 1
+        if self.counter != "outer":
+            return None
+        if subject.parameter == "batches_per_step":
+            return max(int(x), 1)
+        return int(subject.config.get("batches_per_step", 1)) if self.origin.graph_digest else None
+
+    @property
     def conditions(self) -> Conditions:
         return conditions(self.origin, self.points)
 
@@ -136,7 +137,7 @@ class Result:
         words = re.sub(r"[^A-Za-z0-9_]+", "-", self.subject.name or self.subject.workload)[
             :40
         ].strip("-")
-        return f"{words or 'series'}-{self.key[:8]}"
+        return f"{words or 'series'}-{short_key(self.key)}"
 
     @property
     def plot_path(self) -> str:
@@ -159,7 +160,10 @@ class Result:
 
     @property
     def regressed(self) -> bool:
-        return self.gate is not None and self.gate.outcome == "regressed"
+        return self.gate_is("regressed")
+
+    def gate_is(self, *outcomes: str) -> bool:
+        return self.gate is not None and self.gate.outcome in outcomes
 
     @property
     def fails_unasserted(self) -> bool:
@@ -179,7 +183,7 @@ class Result:
         return replace(self, origin=replace(self.origin, machine=machine))
 
     def headline(self, claim: Verdict | None) -> str:
-        return self.subject.sentence(self.counter, None if claim is None else claim.predicate)
+        return self.subject.sentence(self.counter, claim)
 
 
 def leading(claims: Sequence[Any]) -> list[Any]:

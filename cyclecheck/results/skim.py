@@ -7,16 +7,25 @@ from typing import Any, Dict, List, Optional, Sequence, Tuple
 
 import msgspec
 
+from cyclecheck.clocks import drift_of
+from cyclecheck.results.finding import GateOutcome
 from cyclecheck.results.format import ESTIMATES_OF, FORMAT, convert, decode, parse
 from cyclecheck.results.origin import Origin, Scalar
-from cyclecheck.results.result import Estimate, GateOutcome, Kind, leading
-from cyclecheck.scaling import Outcome
+from cyclecheck.results.ranking import STRAIGHT
+from cyclecheck.results.result import Estimate, Kind, leading
+from cyclecheck.scaling import Interval, Outcome
+
+
+class _Bend(msgspec.Struct, gc=False):
+    size: float
+    interval: Optional[Interval]
 
 
 class _Fit(msgspec.Struct, gc=False):
     points: Tuple[float, ...]
     scaled: Tuple[float, ...]
     counts: Tuple[float, ...]
+    bend: Optional[_Bend]
 
 
 class _Claim(msgspec.Struct, gc=False):
@@ -62,6 +71,16 @@ class Skim(msgspec.Struct, gc=False):
     @property
     def points(self) -> Sequence[float]:
         return self.fit.points if self.fit else range(len(self.counts))
+
+    @property
+    def is_bent(self) -> bool:
+        """A bend has no interval where the counts may level off, which a CPU's noise can feign."""
+        bend = self.fit.bend if self.fit else None
+        if bend is None or bend.size <= STRAIGHT:
+            return False
+        if bend.interval:
+            return bend.interval[0] > STRAIGHT
+        return not drift_of(self.device, self.unit).follows_cpu_speed
 
     @property
     def outcome(self) -> str:

@@ -22,7 +22,7 @@ NIGHT = timedelta(hours=18)  # long enough for jobs that queue, and short of the
 
 @dataclass(frozen=True)
 class MissingSeries:
-    """It has a baseline, and its test ran without measuring it."""
+    """It has a baseline, and a run that ought to have measured it did not."""
 
     key: str
     device: str
@@ -36,11 +36,12 @@ class TestReport:
     __test__ = False
 
     test: str
-    outcome: str  # passed, failed, inconclusive or skipped
+    outcome: str  # passed, failed, inconclusive, skipped or xfailed
     message: str = ""
     excused: bool = False  # the gate, --cycle-strict or the device did this, and not the test
     asserted: bool = False  # it failed on an assertion of its own, which a resumed run must keep
-    missing: Tuple[MissingSeries, ...] = ()
+    missing: Tuple[MissingSeries, ...] = ()  # it passed without measuring them
+    by_findings: bool = False  # the message is made from its claims, gates and missing series
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,8 @@ class RunInfo:
     collected: int = 0  # how many tests it set out to run
     dirty: bool = False  # the commit's files had uncommitted changes
     lines: Optional[int] = None  # in results.jsonl, when the run finished
+    selection: Optional[str] = None  # equal for pytest runs that ask for the same tests
+    vanished: Tuple[MissingSeries, ...] = ()  # this selection took their tests before, and not now
 
     @property
     def start(self) -> datetime:
@@ -66,6 +69,10 @@ class RunInfo:
         except ValueError:
             raise ValueError(f"began at {self.started!r}, which is no time") from None
         return started.replace(tzinfo=started.tzinfo or timezone.utc).astimezone(timezone.utc)
+
+    @property
+    def missing(self) -> list[MissingSeries]:
+        return [*(series for report in self.tests for series in report.missing), *self.vanished]
 
     @property
     def by_pytest(self) -> bool:

@@ -22,6 +22,7 @@ from cyclecheck.runs.folder import (
     INFO,
     RESULTS,
     TESTS,
+    MissingSeries,
     Run,
     RunInfo,
     TestReport,
@@ -46,7 +47,7 @@ class RunWriter:
         self._file.truncate(len(stored))
         self._file.write(b"" if stored[-1:] in b"\n" else b"\n")
         self._size = self._file.seek(0, os.SEEK_END)
-        self._update(finished=False, ended=None, problems=(), lines=None)
+        self._update(finished=False, ended=None, problems=(), lines=None, vanished=())
 
     @classmethod
     def create(
@@ -56,13 +57,15 @@ class RunWriter:
         labels: Mapping[str, str] | None = None,
         collected: int = 0,
         checkout: Path | None = None,
+        selection: str | None = None,
     ) -> RunWriter:
         commit, folder = current_commit(checkout), None
         dirty = bool(commit and _git(checkout, "status", "--porcelain", "--untracked-files=no"))
         try:
             folder, started = new_run_folder(parent)
             began = started.isoformat(timespec="seconds"), list(command), commit, dict(labels or {})
-            return cls(folder, RunInfo(*began, collected=collected, dirty=dirty))
+            info = RunInfo(*began, collected=collected, dirty=dirty, selection=selection)
+            return cls(folder, info)
         except OSError as error:
             if folder:
                 shutil.rmtree(folder, ignore_errors=True)
@@ -86,12 +89,19 @@ class RunWriter:
             _append(file, [json.dumps({"format": FORMAT, **asdict(report)})])
         self._tests[report.test] = report
 
-    def close(self, *, finished: bool = True, problems: Sequence[str] = ()) -> Run:
+    def close(
+        self,
+        *,
+        finished: bool = True,
+        problems: Sequence[str] = (),
+        vanished: Sequence[MissingSeries] = (),
+    ) -> Run:
         try:
             self._restore_if_disturbed()
             ended = datetime.now(timezone.utc).isoformat(timespec="seconds")
             lines = len(self._results) if finished else None
-            self._update(ended=ended, finished=finished, problems=list(problems), lines=lines)
+            found = {"problems": list(problems), "vanished": tuple(vanished)}
+            self._update(ended=ended, finished=finished, lines=lines, **found)
         finally:
             self._file.close()
         return self.run

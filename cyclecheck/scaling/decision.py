@@ -39,7 +39,7 @@ Shortcut = Callable[[Samples], Optional[Early]]
 
 
 @dataclass(frozen=True)
-class Finding:
+class Decision:
     """An outcome, before it is put into words."""
 
     outcome: Outcome
@@ -89,14 +89,14 @@ def weigh(
 
 def settle(
     rounds: Iterable[Round], rule: Rule, budget: Budget, shortcut: Shortcut | None = None
-) -> Finding:
+) -> Decision:
     """Take rounds until there is an answer, the budget is spent or the rounds end."""
     if not isinstance(budget, Budget):
         raise InputError(
             f"The budget must be a Budget, such as Budget(samples=300, seconds=5), not {budget!r}."
         )
     taken: list[Round] = []
-    started, ending = math.inf, Finding.ending
+    started, ending = math.inf, Decision.ending
     for counts in rounds:
         taken.append(dict(counts))
         samples = Samples.by_round(taken)
@@ -114,25 +114,25 @@ def settle(
         if samples.exact or isinstance(estimator, Ranks):
             outcome = rule(estimator, samples.exact)
             if outcome != "inconclusive":
-                return Finding(outcome, estimator, taken)
+                return Decision(outcome, estimator, taken)
         if shortcut and (early := shortcut(samples)):
-            return Finding(early.outcome, estimator, taken, early.reason)
+            return Decision(early.outcome, estimator, taken, early.reason)
     return replace(conclude(Samples.by_round(taken), taken, rule, shortcut), ending=ending)
 
 
 def conclude(
     samples: Samples, rounds: Sequence[Round], rule: Rule, shortcut: Shortcut | None
-) -> Finding:
+) -> Decision:
     """The best answer from samples that will not grow."""
     first, *others = estimators(samples)
     if (outcome := rule(first, True)) != "inconclusive":
-        return Finding(outcome, first, rounds)
+        return Decision(outcome, first, rounds)
     if shortcut and (early := shortcut(samples)):
-        return Finding(early.outcome, first, rounds, early.reason)
+        return Decision(early.outcome, first, rounds, early.reason)
     for estimator in others:
         if (outcome := rule(estimator, True)) != "inconclusive":
-            return Finding(outcome, estimator, rounds)
-    return Finding("inconclusive", first, rounds)
+            return Decision(outcome, estimator, rounds)
+    return Decision("inconclusive", first, rounds)
 
 
 def check_tolerance(tolerance: float) -> None:

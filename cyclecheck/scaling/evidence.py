@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from typing import Callable, Iterator
 
 import numpy as np
@@ -15,7 +14,7 @@ from cyclecheck.scaling.shapes import SHAPES, Shape, Sum
 from cyclecheck.scaling.sums import crossing
 from cyclecheck.scaling.verdict import Bend, Fit
 from cyclecheck.scaling.wording import (
-    format_count,
+    Nouns,
     format_point,
     format_share,
     format_some,
@@ -24,13 +23,13 @@ from cyclecheck.scaling.wording import (
 )
 
 
-def measures(fit: Fit, tolerance: float, per: str, rising: bool) -> list[str]:
+def measures(fit: Fit, tolerance: float, nouns: Nouns, rising: bool) -> list[str]:
     """What was held to the tolerance. A bend says nothing of counts that fail to rise."""
     limit = f"tolerance {format_tolerance(tolerance)}"
     if fit.bend is None:
-        lowest, highest = _extremes(np.array(fit.points), np.array(fit.counts))
+        lowest, highest = _extremes(np.array(fit.points), np.array(fit.counts), nouns)
         return [lowest, f"{highest}, {limit}"]
-    below, above = _costs(fit, fit.bend, per_shape(per, fit.formula))
+    below, above = _costs(fit, fit.bend, nouns)
     bend = with_interval(fit.bend.size, fit.bend.interval, format_share)
     return [below, f"{above}   bend {bend}, {limit}" if rising else above]
 
@@ -39,22 +38,14 @@ def falls(fit: Fit) -> bool:
     return (fit.counts[-1] - fit.counts[0]) * (fit.scaled[-1] - fit.scaled[0]) < 0
 
 
-def per_shape(per: str, formula: str) -> str:
-    """What a cost is per, when the count follows `formula` and a cost per x would be per `per`."""
-    if formula == "x":
-        return per
-    name = per[len("unit of ") :] if per.startswith("unit of ") else "x"
-    return "unit of " + re.sub(r"\bx\b", lambda _: name, formula)
-
-
-def terms(fit: Fit, per: str) -> Iterator[str]:
+def terms(fit: Fit, nouns: Nouns) -> Iterator[str]:
     """Each term of a sum, and where it overtakes the one before."""
 
     def term(name: str) -> Callable[[Floats], Floats]:
         return lambda x: fit.terms[name] * SHAPES[name].function(x)
 
     for name, size in fit.terms.items():
-        yield f"{name} term: {format_count(size)} per {per_shape(per, SHAPES[name].formula)}"
+        yield f"{name} term: {nouns.cost(size, SHAPES[name].formula)}"
     present = [name for name, size in fit.terms.items() if size]
     for slower, faster in zip(present, present[1:]):
         at = crossing(term(slower), term(faster))
@@ -102,25 +93,25 @@ def cause(fit: Fit, counts: Floats, tolerance: float, flat: bool) -> str:
     return f"no other shape fits, and no sum of two; the count climbs fastest from {span}"
 
 
-def _costs(fit: Fit, bend: Bend, per: str) -> list[str]:
+def _costs(fit: Fit, bend: Bend, nouns: Nouns) -> list[str]:
     def row(start: int, end: int, cost: float) -> tuple[str, str]:
         span = f"{format_point(fit.points[start])} to {format_point(fit.points[end])}"
         if not any(fit.terms.values()):
-            return span, f"{format_count(cost)} per {per}"
+            return span, nouns.cost(cost, fit.formula)
         # A sum's axis means nothing to a reader, so its costs are given per unit of x.
         stretch = (fit.scaled[end] - fit.scaled[start]) / (fit.points[end] - fit.points[start])
-        measured, fitted = format_count(cost * stretch), format_count(fit.slope * stretch)
-        return span, f"{measured} per {per}, where the sum gives {fitted}"
+        measured, fitted = nouns.cost(cost * stretch), nouns.count(fit.slope * stretch)
+        return span, f"{measured}, where the sum gives {fitted}"
 
     at = fit.points.index(bend.at)
     return _columns(row(0, at, bend.below), row(at, -1, bend.above))
 
 
-def _extremes(points: Floats, counts: Floats) -> list[str]:
+def _extremes(points: Floats, counts: Floats, nouns: Nouns) -> list[str]:
     order = np.argsort(counts, kind="stable")
     lowest, highest = _columns(
-        (f"lowest at {format_point(points[order[0]])}", format_count(counts[order[0]])),
-        (f"highest at {format_point(points[order[-1]])}", format_count(counts[order[-1]])),
+        (f"lowest at {format_point(points[order[0]])}", nouns.count(counts[order[0]])),
+        (f"highest at {format_point(points[order[-1]])}", nouns.count(counts[order[-1]])),
     )
     return [lowest, f"{highest}   range {format_share(relative_range(counts))}"]
 

@@ -14,8 +14,8 @@ from cyclecheck.scaling.contrasts import Contrasts
 from cyclecheck.scaling.decision import (
     FALSE_ALARM_RISK,
     INCLUSIVE,
+    Decision,
     Early,
-    Finding,
     check_limit,
     check_tolerance,
     conclude,
@@ -30,7 +30,7 @@ from cyclecheck.scaling.samples import Samples
 from cyclecheck.scaling.sampling import DEFAULT_BUDGET, Budget, Point, shuffled_rounds
 from cyclecheck.scaling.shapes import CONSTANT, SHAPES, Expect, Shape, Sum, checked_points, shape_of
 from cyclecheck.scaling.verdict import Bend, Outcome, Round, Verdict
-from cyclecheck.scaling.wording import format_count, with_interval
+from cyclecheck.scaling.wording import UNNAMED, Nouns, per_unit, with_interval
 
 FLAT = 0.05  # of the count; a rise that may be larger than this is never called flat
 MANY_POINTS = 8  # with more, a bend is judged so near an end that noise swamps it
@@ -68,13 +68,13 @@ def judge_scaling(
     expect: Expect = "linear",
     tolerance: float = 0.15,
     budget: Budget = DEFAULT_BUDGET,
-    per: str = "unit",
+    nouns: Nouns = UNNAMED,
 ) -> Verdict:
     """Whether the counts have the expected shape, taking only as many rounds as that needs."""
     check_tolerance(tolerance)
     claim = _HasShape(shape_of(expect), tolerance)
-    finding = settle(_of_a_sweep(rounds, expect), claim.rule, budget, claim.shortcut)
-    return claim.verdict(finding, per)
+    decision = settle(_of_a_sweep(rounds, expect), claim.rule, budget, claim.shortcut)
+    return claim.verdict(decision, nouns)
 
 
 def judge_samples(
@@ -82,7 +82,7 @@ def judge_samples(
     *,
     expect: Expect = "linear",
     tolerance: float = 0.15,
-    per: str = "unit",
+    nouns: Nouns = UNNAMED,
 ) -> Verdict:
     """The same for counts already taken, any number at each point, all of them used."""
     check_tolerance(tolerance)
@@ -93,11 +93,15 @@ def judge_samples(
     for point, counts in samples.items():
         for index, count in enumerate(counts):
             rounds[index][point] = count
-    return claim.verdict(conclude(checked, rounds, claim.rule, claim.shortcut), per)
+    return claim.verdict(conclude(checked, rounds, claim.rule, claim.shortcut), nouns)
 
 
 def judge_cost(
-    rounds: Iterable[Round], limit: float, *, budget: Budget = DEFAULT_BUDGET, per: str = "unit"
+    rounds: Iterable[Round],
+    limit: float,
+    *,
+    budget: Budget = DEFAULT_BUDGET,
+    nouns: Nouns = UNNAMED,
 ) -> Verdict:
     """Whether the cost per unit, the slope of the fitted line, is within the limit."""
     check_limit(limit)
@@ -106,12 +110,15 @@ def judge_cost(
         slope = slope_weights(estimator.samples.points)
         return weigh(estimator, Contrasts.over_all(-slope, offset=limit * INCLUSIVE))
 
-    finding = settle(_of_a_sweep(rounds), rule, budget)
-    fit = fit_shape(finding.estimator, SHAPES["linear"])
-    cost = with_interval(fit.slope, fit.slope_interval, format_count)
-    evidence = f"{cost} per {per}, {fit.slope / limit:.1%} of the limit of {format_count(limit)}"
-    claim = f"within {format_count(limit)} per {per}"
-    return finding.verdict(claim, [evidence], "set a limit further from the measured cost", fit=fit)
+    decision = settle(_of_a_sweep(rounds), rule, budget)
+    fit = fit_shape(decision.estimator, SHAPES["linear"])
+    cost = with_interval(fit.slope, fit.slope_interval, nouns.count)
+    per = per_unit(nouns.parameter)
+    evidence = f"{cost} per {per}, {fit.slope / limit:.1%} of the limit of {nouns.count(limit)}"
+    claim = f"within {nouns.cost(limit)}"
+    return decision.verdict(
+        claim, [evidence], "set a limit further from the measured cost", fit=fit
+    )
 
 
 @dataclass(frozen=True)
@@ -160,29 +167,30 @@ class _HasShape:
             return replace(largest_bend(estimator, axis), interval=None)
         return largest_bend(estimator, replace(axis, knots=sure))
 
-    def verdict(self, finding: Finding, per: str) -> Verdict:
-        samples, deciding = finding.estimator.samples, finding.estimator
+    def verdict(self, decision: Decision, nouns: Nouns) -> Verdict:
+        samples, deciding = decision.estimator.samples, decision.estimator
         fit, counts, flat = fit_shape(deciding, self.shape), samples.typical, False
         early = self.shortcut(samples)
-        if early and early.outcome == finding.outcome and samples.table is not None:
+        if early and early.outcome == decision.outcome and samples.table is not None:
             deciding = Floors(samples, samples.table)
             counts = deciding.levels
         if self.shape is not CONSTANT:
-            fit = replace(fit, bend=self._deciding_bend(finding.outcome, deciding))
-            flat = self._flat(finding.estimator)
-        failed = finding.outcome == "fail"
-        evidence = measures(fit, self.tolerance, per, rising=not (failed and (flat or falls(fit))))
-        if finding.reason and fit.bend and fit.bend.above > 0:
+            fit = replace(fit, bend=self._deciding_bend(decision.outcome, deciding))
+            flat = self._flat(decision.estimator)
+        failed = decision.outcome == "fail"
+        rising = not (failed and (flat or falls(fit)))
+        evidence = measures(fit, self.tolerance, nouns, rising)
+        if decision.reason and fit.bend and fit.bend.above > 0:
             low, high = fit.bend.interval or (0, math.inf)
             if low <= self.tolerance <= high:  # the interval alone would leave a reader in doubt
-                evidence.append(finding.reason)
+                evidence.append(decision.reason)
         if failed:
             evidence.append(cause(fit, counts, self.tolerance, flat))
-        elif finding.outcome == "pass":
-            evidence += [*terms(fit, per), *doubts(fit, self.shape, self.tolerance)]
+        elif decision.outcome == "pass":
+            evidence += [*terms(fit, nouns), *doubts(fit, self.shape, self.tolerance)]
         wider = "use fewer points" if len(fit.points) > MANY_POINTS else "spread the points wider"
         remedy = "loosen the tolerance" if self.shape is CONSTANT else wider
-        return finding.verdict(self.shape.name, evidence, remedy, self.tolerance, fit)
+        return decision.verdict(self.shape.name, evidence, remedy, self.tolerance, fit)
 
 
 def _of_a_sweep(rounds: Iterable[Round], expect: Expect = "linear") -> Iterator[Round]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from statistics import median
 from typing import Literal, Mapping, NoReturn, Optional, Tuple
@@ -23,6 +24,11 @@ FORMULAS = {
 }
 """The named shapes, the slowest to grow first."""
 
+OPPOSITE: Mapping[Outcome, Outcome] = {
+    "pass": "fail",
+    "fail": "pass",
+    "inconclusive": "inconclusive",
+}
 _VERBS = {"pass": "is", "fail": "is not", "inconclusive": "may or may not be"}
 
 
@@ -75,6 +81,7 @@ class Verdict:
     fit: Optional[Fit] = None  # for claims about a sweep
     heading: str = field(default="", compare=False)  # says what was counted, where that is known
     asserted: bool = field(default=False, compare=False)  # whether `require` has been called
+    negated: bool = False  # a control, which claims that the counts lack the fit's shape
 
     def require(self) -> Verdict:
         """This verdict if it is a pass; otherwise AssertionError or Inconclusive."""
@@ -83,13 +90,26 @@ class Verdict:
         if self.outcome == "pass":
             return self
         message = "\n  ".join([self.heading or f"the count {self.predicate}", *self.evidence])
-        raise AssertionError(message) if self.outcome == "fail" else Inconclusive(message)
+        error = AssertionError(message) if self.outcome == "fail" else Inconclusive(message)
+        vars(error)["verdict"] = self  # so that a page need not show both
+        raise error
 
     @property
     def predicate(self) -> str:
         """Such as "is not linear"."""
-        text = f"{_VERBS[self.outcome]} {self.claim}"
-        return text.replace("is not not ", "is ").replace("be not ", "be ")
+        return self.predicate_in(None)
+
+    def predicate_in(self, parameter: str | None) -> str:
+        """Such as "is not linear in size"."""
+        verb, claim, fit = _VERBS[self.outcome], self.claim, self.fit
+        if fit and self.negated:
+            verb, claim = _VERBS[OPPOSITE[self.outcome]], fit.shape
+        if fit is None or parameter is None:
+            return f"{verb} {claim}"
+        if not (fit.terms or fit.shape in FORMULAS):  # a function of the user's own
+            return f"{verb} linear in {in_terms_of(parameter, fit.formula)}"
+        limits_the_slope = self.tolerance is None and fit.shape != "constant"
+        return f"{verb} {claim}" if limits_the_slope else f"{verb} {claim} in {parameter}"
 
     @property
     def slope(self) -> float:
@@ -132,3 +152,8 @@ class Verdict:
         raise TypeError(
             "A verdict has three outcomes: call `verdict.require()`, or read `.outcome`."
         )
+
+
+def in_terms_of(parameter: str, formula: str) -> str:
+    """Such as "size^2" for "x^2"."""
+    return re.sub(r"\bx\b(?!\()", lambda _: parameter, formula)

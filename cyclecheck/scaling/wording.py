@@ -2,11 +2,44 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Callable, Sequence
 
-from cyclecheck.scaling.verdict import Interval
+from cyclecheck.scaling.verdict import Interval, in_terms_of
 
 EXAMPLES = 5
+TIMER_UNIT = "ns"
+TIME_UNITS = (("s", 1e9), ("ms", 1e6), ("µs", 1e3), ("ns", 1))
+
+_UNITS = {"batches_per_step": "batch", "replicas": "replica", "repeats": "repeat"}
+
+
+@dataclass(frozen=True)
+class Nouns:
+    """What a claim's evidence calls its points and its counts, where that is known."""
+
+    parameter: str | None = None
+    unit: str = ""
+
+    def count(self, value: float) -> str:
+        return count_form(self.unit)(value)
+
+    def cost(self, value: float, formula: str = "x") -> str:
+        return f"{self.count(value)} per {per_unit(self.parameter, formula)}"
+
+
+UNNAMED = Nouns()
+
+
+def count_form(unit: str) -> Callable[[float], str]:
+    """A timer's count is written as a time: 5.00 ms, and not 5.00M."""
+    return _format_nanoseconds if unit == TIMER_UNIT else format_count
+
+
+def _format_nanoseconds(count: float) -> str:
+    rounded = float(f"{count:.3g}")
+    unit, size = next((pair for pair in TIME_UNITS if abs(rounded) >= pair[1]), TIME_UNITS[-1])
+    return f"{format_count(rounded / size)} {unit}" if rounded else "0"
 
 
 def format_count(value: float) -> str:
@@ -34,6 +67,14 @@ def format_point(point: float) -> str:
 
 def format_tolerance(tolerance: float) -> str:
     return f"{100 * tolerance:g}%"
+
+
+def per_unit(parameter: str | None, formula: str = "x") -> str:
+    """The words after "per" in a cost, when the count follows `formula`."""
+    if formula == "x":
+        return _UNITS.get(parameter, f"unit of {parameter}") if parameter else "unit"
+    named = parameter and parameter not in _UNITS
+    return f"unit of {in_terms_of(str(parameter), formula) if named else formula}"
 
 
 def format_some(items: Sequence[str]) -> str:

@@ -1,5 +1,8 @@
 """`cyclecheck compare` and `cyclecheck accept`, from the arguments to the exit code."""
 
+import json
+from collections import Counter
+
 import pytest
 
 from cyclecheck.cli.main import main
@@ -22,17 +25,52 @@ def run(capsys):
     return run
 
 
-def test_compare_is_the_gate_that_the_run_met(history, run):
-    first = history.store(sweep(), single(test="test_b"), single(test="test_gone"))
-    gates = history.night(sweep(1005, threshold=0.002), single(test="test_b"), single(test="new"))
-    status, lines = run("compare", first.name, list_runs(history.path)[-1])
+@pytest.fixture
+def upgrade(history):
+    """Two runs, and the gates that the second met."""
+    steady, gone = single(test="test_b"), single(test="test_gone")
+    first = history.store(sweep(1000, 0), steady, gone, single(test="fast"), single(test="slow"))
+    changed = sweep(1005, 0, threshold=0.002), single(800, test="fast"), single(1250, test="slow")
+    gates = history.night(*changed, steady, single(test="new"))
+    return first, list_runs(history.path)[-1], gates
+
+
+def test_compare_is_one_table_with_the_worst_first_and_the_mean_last(upgrade, run):
+    status, lines = run("compare", *upgrade[:2])
     assert status == 1
-    start = lines.index("regressed: test_a: model over steps (IPU, ipu-cycles)") + 1
-    assert lines[start:] == [
-        *(f"  {line}" for line in gates[0].evidence),
+    assert [" ".join(line.split()) for line in lines] == [
+        "outcome change series from A to B",
+        "regressed +25.0% slow: model 1.00k to 1.25k ipu-cycles per step",
+        "regressed +0.50% test_a: model over steps 30.0k to 30.2k ipu-cycles per step at steps=30",
+        "no-baseline new: model the baseline has no such series: it is new, or was renamed",
+        "ok 0% test_b: model 1.00k ipu-cycles per step",
+        "gain -20.0% fast: model 1.00k to 800 ipu-cycles per step",
         "in the baseline, but not measured: test_gone: model",
-        "regressed: of 3 series, 1 regressed, 1 no-baseline, 1 ok",
+        "regressed: of 5 series, 2 regressed, 1 no-baseline, 1 ok, 1 gained; geometric mean +0.12%",
     ]
+
+
+def test_its_json_has_the_sizes_of_the_gate_that_the_run_met(upgrade, run):
+    first, second, gates = upgrade
+    status, lines = run("compare", first, second, "--json")
+    found = json.loads("".join(lines))
+    assert status == 1
+    assert Counter((each["outcome"], each["change"]) for each in found["series"]) == Counter(
+        (gate.outcome, gate.change) for gate in gates
+    )
+    assert found["series"][0]["name"] == "slow: model"
+    assert found["overall"] == pytest.approx((1.005 * 0.8 * 1.25) ** (1 / 4) - 1)
+    assert found["not_compared"] == ["test_gone: model"]
+
+
+def test_many_unchanged_series_do_not_push_a_regression_off_the_screen(history, run):
+    steady = [single(test=f"test_{number}") for number in range(50)]
+    runs = [history.store(single(count, test="x" * 300), *steady) for count in (1000, 1100)]
+    _, (_, worst, *others) = run("compare", *runs)
+    assert worst.startswith("regressed  +10.0%")
+    assert "40 more series are ok. --json lists them all." in others
+    assert len(others) == 12
+    assert max(map(len, others)) < 100
 
 
 def test_compare_crosses_labels_and_takes_files_on_either_side(history, run):
@@ -56,6 +94,7 @@ def test_last_is_the_newest_run_against_its_own_history(tmp_path, run):
 def test_nothing_in_common_is_inconclusive(history, run):
     status, lines = run("compare", history.store(single()), history.store(single(origin=HOST)))
     assert status == 3
+    assert "cannot be compared" in lines[1]
     assert lines[-2].endswith("not IPU cycles.")
     assert lines[-1].endswith("nothing could be compared")
 
@@ -63,7 +102,7 @@ def test_nothing_in_common_is_inconclusive(history, run):
 def test_names_cannot_act_on_the_terminal(history, run):
     folder = history.store(single(test="test[\x1b[2J\n]"))
     for arguments in (("compare", folder, folder), ("accept", folder)):
-        assert "test[\\x1b[2J\\n]" in run(*arguments)[1][0]
+        assert "test[\\x1b[2J\\n]" in "".join(run(*arguments)[1][:2])
 
 
 @pytest.mark.parametrize(

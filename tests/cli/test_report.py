@@ -45,7 +45,7 @@ def test_every_link_leads_to_a_file_of_the_site(reports):
     main(["report"])
     links = [
         page.parent / link
-        for page in [reports / "index.html", *reports.glob("series/*")]
+        for page in [reports / "index.html", *reports.glob("series/*.html")]
         for link in re.findall(r'(?:href|src)="(?!data:)([^"#]*)', page.read_text("utf-8"))
     ]
     assert len(links) > 40
@@ -109,7 +109,7 @@ def test_pages_of_pruned_series_go_and_other_files_stay(reports):
     (reports / "series" / "notes.html").write_text("mine")
     old.rename(reports / "pruned")
     main(["report"])
-    assert len(list(reports.glob("series/*"))) == 2
+    assert len(list(reports.glob("series/*"))) == 3  # a page, its table and the notes
     assert (reports / "series" / "notes.html").exists()
 
 

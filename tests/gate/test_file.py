@@ -32,11 +32,32 @@ def keep(history, file, *results, **keywords):
 
 def test_format_1_opens_whole_and_still_gates(history):
     stored = json.loads(FORMAT_1.read_text())["baseline"]
-    assert json.loads(json.dumps(list(map(dump_entry, read_entries(FORMAT_1))))) == stored
+    read = json.loads(json.dumps(list(map(dump_entry, read_entries(FORMAT_1)))))
+    for entry, fields in zip(read, stored):  # a line's figures follow from its counts
+        assert {
+            k: v for k, v in fields.items() if k not in ("slope", "overhead")
+        }.items() <= entry.items()
+    assert len(read) == len(stored)
     baseline = history.open(FORMAT_1, {"sdk": "3.3"})
     assert [baseline.gate(sweep(cost)).outcome for cost in (1000, 1020)] == ["ok", "regressed"]
     slower_cpu = single(3000, test="test_host", origin=HOST, reference=(1500,) * 3)
     assert baseline.gate(slower_cpu).change == pytest.approx(0)
+
+
+@pytest.mark.parametrize(
+    ("name", "test"),
+    [
+        ("a.py::test_a: model over steps", "a.py::test_a"),
+        ("a.py::test_a[x: y]: inner of model over steps", "a.py::test_a[x: y]"),
+        ("a.py::test_a: run: all over it over steps", "a.py::test_a"),
+        ("model over steps", ""),
+    ],
+)
+def test_an_entry_of_an_earlier_release_gets_its_test_and_its_parameter(history, file, name, test):
+    (stored,) = json.loads(keep(history, file, sweep()))["baseline"]
+    del stored["test"], stored["parameter"]
+    file.write_text(json.dumps({"format": 1.0, "baseline": [{**stored, "name": name}]}))
+    assert [(entry.test, entry.parameter) for entry in read_entries(file)] == [(test, "steps")]
 
 
 def test_merging_replaces_a_series_and_keeps_the_rest(history, file):
@@ -95,9 +116,9 @@ def test_it_reads_as_an_editor_saved_it_and_ignores_unknown_fields(history, file
         ('"baseline"', '"tests"', "no baseline file"),
         (' {\n  "key"', '<<<<<<< HEAD\n {\n  "key"', "merge conflict"),
         ("\n]}", "", "damaged"),
-        ('"slope": [1000.0', '"slope": [NaN', "NaN is not a number"),
-        ('"slope": [1000.0', '"slope": [0', "holds a value"),
-        ('"slope": [1000.0', '"slope": ["1000"', "holds a value"),
+        ('"counts": [15000.0', '"counts": [NaN', "NaN is not a number"),
+        ('"counts": [15000.0', '"counts": [0', "holds a value"),
+        ('"counts": [15000.0', '"counts": ["1000"', "holds a value"),
         ('"counts": [15000.0, ', '"counts": [', "entry 1 lacks a count"),
         ('"name"', '"nom"', "entry 1 has no name"),
         ('"format": 1', '"format": "1"', "format must be a number"),

@@ -1,5 +1,6 @@
 """Which entry a series is gated against, night after night."""
 
+import json
 import shutil
 from dataclasses import replace
 
@@ -10,10 +11,10 @@ from cyclecheck.gate import last as baseline_last
 from cyclecheck.gate.accept import accept
 from cyclecheck.gate.baseline import MissingBaseline
 from cyclecheck.gate.last import MEMO, RECENT_RUNS
-from cyclecheck.results.result import Gate
+from cyclecheck.results.finding import Gate
 from cyclecheck.runs.folder import list_runs, read_run
 from cyclecheck.runs.writer import RunWriter
-from tests.gate.nights import IPU, History, single, sweep
+from tests.gate.nights import IPU, History, measured, single, sweep
 
 
 @pytest.fixture
@@ -40,22 +41,66 @@ def test_nights_with_no_gate_let_no_regression_in(history, nights):
 
 
 def test_an_inconclusive_night_is_no_baseline(history):
-    history.store(sweep(100, 10**5))
-    shaky = sweep(108, 10**5, noise=iter([1.002, 0.998, 1, 0.998, 1.002] * 2).__next__)
+    history.store(single(1000))
+    shaky = single(1030, noise=iter([1, 0.97, 1.03]).__next__)
     assert history.night(shaky)[0].outcome == "inconclusive"
-    assert history.night(sweep(108, 10**5))[0].baseline == list_runs(history.path)[0].name
+    assert history.night(single(1030))[0].baseline == list_runs(history.path)[0].name
 
 
 def test_small_steps_add_up(history):
     assert history.outcomes(1000, 1004, 1008)[1:] == ["ok", "ok"]
     (gate,) = history.night(single(1012))
     assert (gate.outcome, gate.change) == ("regressed", pytest.approx(0.012))
-    assert "crept" in gate.evidence[-1]
+    assert gate.crept_past == list_runs(history.path)[-2].name
 
 
 def test_small_steps_add_up_against_a_fixed_baseline(history):
     first = history.store(single(1000))
     assert history.outcomes(1004, 1008, 1012, baseline=first.name) == ["ok", "ok", "regressed"]
+
+
+def swept(history, cost, *points):
+    return history.night(sweep(cost, 0, points=points))[0].outcome
+
+
+def test_a_cost_that_doubles_as_the_points_change_is_not_kept(history):
+    swept(history, 1000, 1, 2, 4)
+    outcomes = [swept(history, cost, 1, 2, 4, 8) for cost in (2000, 2000, 1000)]
+    assert outcomes == ["regressed", "regressed", "ok"]
+
+
+def test_a_point_keeps_its_baseline_while_it_is_left_out(history):
+    swept(history, 1000, 1, 2, 4, 8)
+    assert [swept(history, 1000, 1, 2, 4) for _ in range(3)] == ["ok"] * 3
+    bent = measured("sweep", lambda x: 1000 * x * (2 if x == 8 else 1), [1, 2, 4, 8])
+    assert history.night(bent)[0].outcome == "regressed"
+
+
+def test_sweeps_with_no_point_in_common_take_turns(history):
+    small, large = (1, 2, 4), (8, 16, 32)
+    outcomes = [swept(history, 1000, *points) for points in (small, large, small, large)]
+    assert outcomes == ["no-baseline", "no-baseline", "ok", "ok"]
+    assert swept(history, 1100, *small) == "regressed"
+
+
+def test_small_steps_add_up_across_a_change_of_points(history):
+    swept(history, 1000, 1, 2, 4)
+    outcomes = [swept(history, cost, 1, 2, 4, 8) for cost in (1004, 1008, 1012)]
+    assert outcomes == ["ok", "ok", "regressed"]
+
+
+@pytest.mark.parametrize("junk", ["text", 7, None, [], {}, ["a", "b"]])
+@pytest.mark.parametrize("depth", [0, 1, 2])
+def test_a_memo_with_anything_in_place_of_an_entry_is_passed_over(history, junk, depth):
+    history.outcomes(1000, 1050, 1050)
+    memo = list_runs(history.path)[-1] / MEMO
+    stored = json.loads(memo.read_text())
+    holder, place = [(stored["tracks"], 0), (stored["tracks"][0], 0), (stored["tracks"][0], 1)][
+        depth
+    ]
+    holder[place] = junk
+    memo.write_text(json.dumps(stored))
+    assert history.outcomes(1050) == ["regressed"]
 
 
 def test_a_gain_is_kept(history):
@@ -70,7 +115,7 @@ def test_a_test_that_failed_for_its_own_reasons_sets_no_baseline(history):
 
 
 def test_a_first_night_that_strict_failed_sets_the_baseline(history):
-    history.store(single(gate=Gate("no-baseline", ())), failed="no baseline", excused=True)
+    history.store(single(gate=Gate("no-baseline")), failed="no baseline", excused=True)
     assert history.outcomes(1000) == ["ok"]
 
 
@@ -82,7 +127,7 @@ def test_labels_keep_histories_apart_unless_a_run_is_named(history):
     assert history.outcomes(1000) == ["no-baseline"]
     (crossed,) = history.night(single(2000), baseline=first, labels=new)
     assert crossed.outcome == "regressed"
-    assert "sdk=3.3" in crossed.evidence[-1]
+    assert crossed.labels == old
 
 
 def test_machines_that_take_turns_each_keep_their_baseline(history):
@@ -97,11 +142,10 @@ def test_machines_that_take_turns_each_keep_their_baseline(history):
 def test_a_renamed_test_is_listed_from_both_sides_and_a_skipped_one_is_remembered(history):
     history.night(single(test="test_a[1]"), single(test="test_b"))
     tonight = [single(test="test_a[one]"), single(test="test_b")]
-    assert history.open().unmatched(tonight) == [
-        "in the baseline, but not measured: test_a[1]: model"
-    ]
+    keys = {result.key for result in tonight}
+    assert [entry.name for entry in history.open().unmatched(keys)] == ["test_a[1]: model"]
     assert [gate.outcome for gate in history.night(*tonight)] == ["no-baseline", "ok"]
-    assert history.open().unmatched(tonight) == []
+    assert history.open().unmatched(keys) == []
     assert history.night(single(2000, test="test_a[1]"))[0].outcome == "regressed"
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from cyclecheck import InputError, load_history
 from cyclecheck.history.reader import read_history
+from cyclecheck.history.steps import level_steps
 from cyclecheck.history.trends import trends_of
 from cyclecheck.results.result import Estimate
 from tests.history.nights import HOST, IPU, count, night, sweep
@@ -83,7 +84,9 @@ def test_a_new_estimate_does_not_disturb_older_runs(tmp_path):
 def test_overhead_is_measured_against_the_count_at_the_smallest_point(tmp_path):
     found = trends(tmp_path, [sweep(overhead=each) for each in (0, 0, 0, 1, 1, 1, 201)])
     (change,) = found["overhead"].changes
-    assert (change.index, change.size) == (6, pytest.approx(0.02, rel=0.001))
+    (timeline,) = read_history(tmp_path).timelines
+    (step,) = level_steps(timeline, list(found.values()))
+    assert (change.index, step.finding.size) == (6, pytest.approx(0.02, rel=0.01))
     assert not found["slope"].changes
 
 

@@ -21,7 +21,13 @@ def test_a_regression_fails_its_test_in_junit_and_the_exit_code(ipu_project, wor
         result = ipu_project.pytest("--cycle-baseline=last", "--junitxml=junit.xml", workers)
         assert result.ret == pytest.ExitCode.TESTS_FAILED
         result.assert_outcomes(passed=1, failed=1)
-        result.stdout.fnmatch_lines(["*regressed against*", "fail *test_default*regressed +1.5%"])
+        result.stdout.fnmatch_lines(
+            [
+                "matmul regressed: * per batch *, +1.5%",
+                "Baseline: run 2*",
+                "fail *test_default*regressed +1.5%",
+            ]
+        )
         assert 'failures="1"' in (ipu_project.path / "junit.xml").read_text()
     stored = ipu_project.runs()[-1].results
     assert [(each.gate.outcome, each.test_outcome) for each in stored] == [

@@ -40,8 +40,8 @@ def test_a_test_that_stops_measuring_fails_until_that_is_accepted(project, basel
     for _ in ("tonight", "and the next night"):
         result = project.pytest(*gated)
         result.assert_outcomes(passed=1, failed=1)
-        result.stdout.fnmatch_lines(["*test_it: counter over x has a baseline, and its test no*"])
-    assert "1 missing" in morning(project)
+        result.stdout.fnmatch_lines(["*test_it: counter over x has a baseline, and is no longer*"])
+    assert morning(project).startswith("## cyclecheck: 1 missing\n")
     project.cyclecheck("accept", "last", *to).stdout.fnmatch_lines(["accepted as gone: *test_it*"])
     assert project.pytest(*gated).ret == 0
 
@@ -111,7 +111,8 @@ def test_a_test_that_skips_any_of_its_series_fails_every_strict_night(project, c
     for _ in ("tonight", "and the next night"):
         result = project.pytest("--cycle-baseline=last", *STRICT)
         assert result.ret == 1
-        result.stdout.fnmatch_lines(["--cycle-strict: *test_it* has a baseline, and skipped*"])
+        said = "is no longer measured" if cases == "[]" else "skipped"
+        result.stdout.fnmatch_lines([f"--cycle-strict: *test_it* has a baseline, and {said}*"])
 
 
 def test_a_damaged_memo_is_named_if_the_runs_behind_it_are_gone(project):

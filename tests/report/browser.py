@@ -59,15 +59,25 @@ class Tab:
         return answer["result"].get("value")
 
     def point_at(self, selector, *then):
-        place = self.run(f"""
+        place = self._place_of(selector)
+        self.call("Input.dispatchMouseEvent", type="mouseMoved", **place)
+        for action in then:
+            self.call("Input.dispatchMouseEvent", type=action, button="left", clickCount=1, **place)
+
+    def tap(self, selector, beside=0):
+        """With a finger, so many pixels below it."""
+        place = self._place_of(selector)
+        finger = {**place, "y": place["y"] + beside}
+        for action, points in (("touchStart", [finger]), ("touchEnd", [])):
+            self.call("Input.dispatchTouchEvent", type=action, touchPoints=points)
+
+    def _place_of(self, selector):
+        return self.run(f"""
           const element = document.querySelector({json.dumps(selector)});
           element.scrollIntoView({{block: "center"}});
           const box = element.getClientRects()[0];
           return {{x: box.x + box.width / 2, y: box.y + box.height / 2}};
         """)
-        self.call("Input.dispatchMouseEvent", type="mouseMoved", **place)
-        for action in then:
-            self.call("Input.dispatchMouseEvent", type=action, button="left", clickCount=1, **place)
 
     def follow(self, selector):
         with self.loading():

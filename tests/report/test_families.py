@@ -7,8 +7,9 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from cyclecheck.report.charts import family_plot
 from cyclecheck.report.charts.family_panels import axis_of, labels_of, panels_of
 from cyclecheck.report.charts.family_plot import save_family_plot
+from cyclecheck.report.terminal.closing import closing_lines
 from cyclecheck.report.words.family_text import families_markdown, family_lines, summaries
-from cyclecheck.results.result import Gate
+from cyclecheck.results.finding import Gate
 from tests.results.families import HOST, TIMED, WOBBLE, series
 
 HOSTILE = '_$\\frac$|<script>alert("x")</script>\x1b[2J\n漢'
@@ -73,10 +74,11 @@ def test_a_gap_within_the_noise_is_given_in_one_unit_and_with_a_remedy():
     )
 
 
-def test_a_family_that_is_all_within_the_noise_takes_one_line_of_a_terminal():
+def test_a_family_that_is_all_within_the_noise_is_left_to_verbose():
     noisy = [series(n, 0, origin=HOST, wobble=WOBBLE, args={"n": n}) for n in (1000, 1001)]
-    (line,) = filter(None, family_lines(noisy))
-    assert "n=1000 and n=1001 differ by under 1%" in line
+    for verbose in (False, True):
+        first, *_ = closing_lines(noisy, [], [], verbose=verbose)
+        assert ("n=1000 and n=1001 differ by under 1%" in first.text) == verbose
 
 
 def test_parametrized_sweeps_over_replicas_show_their_efficiency():
@@ -186,7 +188,7 @@ def test_a_users_text_stays_text(tmp_path, over, points, size):
     ]
     halves = save_family_plot(summary_of(*results), tmp_path / "plot.png")
     assert [png[:4] for png in (*halves, (tmp_path / "plot.png").read_bytes())] == [b"\x89PNG"] * 3
-    assert all(map(str.isprintable, family_lines(results, most=None)))
+    assert all(map(str.isprintable, family_lines(results)))
     table = [line for line in families_markdown(results).splitlines() if line.startswith("|")]
     assert len(table) == size + 2
     assert len({line.replace("\\|", "").count("|") for line in table}) == 1

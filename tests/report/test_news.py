@@ -1,25 +1,23 @@
 from dataclasses import replace
 
-from cyclecheck.history.reader import read_history
-from cyclecheck.history.trends import trends_of
-from cyclecheck.report.site.news import news_of
-from cyclecheck.report.site.news_text import append_step_summary, markdown
 from cyclecheck.report.site.pages import report_on
+from cyclecheck.report.site.summary import append_step_summary, markdown
+from cyclecheck.results.finding import Gate
 from cyclecheck.results.identity import SeriesId
-from cyclecheck.results.result import Gate, Result
+from cyclecheck.results.result import Result
 from cyclecheck.runs.folder import TestReport
 from tests.history.nights import HOST, IPU, count, night, sweep
+from tests.report.mornings import news
 
-REGRESSED = {"gate": Gate("regressed", ("count: up",), "base", 0.02), "test_outcome": "failed"}
-
-
-def news(parent):
-    history = read_history(parent)
-    return news_of(history, {timeline: trends_of(timeline) for timeline in history.timelines})
+REGRESSED = {
+    "gate": Gate("regressed", "base", 0.02, evidence=("count: up",)),
+    "test_outcome": "failed",
+}
+"""As an earlier release stored it."""
 
 
 def kinds(parent):
-    return [(finding.kind, finding.title.split(" ")[0]) for finding in news(parent).findings]
+    return [(finding.item.kind, finding.title.split(" ")[0]) for finding in news(parent).cards]
 
 
 def test_the_most_pressing_comes_first_and_each_thing_once(tmp_path):
@@ -48,9 +46,9 @@ def test_a_change_lists_what_differed(tmp_path):
     moved = {"machine": {"host": "b"}, "versions": {"popart": "3.3"}, "graph_digest": "d2"}
     origin = replace(IPU, **moved, engine_options={"opt": "true"})
     night(tmp_path, count(value=1002, origin=origin), commit="c2")
-    (finding,) = news(tmp_path).findings
-    assert set(finding.lines) == {
-        "count: 1,000 to 1,002, +0.20%",
+    (finding,) = news(tmp_path).cards
+    assert finding.account.sentence == "1,000 to 1,002 ipu-cycles per batch, +0.20%"
+    assert set(finding.details) == {
         "commit: c1 → c2",
         "popart version: 3.2 → 3.3",
         "graph digest: d1 → d2",
@@ -63,8 +61,12 @@ def test_a_standing_regression_names_the_commit_that_began_it(tmp_path):
     night(tmp_path, count(), commit="good")
     night(tmp_path, count(value=1020, **REGRESSED), commit="bad")
     night(tmp_path, count(value=1020, **REGRESSED), commit="later")
-    (finding,) = news(tmp_path).findings
-    assert finding.lines[1:] == ["regressed since 2027-01-02", "commit: good → bad"]
+    (finding,) = news(tmp_path).cards
+    assert (finding.when, finding.details) == (
+        "on 2027-01-02, at commit bad",
+        ["commit: good → bad"],
+    )
+    assert "count: up" in finding.account.details
 
 
 def test_last_night_is_every_job_of_the_night(tmp_path):
@@ -75,12 +77,12 @@ def test_last_night_is_every_job_of_the_night(tmp_path):
         night(tmp_path, count("a", origin=HOST), hours_later=1)
         night(tmp_path, count("b"), command=["pytest", "other"], hours_later=1)
     assert len(news(tmp_path).jobs) == 4
-    assert [finding.title for finding in news(tmp_path).findings] == ["a · model · sdk=old"]
+    assert [finding.title for finding in news(tmp_path).cards] == ["a · model · sdk=old"]
 
 
 def test_a_rerun_replaces_the_run_before_it(tmp_path):
     night(tmp_path, count(**REGRESSED))
-    night(tmp_path, count(gate=Gate("ok", ())), command=["pytest", "-q"], hours_later=1)
+    night(tmp_path, count(gate=Gate("ok")), command=["pytest", "-q"], hours_later=1)
     assert news(tmp_path).headline == "No change found"
 
 
@@ -140,16 +142,16 @@ def test_a_noisy_clock_never_says_no_change_alone_and_tells_of_a_changed_graph(t
     for digest in ("one", "one"):
         night(tmp_path, sweep(origin=replace(HOST, graph_digest=digest)))
     quiet = "\n".join(report_on(tmp_path))
-    assert "No change found, but only a rise of 2.5x or more could have been seen" in quiet
+    assert "No change found, but a rise under 3.4x could be missed" in quiet
     assert "--cycle-clock=instructions" in quiet
     night(tmp_path, sweep(origin=replace(HOST, graph_digest="two")))
     assert report_on(tmp_path)[0] == "last night: 1 with a changed graph"
 
 
 def test_the_summary_of_a_gated_run_has_its_table(tmp_path):
-    night(tmp_path, count("test_a|b", gate=Gate("ok", (), "monday", 0.0004)))
+    night(tmp_path, count("test_a|b", gate=Gate("ok", "monday", 0.0004)))
     report_on(tmp_path)
-    assert "| measured | test_a\\|b | no claim | 1.00k |  | 1 | ok +0.04% |" in (
+    assert "| measured | test_a\\|b | no claim | 1.00k per batch |  | 1 | ok +0.04% |" in (
         tmp_path / "summary.md"
     ).read_text(encoding="utf-8")
 
@@ -157,17 +159,17 @@ def test_the_summary_of_a_gated_run_has_its_table(tmp_path):
 def test_the_notice_about_noise_names_the_series_that_it_is_about(tmp_path):
     night(tmp_path, count("exact"), count("noisy", origin=HOST))
     found = news(tmp_path)
-    assert found.headline.startswith("No change found, but in 1 of 2 series only a rise of 2.5x")
-    assert found.notices[1].startswith("Noisy counts in 1 of 2 series: noisy · model. There, only")
+    assert found.headline.startswith("No change found, but in 1 of 2 series a rise under 3.4x")
+    assert found.notices[1].startswith("Noisy counts in 1 of 2 series: noisy · model. It takes")
 
 
-def test_a_change_names_its_side_or_what_it_is_a_share_of(tmp_path):
+def test_a_change_names_its_side_or_its_point(tmp_path):
     half, full = (SeriesId("model", config={"partials": each}) for each in ("half", "float"))
     for last in (0, 0, 0, 1):
         rounds = [{0: 61_000, 1: 88_000 - 4000 * last}]
         compared = Result.of_rounds(replace(half, against=full), IPU, rounds, test="b")
         night(tmp_path, sweep(overhead=5000 + 3000 * last), compared)
-    assert [finding.lines[0] for finding in news(tmp_path).findings] == [
-        "overhead: 5.00k to 8.00k, which moves the count at size=10 by +20.0%",
-        "count of model (partials=float): 88.0k to 84.0k, -4.5%",
+    assert [finding.account.sentence for finding in news(tmp_path).cards] == [
+        "15.0k to 18.0k ipu-cycles per batch at size=10, +20.0%",
+        "88.0k to 84.0k ipu-cycles per batch in the other session, -4.5%",
     ]

@@ -1,6 +1,7 @@
 """The run page, as a reader sees it."""
 
 import hashlib
+import shutil
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote, urlparse
@@ -8,11 +9,13 @@ from urllib.parse import unquote, urlparse
 import pytest
 
 from cyclecheck.history.reader import timeline_name
+from cyclecheck.report.rendering import leave_marker
 from cyclecheck.report.run.page import link_to_history, write_report
+from cyclecheck.results.finding import Gate
 from cyclecheck.results.identity import SeriesId
 from cyclecheck.results.inventory import Operator
 from cyclecheck.results.profile import Profile
-from cyclecheck.results.result import Gate, Result
+from cyclecheck.results.result import Result
 from cyclecheck.runs.folder import TestReport, read_run
 from tests.history.nights import night
 from tests.report.browser import open_tab
@@ -84,10 +87,20 @@ def test_links_to_the_history_show_once_there_is_one(tab, run):
     tables = {(run.folder / f"{name}.csv").as_uri() for name in ("samples", "summary", "scaling")}
     assert tables <= set(tab.run(LINKS))
     link_to_history(run.folder)
+    leave_marker(run.folder.parent)
     tab.open(page)
     trends = [f"series/{timeline_name(result, {})}.html" for result in run.results]
-    shown = {(run.folder.parent / link).as_uri() for link in ("index.html", *trends)}
-    assert {(run.folder.parent / "index.html").as_uri()} < set(dead_links(tab)) <= shown
+    shown = {(run.folder.parent / link).as_uri() for link in ("index.html#back", *trends)}
+    assert {unquote(url) for url in dead_links(tab)} <= set(map(unquote, shown))
+    assert len(dead_links(tab)) > 1
+
+
+def test_a_page_that_is_sent_alone_links_only_to_itself(tab, run, tmp_path):
+    page = Path(shutil.copy(run.folder / "index.html", tmp_path))
+    link_to_history(tmp_path)
+    tab.open(page)
+    assert {url.partition("#")[0] for url in tab.run(LINKS)} == {page.as_uri()}
+    assert "samples.csv" not in tab.run("return document.body.innerText")
 
 
 def test_a_phone_shows_every_figure_and_stacks_the_halves(tab, run):
@@ -118,7 +131,7 @@ def test_a_profile_can_be_read_on_a_phone(tab, tmp_path):
     names = ("ReduceMean#2", "feed_forward_projection/MatMul", "x" * 80)
     old = [Operator("encoder/layer0/Sin", "Sin", "4", 300)]
     new = [*old, *(Operator(f"encoder/layer1/norm/{name}", "Add", "4", 300) for name in names)]
-    gate = Gate("regressed", (), profile=Profile.of(300, old))
+    gate = Gate("regressed", profile=Profile.of(300, old))
     result = replace(series(over=None), gate=gate, profiles=(Profile.of(1000, new),))
     tab.open(write_report(read_run(night(tmp_path, result))), width=390)
     assert tab.run("return document.documentElement.scrollWidth") <= 390

@@ -5,7 +5,8 @@ from dataclasses import replace
 import pytest
 
 from cyclecheck.report.charts.plots import draw_sweep, save_plot
-from cyclecheck.results.result import Gate, Result
+from cyclecheck.results.finding import Gate
+from cyclecheck.results.result import Result
 from cyclecheck.scaling import check_scaling
 
 DOUBLING = (32, 64, 128, 256, 512)

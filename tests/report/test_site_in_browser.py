@@ -1,6 +1,10 @@
+import csv
 import hashlib
 import re
+import shutil
 from dataclasses import replace
+from pathlib import Path
+from urllib.parse import urlparse
 
 import pytest
 
@@ -143,10 +147,11 @@ def test_the_table_filters_and_sorts(site, tab):
     }
 
 
-@pytest.mark.parametrize("pattern", ["index.html", "series/z*"])
+@pytest.mark.parametrize("pattern", ["index.html", "series/z*.html"])
 def test_names_stay_text_and_charts_are_drawn_with_nothing_fetched(site, tab, pattern):
     (page,) = site.glob(pattern)
     tab.open(page)
+    tab.run("for (const fold of document.querySelectorAll('details')) fold.open = true")
     seen = tab.run(READ_THE_PAGE)
     assert f"machine {HOSTILE}:" in seen["text"]
     assert (seen["foreign"], seen["fetched"]) == (0, 0)
@@ -182,6 +187,52 @@ def test_filter_and_order_are_there_on_coming_back(nights, tab, way):
     }
 
 
+@pytest.mark.parametrize("way", ["history.back()", "document.getElementById('history').click()"])
+def test_so_are_the_place_on_the_page_and_what_was_unfolded(nights, tab, way):
+    place = "return [scrollY, document.querySelector('details').open]"
+    tab.open(nights / "index.html", width=390)
+    tab.point_at("summary", "mousePressed", "mouseReleased")
+    tab.point_at("#series tr:last-child .name a")
+    before = tab.run(place)
+    tab.follow("#series tr:last-child .name a")
+    with tab.loading():
+        tab.run(way)
+    assert tab.run(place) == before
+    assert before[0] > 800
+
+
+@pytest.mark.parametrize("beside", [0, -40])
+def test_a_tap_reads_the_nearest_dot_and_opens_nothing(nights, tab, beside):
+    open_series(tab, nights, "slower")
+    page = tab.run("return location.href")
+    tab.tap("#trend .dots a:nth-child(3) circle", beside)
+    caption = "700 · 2027-01-03 02:00 UTC · commit 03c0ffee03c0 · open this run"
+    assert (texts(tab, "#trend figcaption")[0], tab.run("return location.href")) == (caption, page)
+    tab.follow("#trend figcaption a")
+    assert tab.run("return location.href") == place_of("test_slower", *nights.glob("20270103T*"))
+
+
+@pytest.mark.parametrize("pattern", ["index.html", "series/encoder*.html"])
+def test_a_page_that_is_sent_alone_has_no_dead_link(nights, tab, tmp_path, pattern):
+    page, links = next(nights.glob(pattern)), "return document.querySelectorAll('a[href]').length"
+    tab.open(page)
+    assert tab.run(links) > 10
+    tab.open(Path(shutil.copy(page, tmp_path)))
+    assert tab.run(links) == 0
+
+
+def test_the_csv_of_every_series_holds_what_its_trends_plot(nights, tab):
+    for page in nights.glob("series/*.html"):
+        tab.open(page)
+        plotted = tab.run("""
+          return [...document.querySelectorAll("#trend .dots")].map(dots =>
+            [...dots.children].map(dot => parseFloat(dot.textContent.replaceAll(",", ""))));
+        """)
+        _, *rows = csv.reader(page.with_suffix(".csv").read_text("utf-8").splitlines())
+        columns = [list(map(float, column)) for column in list(zip(*rows))[3:-3]]
+        assert columns == [pytest.approx(each, rel=1e-4) for each in plotted]
+
+
 def test_an_address_that_makes_no_sense_shows_every_series(nights, tab):
     tab.open(nights / "index.html", "#status=gone&sort=-%&other=1")
     view = tab.run(READ_THE_VIEW)
@@ -213,9 +264,12 @@ def test_the_axes_are_fine_enough_to_read_a_level(nights, tab):
 
 def test_a_regression_says_since_when_and_draws_its_baseline(nights, tab):
     open_series(tab, nights, "slower")
-    lead = "regressed 1.90k per batch, +171% over the baseline since 2027-01-11 02:00"
-    assert texts(tab, ".lead") == [lead]
-    assert texts(tab, "#trend h2")[1] == "Overhead ipu-cycles · unchanged since the first runs"
+    assert texts(tab, ".lead") == ["regressed 1.90k per batch"]
+    assert texts(tab, ".said")[0].startswith("+145% on 2027-01-11, at commit 11c0ffee11c0: ")
+    assert (
+        texts(tab, "#trend h2")[1]
+        == "Overhead per step ipu-cycles · unchanged since the first runs"
+    )
     zero, fit, baseline = tab.run("""
       return [".y line", ".fit", ".baseline"].map(
         kind => document.querySelector(`#latest ${kind}`).y2.baseVal.value);
@@ -227,7 +281,8 @@ def test_a_regression_says_since_when_and_draws_its_baseline(nights, tab):
 def test_a_series_links_its_tables(nights, tab):
     open_series(tab, nights, "slower")
     (run,) = nights.glob("20270112T*")
-    files = [run / "summary.csv", run / "samples.csv", nights / "history.csv"]
+    own = Path(urlparse(tab.run("return location.href")).path).with_suffix(".csv")
+    files = [run / "summary.csv", run / "samples.csv", own, nights / "history.csv"]
     links = tab.run("""return [...document.querySelectorAll("[href$='.csv']")].map(a => a.href)""")
     assert links == [file.as_uri() for file in files]
 
@@ -244,24 +299,35 @@ def test_the_news_counts_each_test_once_and_gives_dates(nights, tab):
     tab.open(nights / "index.html")
     assert texts(tab, "h1") == ["1 regressed, 2 failed"]
     slower, bends, _ = texts(tab, ".finding")
-    assert "regressed since 2027-01-11" in slower
-    assert bends.startswith("failed test_bends · encoder encoder is not linear")
+    assert "+145% on 2027-01-11, at commit 11c0ffee11c0" in slower
+    assert "encoder is not linear in batches_per_step +169% on 2027-01-10" in bends
+
+
+def test_a_finding_is_a_sentence_over_a_table_with_its_baseline_a_link(nights, tab):
+    tab.open(nights / "index.html")
+    card = ".finding:first-of-type"
+    assert len(texts(tab, f"{card} tr")) == 5
+    assert "threshold" not in texts(tab, card)[0]
+    tab.point_at(f"{card} summary", "mousePressed", "mouseReleased")
+    assert "commit: 10c0ffee10c0 → 11c0ffee11c0" in texts(tab, card)[0]
+    tab.follow(f"{card} .said a")
+    assert tab.run("return location.href") == place_of("test_slower", *nights.glob("20270110T*"))
 
 
 def test_a_series_that_bent_leads_with_its_claim_and_quotes_no_line(nights, tab):
     row = open_series(tab, nights, "bends")
-    assert row.endswith("2.29M at 400 is not linear since 2027-01-10 12")
-    lead = "failed encoder is not linear in batches_per_step, since 2027-01-10 02:00"
-    assert texts(tab, ".lead") == [lead]
-    assert texts(tab, "#trend h2") == ["Count at batches_per_step=400 ipu-cycles"]
+    assert row.endswith("2.29M per step at 400 +169% 2027-01-10 +169% 12")
+    claim, rise = texts(tab, ".said")
+    assert claim == "encoder is not linear in batches_per_step"
+    assert rise.startswith("+169% on 2027-01-10, at commit 10c0ffee10c0")
+    assert texts(tab, "#trend h2")[0].startswith("Count per step at batches_per_step=400")
     (page,) = texts(tab, "main")
-    assert "2.29M at 400, where the baseline has 850k" in page
     assert "commit: 09c0ffee09c0 → 10c0ffee10c0" in page
-    assert not re.search(r"overhead|slope|[+-]\d+%", page)
+    assert not re.search("overhead|slope", page)
 
 
 def test_a_flat_counter_shows_the_count_that_it_is_sorted_and_drawn_by(nights, tab):
-    assert "2.76k mean count" in open_series(tab, nights, "attention")
+    assert "2.76k per step on average" in open_series(tab, nights, "attention")
     assert texts(tab, "#trend figcaption")[0].startswith("2,760 ·")
     assert "per batch" not in texts(tab, "main")[0]
 
@@ -270,7 +336,7 @@ def test_a_comparison_names_both_sides(nights, tab):
     half, full = "matmul (partials_type=half)", "matmul (partials_type=float)"
     assert f"{half} vs {full}" in open_series(tab, nights, "float")
     headings = [text.partition(" ipu-cycles")[0] for text in texts(tab, "#trend h2")]
-    assert headings == [f"Count of {half}", f"Count of {full}"]
+    assert headings == [f"Count per batch of {half}", f"Count per batch of {full}"]
 
 
 def test_a_timer_is_drawn_in_units_of_time_and_an_earlier_series_says_when(tmp_path, tab):
@@ -294,8 +360,8 @@ def test_each_run_is_listed_with_its_outcomes(nights, tab):
 
 @pytest.mark.parametrize(("width", "scheme"), [(390, "dark"), (780, "light")])
 def test_every_page_fits_the_screen_and_can_be_read(nights, site, tab, width, scheme):
-    pages = [nights / "index.html", *nights.glob("series/*"), site / "index.html"]
-    for page in [*pages, *site.glob("series/z*")]:
+    pages = [nights / "index.html", *nights.glob("series/*.html"), site / "index.html"]
+    for page in [*pages, *site.glob("series/z*.html")]:
         tab.open(page, width=width, scheme=scheme)
         assert tab.run(SHOWN + FIND_FAULTS) == [], page
         colours = tab.run(SHOWN + READ_THE_COLOURS)
@@ -310,7 +376,7 @@ def test_labels_stay_apart_however_runs_and_points_are_spread(tmp_path, tab, run
         (night(tmp_path, doubling, hours_later=hours) / "index.html").touch()
     report_on(tmp_path)
     for width in (390, 780):
-        tab.open(*tmp_path.glob("series/*"), width=width)
+        tab.open(*tmp_path.glob("series/*.html"), width=width)
         assert tab.run(SHOWN + FIND_FAULTS) == []
         dates = texts(tab, "#trend figure:first-child .x text")
         assert len(set(dates)) == len(dates) >= min(runs, 3)

@@ -3,21 +3,14 @@ from dataclasses import replace
 import pytest
 
 from cyclecheck.history.reader import read_history
-from cyclecheck.history.trends import trends_of
-from cyclecheck.report.site.news import news_of
-from cyclecheck.report.site.rows import run_outcomes, series_rows
+from cyclecheck.report.site.rows import run_outcomes
 from cyclecheck.results.identity import SeriesId
 from cyclecheck.results.result import Result
 from cyclecheck.runs.folder import TestReport
 from cyclecheck.scaling import judge_scaling
 from tests.history.nights import IPU, count, night
+from tests.report.mornings import rows
 from tests.report.test_news import REGRESSED
-
-
-def rows(folder):
-    history = read_history(folder)
-    trends = {timeline: trends_of(timeline) for timeline in history.timelines}
-    return series_rows(trends, news_of(history, trends))
 
 
 def claimed(power, **verdict):
@@ -28,10 +21,10 @@ def claimed(power, **verdict):
 
 @pytest.mark.parametrize(
     ("power", "outcome", "status", "figure"),
-    [(2, "pass", "ok", "90.0k at 30"), (1, "fail", "failed", "100 per unit of size")],
+    [(2, "pass", "ok", "90.0k per batch at 30"), (1, "fail", "failed", "100 per unit of size")],
 )
 def test_a_control_quotes_a_slope_only_if_it_is_straight(tmp_path, power, outcome, status, figure):
-    night(tmp_path, claimed(power, claim="not linear", outcome=outcome))
+    night(tmp_path, claimed(power, claim="not linear", negated=True, outcome=outcome))
     assert [(row.status, row.figure) for row in rows(tmp_path)] == [(status, figure)]
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from cyclecheck.history.reader import read_history
 from cyclecheck.report.site.pages import report_on
-from cyclecheck.report.terminal.text import closing_rows
+from cyclecheck.report.words.outcomes import outcome_table
 from cyclecheck.report.words.titles import titles_of
 from tests.history.nights import count, night
 from tests.results.families import HOST, IPU, series
@@ -48,6 +48,6 @@ def test_variants_are_named_wherever_they_are_listed(tmp_path):
     pages = "".join(page.read_text("utf-8") for page in tmp_path.glob("series/*"))
     for text in (terminal, pages, *(file.read_text("utf-8") for file in files)):
         assert all(f"sweep model · batch={n}" in text for n in (1, 8))
-    assert [row[2] for row in closing_rows(variants)[1:]] == [
+    assert [row[2] for row in outcome_table(variants).rows] == [
         f"batch={n}: no claim" for n in (1, 8)
     ]

@@ -10,13 +10,15 @@ from cyclecheck.gate.rule import judge
 from cyclecheck.report.charts.plots import draw_sweep
 from cyclecheck.report.run.page import write_report
 from cyclecheck.report.site.pages import report_on
-from cyclecheck.report.terminal.gate import regression_lines
+from cyclecheck.report.terminal.gate import Accepting, regression_lines
 from cyclecheck.report.terminal.verdicts import print_verdicts
-from cyclecheck.report.words import wording
+from cyclecheck.report.words import findings, wording
+from cyclecheck.results.finding import Gate
 from cyclecheck.results.identity import SeriesId
 from cyclecheck.results.result import Result
 from cyclecheck.runs.folder import read_run
 from cyclecheck.scaling import judge_scaling
+from cyclecheck.scaling.wording import Nouns
 from tests.history.nights import IPU, night
 
 OF_A_LINE = re.compile(r"overhead|slope|225|fit: ")
@@ -40,21 +42,46 @@ def gated(old, new):
 @pytest.mark.parametrize("claimed", [True, False])
 def test_a_series_that_bent_regresses_by_its_count(tmp_path, claimed):
     result = gated(curve(0), curve(9, claimed))
-    assert wording.gate(result) == "regressed +169% at 400"
-    message = list(regression_lines(result, result.gate))
-    assert message[0] == "model regressed: 850k to 2.29M at 400, +169%"
+    assert findings.cell(result.gate) == "regressed +169%"
+    message = list(regression_lines([result], Accepting()))
+    assert message[0] == "model regressed: 850k to 2.29M ipu-cycles per batch at size=400, +169%"
     page = write_report(read_run(night(tmp_path, result))).read_text("utf-8")
-    assert "2.29M at 400, where the baseline has 850k" in page
-    shown = re.sub(r"(?s)<style>.*</style>|<img .*?>", "", page)
+    assert "850k to 2.29M ipu-cycles per batch at size=400, +169%" in page
+    shown = re.sub(r"(?s)<style>.*</style>|<script>.*</script>|<img .*?>", "", page)
     terminal = report_on(tmp_path)[:-1]
     for text in (shown, *message, *terminal, (tmp_path / "summary.md").read_text("utf-8")):
         assert not OF_A_LINE.search(text.replace(tmp_path.name, ""))
 
 
-def test_a_curve_that_fell_or_has_no_counts_of_its_baseline():
-    assert wording.gate(gated(curve(9), curve(8))) == "ok -7.0% at 400"
-    result = gated(curve(0), curve(9))
-    assert wording.gate(replace(result, gate=replace(result.gate, counts=()))) == "regressed"
+def test_a_curve_that_fell_is_quoted_where_it_fell_most():
+    assert findings.of_gate(gated(curve(9), curve(8)).gate).sentence.endswith("size=400, -7.0%")
+
+
+def test_the_sentences_of_an_earlier_release_are_shown_as_they_are(tmp_path):
+    lines = ("slope: 2.00k to 6.50k, 3.25x", "threshold 1%")
+    stored = Gate("regressed", "monday", 2.25, evidence=lines, causes=("graph: the same",))
+    page = write_report(read_run(night(tmp_path, replace(curve(9), gate=stored))))
+    assert all(line in page.read_text("utf-8") for line in (*lines, "graph: the same"))
+
+
+def test_a_time_reads_as_a_time_and_a_count_says_what_it_is_of():
+    timed, rounds = replace(IPU, unit="ns"), [{x: 43_400_000 * x for x in (1, 2, 4)}] * 3
+    verdict = judge_scaling(rounds, nouns=Nouns("batches_per_step", "ns"))
+    assert verdict.evidence[0] == "1 to 2   43.4 ms per batch"
+    over_batches = SeriesId("model", parameter="batches_per_step")
+    stepped = SeriesId("model", config={"batches_per_step": 4})
+    results = [
+        Result.of_rounds(over_batches, timed, rounds),
+        Result.of_rounds(replace(stepped, parameter="size"), timed, rounds),
+        Result.of_rounds(stepped, timed, [{0: 91_800}]),
+        Result.of_rounds(stepped, IPU, [{0: 91_800}], counter="inner_ipu_0"),
+    ]
+    assert list(map(wording.figure, results)) == [
+        "43.4 ms per batch",
+        "43.4 ms per step and unit of size",
+        "91.8 µs per step",
+        "91.8k per batch",
+    ]
 
 
 @pytest.mark.parametrize(("square", "quoted"), [(0, True), (9, False)])

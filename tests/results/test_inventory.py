@@ -2,19 +2,17 @@
 
 import json
 import random
-from dataclasses import replace
 
 import pytest
 
 from cyclecheck.errors import InputError
-from cyclecheck.gate.causes import causes
 from cyclecheck.gate.entry import entry_of
 from cyclecheck.gate.file import merge_entries, read_entries
 from cyclecheck.results.format import decode, encode
 from cyclecheck.results.identity import SeriesId
-from cyclecheck.results.inventory import MOST_BYTES, Operator, graph_changes, pack, paired, unpack
+from cyclecheck.results.inventory import MOST_BYTES, Operator, pack, paired, unpack
 from cyclecheck.results.origin import Origin
-from cyclecheck.results.profile import Profile, by_scope, change_lines, growth_lines
+from cyclecheck.results.profile import Profile, by_scope, growth_lines
 from cyclecheck.results.result import Result
 
 
@@ -88,32 +86,6 @@ def test_every_name_is_unique_and_the_users_own_are_kept():
     assert [each.name for each in operators] == ["Add", "Add#3", "Add#2", "Add#4"]
 
 
-def test_a_diff_says_what_is_new_removed_and_reshaped():
-    old, new = numbered("MatMul 8", "Relu 8"), numbered("MatMul 16", "Tanh 16")
-    new[1] = new[1]._replace(name="a\x1b[2J\nb")
-    assert graph_changes(pack(old), pack(new), ("a", "b")) == [
-        "graph: 1 new, 1 removed, 1 reshaped",
-        "  new       a\\x1b[2J\\nb (Tanh)  16",
-        "  removed   n1 (Relu)  8",
-        "  reshaped  n0 (MatMul)  8; now 16",
-    ]
-
-
-def test_only_equal_digests_make_a_graph_the_same():
-    old = entry_of(result_with(numbered("Sin 8")))
-    assert causes(old, old) == ["graph: the same"]
-    assert "such as a weight" in causes(old, replace(old, graph_digest="b"))[0]
-    assert "no inventory" in causes(replace(old, inventory=None), old)[0]
-
-
-def test_a_module_claims_no_more_than_was_compared():
-    result = result_with(numbered("Linear 8x8"))
-    module = entry_of(replace(result, subject=replace(result.subject, framework="poptorch")))
-    (line,) = causes(module, module)
-    assert line.startswith("graph: the same submodules")
-    assert line.endswith("the code of forward are not compared")
-
-
 def test_a_baseline_file_gains_one_line_for_one_operator(tmp_path):
     path, operators = tmp_path / "baseline.json", [Operator("Sin", "Sin", "8 -> 8")] * 30
     merge_entries(path, [entry_of(result_with(operators))])
@@ -171,24 +143,6 @@ def test_scopes_hold_all_within_them_and_nothing_is_scaled():
         "(no scope)": 30,
         "(unattributed)": 40,
     }
-
-
-def test_a_change_names_its_operators_largest_first():
-    old = profile(2000, a_Sin=1000, a_Cos=1000)
-    new = profile(2182, a_Sin=1002, a_Cos=1000, b_Relu=9, b_MatMul=171)
-    assert change_lines(old, new) == [
-        "+171    b/MatMul   new",
-        "+9.00   b/Relu     new",
-        "the other 2 operators: +0.1%",
-    ]
-
-
-def test_a_very_long_name_does_not_pad_the_others():
-    new = profile(700, Sin=100, Cos=300, Tanh=200, **{"x" * 300: 100})
-    assert change_lines(profile(100, Sin=100), new)[:2] == [
-        "+300   Cos    new",
-        "+200   Tanh   new",
-    ]
 
 
 def test_a_sweep_that_adds_operators_is_judged_by_type():

@@ -9,6 +9,8 @@ from cyclecheck.results.identity import SeriesId
 from cyclecheck.results.result import Result
 from cyclecheck.runs.folder import read_run
 from cyclecheck.runs.writer import RunWriter
+from cyclecheck.scaling import Verdict, check_scaling, judge_cost
+from cyclecheck.scaling.wording import Nouns
 
 
 def swept(name="model", measure=lambda x: 7 + 3 * x, **claim):
@@ -53,7 +55,13 @@ def test_a_run_of_a_newer_format_asks_for_an_upgrade(tmp_path):
 
 def test_sentences_name_their_subjects_plainly():
     wide = SeriesId("<lambda>", arguments={"width": 2}, against=SeriesId("<lambda>"))
-    assert wide.sentence("outer", "is cheap") == "the workload (width=2) is cheap"
+    cheap = Verdict("pass", "cheap", (), (), None)
+    assert wide.sentence("outer", cheap) == "the workload (width=2) is cheap"
     assert wide.against.beside(wide) == "the workload (default width)"
     swept = SeriesId("model", parameter="seq")
-    assert swept.sentence("outer", "is not linear in f(x)") == "model is not linear in f(seq)"
+    own = check_scaling(float, [1, 2, 3], expect=lambda x: x**3)
+    assert swept.sentence("outer", own) == "model is not linear in f(seq)"
+    control = replace(check_scaling(float, [1, 2, 3]), outcome="fail", negated=True)
+    assert swept.sentence("outer", control) == "model is linear in seq"
+    cost = judge_cost([{1: 1, 2: 2, 3: 3}] * 3, 5, nouns=Nouns("seq"))
+    assert swept.sentence("outer", cost) == "model is within 5.00 per unit of seq"

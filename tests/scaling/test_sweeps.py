@@ -14,6 +14,7 @@ from cyclecheck.scaling import (
     judge_scaling,
     shuffled_rounds,
 )
+from cyclecheck.scaling.wording import Nouns
 from tests.scaling.counters import POINTS, bent, noisy, untouchable
 
 CURVES = {
@@ -87,7 +88,7 @@ def test_a_rise_lost_in_noise_is_not_called_flat():
 
 def test_a_failure_shows_both_costs_and_the_knee():
     rounds = shuffled_rounds(lambda x: 2e6 * (x + 3 * max(0, x - 50)), range(10, 90, 10))
-    assert judge_scaling(rounds, per="batch").evidence == (
+    assert judge_scaling(rounds, nouns=Nouns("batches_per_step")).evidence == (
         "10 to 50   2.00M per batch",
         "50 to 80   8.00M per batch   bend 75%, tolerance 15%",
         "two straight lines fit: the knee is at 50",
@@ -144,7 +145,7 @@ def test_an_exact_cost_may_reach_its_limit(limit, outcome):
 @pytest.mark.parametrize(("limit", "outcome"), [(3.5, "pass"), (3, "inconclusive"), (2.5, "fail")])
 def test_a_noisy_cost_must_clear_its_limit(limit, outcome):
     rounds = shuffled_rounds(noisy(lambda x: 3 * x, 0.05), POINTS, seed=0)
-    verdict = judge_cost(rounds, limit, budget=Budget(samples=90), per="batch")
+    verdict = judge_cost(rounds, limit, budget=Budget(samples=90), nouns=Nouns("batches_per_step"))
     assert (verdict.outcome, verdict.claim) == (outcome, f"within {limit:.2f} per batch")
 
 

@@ -16,7 +16,8 @@ from matplotlib.figure import Figure
 from matplotlib.image import imsave
 from numpy.typing import NDArray
 
-from cyclecheck.report.words.wording import TIMER_UNIT, count_form, printable
+from cyclecheck.report.words.wording import printable
+from cyclecheck.scaling.wording import TIMER_UNIT, count_form
 
 INK, GREY = "#1f2430", "#6b7280"
 DPI = 120

@@ -37,9 +37,10 @@ from cyclecheck.report.charts.family_panels import (
 )
 from cyclecheck.report.words.family_text import FamilySummary
 from cyclecheck.report.words.titles import format_value, label
-from cyclecheck.report.words.wording import count_form, item_word
+from cyclecheck.report.words.wording import item_word
 from cyclecheck.results.point import Point, points_of
 from cyclecheck.results.settings import short_name
+from cyclecheck.scaling.wording import count_form
 
 # Told apart by the colour-blind too, and by their markers where lines coincide.
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Callable
+from typing import Callable, Mapping
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -22,14 +22,13 @@ from cyclecheck.report.charts.drawing import (
     styled,
     tick_label,
 )
-from cyclecheck.report.words.wording import count_form, format_bend
+from cyclecheck.report.words.wording import format_bend, format_change, span
 from cyclecheck.results.ranking import is_off_its_fit, shows_a_bend
 from cyclecheck.results.result import Result
 from cyclecheck.scaling import SHAPES, Fit
 from cyclecheck.scaling.diagnosis import chord
-from cyclecheck.scaling.evidence import per_shape
 from cyclecheck.scaling.samples import Floats
-from cyclecheck.scaling.wording import format_point
+from cyclecheck.scaling.wording import count_form, format_point, per_unit
 
 BLUE, BAND = "#2563b0", "#dcefe2"
 COLOURS = {"pass": "#187a41", "fail": "#c2321f", "inconclusive": "#a86400", "measured": GREY}
@@ -64,8 +63,9 @@ def draw_sweep(result: Result) -> Figure:
         axes.set_xlabel(short_label(result.subject.parameter or "x", 50))
         axes.set_ylabel(short_label(quantity(result.origin.unit), 40))
         axes.yaxis.set_major_formatter(lambda y, _: tick_label(y, result.origin.unit))
+    left.set_ylabel(f"{left.get_ylabel()} {span(result)}".rstrip())
     regressed = result.regressed and result.outcome != "fail"
-    baseline = result.gate.counts if result.gate else ()
+    baseline = result.baseline_counts
     _draw_heading(figure, result, regressed)
     _draw_counts(left, result, fit, baseline, _describes_counts(result, fit, tolerance))
     if regressed and baseline:
@@ -118,7 +118,7 @@ def _draw_heading(figure: Figure, result: Result, regressed: bool) -> None:
 
 
 def _draw_counts(
-    axes: Axes, result: Result, fit: Fit, baseline: tuple[float, ...], fitted: bool
+    axes: Axes, result: Result, fit: Fit, baseline: Mapping[float, float], fitted: bool
 ) -> None:
     samples = np.array([pair for taken in result.rounds for pair in taken.items()], float)
     if len(samples) > _MOST_DOTS:
@@ -131,15 +131,17 @@ def _draw_counts(
             claimed = chord(np.array(fit.scaled), np.array(fit.counts))
             axes.plot(fit.points, claimed, ":", color=INK, lw=1.2, label="with no bend")
     if baseline:
-        axes.plot(fit.points, baseline, "--", color=GREY, lw=1.8, label="baseline")
+        axes.plot(*zip(*baseline.items()), "--", color=GREY, lw=1.8, label="baseline")
     # A stall can count a hundred times the rest, and would flatten them.
-    top = max(min(samples[:, 1].max(), 2 * max(fit.counts)), *fit.counts, *baseline)
+    top = max(min(samples[:, 1].max(), 2 * max(fit.counts)), *fit.counts, *baseline.values())
     shown = samples[samples[:, 1] <= top]
     above = len(samples) - len(shown)
     label = f"{result.samples} samples" + (f", {above} off the scale" if above else "")
     axes.plot(*shown.T, "o", color=BLUE, alpha=0.45, mew=0, label=label)
     if axes.get_xscale() == "log":
-        bottom = min([samples[:, 1].min(), *baseline]) / (4 if fitted and fit.terms else 1.5)
+        bottom = min([samples[:, 1].min(), *baseline.values()]) / (
+            4 if fitted and fit.terms else 1.5
+        )
         axes.set(yscale="log", ylim=(bottom, top * (top / bottom) ** 0.25))
         axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if top < 300 * bottom else (1,)))
         axes.yaxis.set_major_formatter(lambda y, _: tick_label(y, result.origin.unit))
@@ -175,18 +177,19 @@ def _draw_fit(axes: Axes, result: Result, fit: Fit) -> None:
 
 def _per(result: Result, formula: str, room: int) -> str:
     """A name that is too long gives way to x. The axis below has it in full."""
-    named = per_shape(result.subject.per, formula)
-    return named if len(named) <= room else per_shape("unit of x", formula)
+    named = per_unit(result.subject.parameter, formula)
+    return named if len(named) <= room else per_unit("x", formula)
 
 
-def _draw_change(axes: Axes, fit: Fit, baseline: tuple[float, ...]) -> None:
-    changes = np.array(fit.counts) / baseline - 1
+def _draw_change(axes: Axes, fit: Fit, baseline: Mapping[float, float]) -> None:
+    counts, points = dict(zip(fit.points, fit.counts)), list(baseline)
+    changes = np.array([counts[x] / baseline[x] - 1 for x in points])
     axes.axhline(0, color=GREY, ls="--", lw=1.8, label="baseline")
     marker = "o" if len(fit.points) <= 4 * _MOST_TICKS else ""
-    axes.plot(fit.points, changes, color=COLOURS["fail"], marker=marker, lw=2.5, label="this run")
+    axes.plot(points, changes, color=COLOURS["fail"], marker=marker, lw=2.5, label="this run")
     if len(fit.points) <= _MOST_TICKS:
-        for point, change in zip(fit.points, changes):
-            _annotate(axes, f"{change:+.1%}", point, change)
+        for point, change in zip(points, changes):
+            _annotate(axes, format_change(change), point, change)
     axes.margins(x=0.1)
     _frame(axes, [-0.01 * abs(changes).max(), *changes])
     axes.yaxis.set_major_formatter(PercentFormatter(1))
@@ -252,8 +255,8 @@ def _annotate(axes: Axes, text: str, x: float, y: float) -> None:
 def _frame(axes: Axes, heights: list[float]) -> None:
     """Fit the heights in, with room for the legend above them."""
     low, high = min(heights), max(heights)
-    span = max(high - low, abs(high) * 0.01) or 1
-    floor = low - 0.3 * span
-    axes.set_ylim(max(floor, 0) if low >= 0 else floor, high + 0.5 * span)
+    extent = max(high - low, abs(high) * 0.01) or 1
+    floor = low - 0.3 * extent
+    axes.set_ylim(max(floor, 0) if low >= 0 else floor, high + 0.5 * extent)
     if axes.get_legend_handles_labels()[0]:
         axes.legend(loc="upper left", ncols=2)

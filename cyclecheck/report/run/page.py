@@ -2,26 +2,28 @@
 
 from __future__ import annotations
 
-import base64
 import hashlib
 import shlex
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Sequence
+from urllib.parse import quote
 
 from cyclecheck.history.reader import timeline_name
-from cyclecheck.report.rendering import html_environment
+from cyclecheck.report.rendering import html_environment, leave_marker
+from cyclecheck.report.run.pictures import draw
 from cyclecheck.report.words import profile
-from cyclecheck.report.words.family_text import FamilySummary, summaries
+from cyclecheck.report.words.family_text import summaries
 from cyclecheck.report.words.titles import variant_labels
 from cyclecheck.results.ranking import is_off_its_fit
 from cyclecheck.results.result import OUTCOMES, Result, profiled
 from cyclecheck.runs.folder import Run, TestReport
 from cyclecheck.runs.tables import write_tables
 
-_WORST_FIRST = ("failed", "inconclusive", "passed", "skipped")
+_WORST_FIRST = ("failed", "inconclusive", "passed", "xfailed", "skipped")
 _PAGE = "index.html"
 _UNLINKED, _LINKED = "no-history", "in-history"  # classes of the page, which are equally long
 
@@ -51,14 +53,7 @@ class _Section:
     @property
     def message(self) -> str:
         """Why the test did not pass, unless one of its claims or gates already says so."""
-        headlines = [r.headline(claim) for r in self.results for claim in r.claims]
-        headlines += [
-            f"regressed against {r.gate.baseline}"
-            for r in self.results
-            if r.gate and self.report.excused
-        ]
-        said = any(headline in self.report.message for headline in headlines)
-        return "" if said else self.report.message
+        return "" if self.report.by_findings else self.report.message
 
 
 def write_report(run: Run) -> Path:
@@ -67,6 +62,7 @@ def write_report(run: Run) -> Path:
     families, sections = summaries(run.results), _sections(run)
     trends = {r.key: f"../series/{timeline_name(r, run.info.labels)}.html" for r in run.results}
     drawn = all((run.folder / link).exists() for link in ("../index.html", *trends.values()))
+    pictures, undrawn = draw(run, families)
     html = (
         html_environment()
         .get_template("run.html")
@@ -79,7 +75,10 @@ def write_report(run: Run) -> Path:
             sections=sections,
             tally=Counter(section.report.outcome for section in sections),
             gated=any(result.gate for result in run.results),
-            pictures=_draw(run, families),
+            pictures=pictures,
+            undrawn=undrawn,
+            when=_when(run),
+            baseline_link=partial(_baseline_link, run),
             tables=sorted(path.name for path in run.folder.glob("*.csv")),
             trends=trends,
             history=_LINKED if drawn else _UNLINKED,
@@ -89,6 +88,7 @@ def write_report(run: Run) -> Path:
             profiled={result.key for result in profiled(run.results)},
         )
     )
+    leave_marker(run.folder)
     page = run.folder / _PAGE
     page.write_text(html, "utf-8", errors="backslashreplace")
     return page
@@ -110,24 +110,16 @@ def anchor(test: str) -> str:
     return f"test-{hashlib.sha256(test.encode(errors='backslashreplace')).hexdigest()[:8]}"
 
 
-def _draw(run: Run, families: Sequence[FamilySummary]) -> dict[str, list[str]]:
-    """By the path of each plot, its halves in base64."""
-    # Not at the top: matplotlib is slow to load.
-    from cyclecheck.report.charts.family_plot import save_family_plot
-    from cyclecheck.report.charts.plots import save_sweep_plot
+def _when(run: Run) -> str:
+    commit = f", at commit {run.info.commit[:12]}" if run.info.commit else ""
+    return f"Measured on {run.info.start:%Y-%m-%d}{commit}"
 
-    # A plot is slow to draw, and an inner counter that merely came along is in its family's.
-    inner = {r.key for each in families for member in each.family.members for r in member.inner}
-    sweeps = [r for r in run.results if r.fit and (r.claims or r.regressed or r.key not in inner)]
-    if sweeps or families:
-        (run.folder / "plots").mkdir(exist_ok=True)
-    pictures = {}
-    for summary in families:
-        path = summary.family.plot_path
-        pictures[path] = save_family_plot(summary, run.folder / path)
-    for result in sweeps:
-        pictures[result.plot_path] = save_sweep_plot(result, run.folder / result.plot_path)
-    return {path: [base64.b64encode(png).decode() for png in pictures[path]] for path in pictures}
+
+def _baseline_link(run: Run, result: Result) -> str:
+    """Empty if that run is not beside this one, as when a baseline file came from elsewhere."""
+    name = quote(result.gate.baseline or "", safe="", errors="replace") if result.gate else ""
+    is_beside = name and (run.folder.parent / name / _PAGE).is_file()
+    return f"../{name}/{_PAGE}#{anchor(result.test)}" if is_beside else ""
 
 
 def _sections(run: Run) -> list[_Section]:

@@ -15,10 +15,9 @@ import numpy as np
 
 from cyclecheck.history.reader import Timeline
 from cyclecheck.history.trends import Trend
-from cyclecheck.report.words.wording import TIME_UNITS, TIMER_UNIT
 from cyclecheck.results.result import Result
 from cyclecheck.scaling import Fit
-from cyclecheck.scaling.wording import format_point
+from cyclecheck.scaling.wording import TIME_UNITS, TIMER_UNIT, format_point
 
 HEIGHT = 200
 _NARROW, _WIDE, _LETTER = 230, 580, 8  # pixels: the least width in each layout, and of a letter
@@ -85,16 +84,15 @@ class _Upright:
         return list(map(Tick, self(self._marks), labels))
 
 
-def trend_chart(timeline: Timeline, trend: Trend, *, levels: bool = True) -> Chart:
+def trend_chart(timeline: Timeline, trend: Trend) -> Chart:
     """A dot for each run, evenly spaced, and a line at the median of each level."""
     values, runs = trend.values, len(trend.values)
     x, y = _Across(0, runs - 1), _Upright(values, _scale(timeline, trend))
     edges = [0, *(change.index for change in trend.changes), runs]
     lines = [Line("change", at, 0, at, HEIGHT) for at in x([edge - 0.5 for edge in edges[1:-1]])]
-    if levels:
-        for start, end in zip(edges, edges[1:]):
-            level = y(median(values[start:end]))
-            lines.append(Line("fit", x(start - 0.5), level, x(end - 0.5), level))
+    for start, end in zip(edges, edges[1:]):
+        level = y(median(values[start:end]))
+        lines.append(Line("fit", x(start - 0.5), level, x(end - 0.5), level))
     xs = x(range(runs))
     dated = range(runs - 1, -1, -math.ceil(runs / _MOST_DATES))[::-1]
     dates = _dates([timeline.entries[index].run.started for index in dated])
@@ -106,17 +104,21 @@ def trend_chart(timeline: Timeline, trend: Trend, *, levels: bool = True) -> Cha
 def scaling_chart(result: Result, fit: Fit) -> Chart:
     """The samples, their fit, and the counts that the gate compared them with."""
     fitted = [fit.overhead + fit.slope * scaled for scaled in fit.scaled]
-    baseline = result.gate.counts if result.gate else ()
+    baseline = result.baseline_counts
     # A stall can count a hundred times the rest, and would flatten them.
     samples = [p for taken in result.rounds for p in taken.items() if p[1] <= 2 * max(fit.counts)]
     points, counts = zip(*samples[:: 1 + len(samples) // _MOST_SAMPLES])
-    x, y = _Across(fit.points[0], fit.points[-1]), _Upright([0, *counts, *fitted, *baseline], 0)
+    x, y = (
+        _Across(fit.points[0], fit.points[-1]),
+        _Upright([0, *counts, *fitted, *baseline.values()], 0),
+    )
     xs = x(fit.points)
+    then = _through("baseline", x(list(baseline)), y(list(baseline.values())))
     return Chart(
         _spaced(list(map(Tick, xs, map(format_point, fit.points)))),
         y.ticks(result.origin.unit),
         list(zip(x(points), y(counts))),
-        [*_through("baseline", xs, y(baseline)), *_through("fit", xs, y(fitted))],
+        [*then, *_through("fit", xs, y(fitted))],
         off_scale=result.samples - len(samples),
     )
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 from html import escape
 from typing import Sequence
 
-from cyclecheck.history.reader import Observation, PastRun, Timeline
+from cyclecheck.history.reader import PastRun, Timeline
 from cyclecheck.report.run.page import anchor
+from cyclecheck.scaling.wording import TIME_UNITS, TIMER_UNIT
 
 PAGE = "index.html"
 _MOST_LARGE_DOTS = 30
@@ -17,6 +18,7 @@ class Links:
 
     def __init__(self, runs: Sequence[PastRun]) -> None:
         self._pages = {run: self.file(run, PAGE) for run in runs}
+        self._by_name = {run.name: run for run in runs}
         self._captions = {run: escape(_caption(run)) for run in runs}
 
     @staticmethod
@@ -29,34 +31,36 @@ class Links:
         page = self._pages[target] if target else ""
         return page and page + ("" if test is None else f"#{anchor(test)}")
 
+    def run_named(self, name: str | None, test: str) -> str:
+        return self.page(self._by_name.get(name or ""), test)
+
     def dots(
         self, timeline: Timeline, values: Sequence[float], places: Sequence[tuple[float, int]]
     ) -> str:
         """SVG for a series page: each dot links to its test in its run. A template is too slow."""
-        place = anchor(timeline.latest.test)
+        place, unit = anchor(timeline.latest.test), timeline.latest.origin.unit
         size = 'r="4" stroke-width="8"' if len(values) <= _MOST_LARGE_DOTS else 'r="2.5"'
         dots = []
         for entry, value, (x, y) in zip(timeline.entries, values, places):
-            page, alarm = self._pages[entry.run], _alarm(entry)
+            page, alarm = self._pages[entry.run], entry.alarm
             href = page and f' href="../{page}#{place}"'
             style, said = (' class="alarm"', f" · {alarm}") if alarm else ("", "")
             dots.append(
-                f"<a{href}{style}><title>{_exact(value)} · {self._captions[entry.run]}{said}"
+                f"<a{href}{style}><title>{_exact(value, unit)} · {self._captions[entry.run]}{said}"
                 f'</title><circle cx="{x}%" cy="{y}" {size}/></a>'
             )
         return "".join(dots)
 
 
-def _alarm(entry: Observation) -> str:
-    return "failed" if entry.outcome == "fail" else "regressed" if entry.gate == "regressed" else ""
-
-
-def _exact(value: float) -> str:
+def _exact(value: float, unit: str) -> str:
     """With enough digits to tell one night from the next."""
+    if unit == TIMER_UNIT:
+        name, size = next((each for each in TIME_UNITS if abs(value) >= each[1]), TIME_UNITS[-1])
+        return f"{value / size:.5g} {name}"
     return f"{round(value):,}" if abs(value) >= 10_000 else f"{round(value, 9) + 0.0:,.5g}"
 
 
 def _caption(run: PastRun) -> str:
     commit = f" · commit {run.info.commit[:12]}" if run.info.commit else ""
-    edits = " with uncommitted changes" * run.info.dirty
+    edits = " with uncommitted changes" if run.info.dirty else ""
     return f"{run.info.start:%Y-%m-%d %H:%M} UTC{commit}{edits}"

@@ -6,30 +6,39 @@ import gc
 import re
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Iterator, Sequence
+from typing import Iterator, Mapping, Sequence
 
 from cyclecheck.errors import InputError
-from cyclecheck.history.reader import History, PastRun, read_history
-from cyclecheck.history.table import format_labels, history_table
+from cyclecheck.history.news import KINDS, news_of
+from cyclecheck.history.reader import History, PastRun, Timeline, read_history
+from cyclecheck.history.steps import level_steps
+from cyclecheck.history.table import format_labels, history_table, trend_table
 from cyclecheck.history.trends import trends_of
-from cyclecheck.report.rendering import html_environment
+from cyclecheck.report.rendering import html_environment, leave_marker
 from cyclecheck.report.run.page import link_to_history, write_report
-from cyclecheck.report.site import changes, charts, news
+from cyclecheck.report.site import cards, charts
 from cyclecheck.report.site.links import PAGE, Links
-from cyclecheck.report.site.news import News, news_of
-from cyclecheck.report.site.news_text import (
+from cyclecheck.report.site.overview import Overview, counted, describe_job, overview_of
+from cyclecheck.report.site.rows import (
+    STATUSES,
+    SeriesRow,
+    run_outcomes,
+    series_rows,
+    tests_without_a_row,
+)
+from cyclecheck.report.site.summary import (
     append_step_summary,
     gate_markdown,
     markdown,
     terminal_lines,
 )
-from cyclecheck.report.site.rows import STATUSES, SeriesRow, run_outcomes, series_rows
 from cyclecheck.report.words.family_text import families_markdown
+from cyclecheck.report.words.titles import Title, titles_of
 from cyclecheck.runs.folder import RESULTS, is_run, read_run
 from cyclecheck.runs.tables import write_csv
 from cyclecheck.runs.writer import write_whole
 
-_SERIES_PAGE = re.compile(r"[\w-]+-[0-9a-f]{8}-[0-9a-f]{8}\.html")
+_OF_A_SERIES = re.compile(r"[\w-]+-[0-9a-f]{8}-[0-9a-f]{8}\.(html|csv)")
 _SPARE_PLOTS = 12  # a few seconds' worth
 
 
@@ -38,8 +47,10 @@ def report_on(folder: Path, step_summary: Path | None = None) -> list[str]:
     with _collector_paused():
         history = read_history(folder)
         trends = {timeline: trends_of(timeline) for timeline in history.timelines}
-    found = news_of(history, trends)
-    nights = [[timeline.latest for timeline in job.run.timelines] for job in found.jobs]
+    steps = {timeline: level_steps(timeline, each) for timeline, each in trends.items()}
+    titles = titles_of(history.timelines)
+    found = overview_of(news_of(history, steps), titles)
+    nights = [[t.latest for t in job.run.timelines if t.last_run is job.run] for job in found.jobs]
     tables = [table(results) for results in nights for table in (gate_markdown, families_markdown)]
     summary = "\n".join(filter(None, [markdown(found), *tables]))
     notes: list[str] = []
@@ -47,7 +58,7 @@ def report_on(folder: Path, step_summary: Path | None = None) -> list[str]:
         if not is_run(folder):
             notes += _draw_neglected(history.runs)
             write_csv(folder / "history.csv", *history_table(trends))
-            _write_site(folder, history, found, series_rows(trends, found))
+            _write_site(folder, history, found, titles, series_rows(trends, steps, found))
             for run in history.runs:
                 link_to_history(run.folder)
         elif history.runs[0].is_live:
@@ -104,27 +115,42 @@ def _needs_drawing(run: PastRun) -> bool:
     return not run.info.finished and page.stat().st_mtime < (run.folder / RESULTS).stat().st_mtime
 
 
-def _write_site(folder: Path, history: History, found: News, rows: Sequence[SeriesRow]) -> None:
+def _write_site(
+    folder: Path,
+    history: History,
+    found: Overview,
+    titles: Mapping[Timeline, Title],
+    rows: Sequence[SeriesRow],
+) -> None:
     environment, links = html_environment(), Links(history.runs)
     environment.globals.update(
-        changes=changes,
+        cards=cards,
         charts=charts,
-        news=news,
+        kinds=KINDS,
+        counted=counted,
+        describe_job=describe_job,
         format_labels=format_labels,
         statuses=STATUSES,
         links=links,
-        titles=found.titles,
+        titles=titles,
+        measured={timeline for job in found.jobs for timeline in job.run.timelines},
     )
     (folder / "series").mkdir(exist_ok=True)
-    stale = {path for path in (folder / "series").iterdir() if _SERIES_PAGE.fullmatch(path.name)}
+    stale = {path for path in (folder / "series").iterdir() if _OF_A_SERIES.fullmatch(path.name)}
     template = environment.get_template("site_series.html")
     for row in rows:
         page = folder / links.page(row.timeline)
         page.write_text(template.render(row=row), "utf-8", errors="backslashreplace")
-        stale.discard(page)
+        write_csv(page.with_suffix(".csv"), *trend_table(row.timeline, row.trends))
+        stale -= {page, page.with_suffix(".csv")}
     index = environment.get_template("site.html").render(
-        history=history, found=found, rows=rows, outcomes=run_outcomes(history)
+        history=history,
+        found=found,
+        rows=rows,
+        rowless=tests_without_a_row(rows, found),
+        outcomes=run_outcomes(history),
     )
+    leave_marker(folder)
     write_whole(folder / PAGE, index)
     for page in stale:
         page.unlink(missing_ok=True)

@@ -18,11 +18,6 @@ function show() {
   headers.forEach(each => each.removeAttribute("aria-sort"));
   header?.setAttribute("aria-sort", falling ? "descending" : "ascending");
   table.tBodies[0].append(...[...rows].sort((a, b) => (falling ? -1 : 1) * compare(a.cells[column], b.cells[column])));
-
-  // A series page hands the view back through its link to this one.
-  for (const link of document.querySelectorAll("a[href^='series/']")) {
-    link.href = link.getAttribute("href").split("#")[0] + location.hash;
-  }
 }
 
 // The view is kept in the fragment, which needs no server.
@@ -54,3 +49,18 @@ const stale = document.getElementById("stale");
 const days = Math.round((Date.now() - Date.parse(stale.dataset.started)) / 864e5);
 stale.hidden = days < 2;
 stale.textContent = `The newest run on this page is ${days} days old. Check that the nightly job still runs.`;
+
+// A reader who comes back, by the browser's button or by a link to "#back", finds all as it was.
+const folds = [...document.querySelectorAll("details")];
+addEventListener("pagehide", () => {
+  const place = {view: location.hash, y: scrollY, open: folds.map(fold => fold.open)};
+  sessionStorage.setItem(location.pathname, JSON.stringify(place));
+});
+const left = JSON.parse(sessionStorage.getItem(location.pathname));
+const byLink = location.hash === "#back", byButton = performance.getEntriesByType("navigation")[0]?.type === "back_forward";
+if (left && (byLink || byButton)) {
+  history.replaceState(null, "", left.view || location.href.split("#")[0]);
+  restore();
+  folds.forEach((fold, at) => fold.open = left.open[at]);
+  scrollTo(0, left.y);
+}

@@ -12,7 +12,7 @@ from cyclecheck.report.terminal.text import print_lines
 from cyclecheck.report.words import wording
 from cyclecheck.results.ranking import is_off_its_fit
 from cyclecheck.results.result import OUTCOMES, Result
-from cyclecheck.scaling.evidence import per_shape
+from cyclecheck.scaling.wording import per_unit
 
 
 def worst_outcome(results: Iterable[Result]) -> str:
@@ -28,7 +28,8 @@ def print_verdicts(
     as_json: bool,
 ) -> None:
     """Each result has one claim. There is a plot for each, or none at all."""
-    pairs = list(zip(results, [str(plot) for plot in plots] or [""] * len(results)))
+    paths = [str(plot) if plot.exists() else "" for plot in plots]  # a large run draws only some
+    pairs = list(zip(results, paths or [""] * len(results)))
     outcome = worst_outcome(results)
     if as_json:
         series = [_summary(result, plot) for result, plot in pairs]
@@ -67,8 +68,9 @@ def _description(result: Result, plot: str) -> Iterator[str]:
     (claim,) = result.claims
     yield f"{result.outcome}: {result.headline(claim)} ({result.origin})"
     if claim.fit and claim.fit.shape != "constant" and not is_off_its_fit(result):
-        slope, overhead = map(wording.with_interval, result.estimates.values())
-        per = per_shape(result.subject.per, claim.fit.formula)
+        unit = result.origin.unit
+        slope, overhead = (wording.with_interval(each, unit) for each in result.estimates.values())
+        per = per_unit(result.subject.parameter, claim.fit.formula)
         average = " on average" if claim.fit.terms else ""
         yield f"  fit: {slope} per {per}{average}, overhead {overhead}"
     yield from (f"  {line}" for line in claim.evidence)

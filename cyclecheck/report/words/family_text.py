@@ -5,17 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any, Callable, Iterable, Iterator, Sequence
 
-from cyclecheck.report.site.news_text import escaped
-from cyclecheck.report.terminal.text import aligned
+from cyclecheck.report.words import markdown
 from cyclecheck.report.words.family_sentence import format_batches, sentence, trouble, unfelt
+from cyclecheck.report.words.markdown import escaped
 from cyclecheck.report.words.titles import format_value
-from cyclecheck.report.words.wording import (
-    TIMER_UNIT,
-    count_form,
-    format_seconds,
-    item_word,
-    printable,
-)
+from cyclecheck.report.words.wording import format_seconds, item_word
 from cyclecheck.results.family import Family, families_of
 from cyclecheck.results.ranking import (
     SMALL_OVERHEAD,
@@ -26,10 +20,11 @@ from cyclecheck.results.ranking import (
 )
 from cyclecheck.results.result import Result
 from cyclecheck.results.settings import short_name
+from cyclecheck.results.text import aligned, printable
 from cyclecheck.scaling import format_count
-from cyclecheck.scaling.wording import format_point
+from cyclecheck.scaling.wording import TIMER_UNIT, count_form, format_point
 
-_MOST_IN_MARKDOWN, _MOST_IN_TERMINAL = 24, 6
+_MOST_IN_MARKDOWN = 24
 
 
 @dataclass(frozen=True)
@@ -48,6 +43,10 @@ class FamilySummary:
     def family(self) -> Family:
         return self.ranking.family
 
+    @property
+    def shows_a_gap(self) -> bool:
+        return any(gap.is_clear for gap in self.ranking.gaps)
+
 
 def summaries(results: Iterable[Result]) -> list[FamilySummary]:
     """Of the families that hold a choice, those with most to say first."""
@@ -60,28 +59,25 @@ def families_markdown(results: Iterable[Result]) -> str:
     """A section for each family. Empty if there is none."""
     lines: list[str] = []
     for summary in summaries(results):
-        settings = len(summary.ranking.choices[0].settings)
-        header, *rows = (
-            f"| {' | '.join(map(escaped, row))} |"
-            for row in (summary.header, *summary.rows[:_MOST_IN_MARKDOWN])
-        )
-        rule = "|" + "---|" * settings + "---:|" * (len(summary.header) - settings)
+        figures = len(summary.header) - len(summary.ranking.choices[0].settings)
+        table = markdown.table(summary.header, summary.rows[:_MOST_IN_MARKDOWN], figures)
         notes = [*_left_out(summary, _MOST_IN_MARKDOWN), *summary.notes]
         lines += [f"### {escaped(summary.title)}", "", escaped(summary.sentence), ""]
-        lines += [header, rule, *rows, "", " ".join(map(escaped, notes)), ""]
+        lines += [*table, "", " ".join(map(escaped, notes)), ""]
     return "\n".join(lines)
 
 
-def family_lines(results: Iterable[Result], most: int | None = _MOST_IN_TERMINAL) -> list[str]:
-    """For a terminal. With a limit on rows, a family with no clear gap gets just its sentence."""
-    lines: list[str] = []
-    for summary in summaries(results):
-        lines.append(f"{summary.title}: {summary.sentence}")
-        if most is None or any(gap.is_clear for gap in summary.ranking.gaps):
-            table = aligned([summary.header, *summary.rows[:most]])
-            notes = " ".join(summary.notes)
-            lines += [f"  {line}" for line in (*table, *_left_out(summary, most), notes)]
-    return ["", *map(printable, lines), ""] if lines else []
+def family_lines(results: Iterable[Result]) -> list[str]:
+    """For a command's terminal."""
+    lines = [printable(line) for summary in summaries(results) for line in lines_of(summary)]
+    return ["", *lines, ""] if lines else []
+
+
+def lines_of(summary: FamilySummary, most: int | None = None) -> list[str]:
+    """Its sentence, and up to `most` rows of its table."""
+    table = aligned([summary.header, *summary.rows[:most]])
+    notes = " ".join([*_left_out(summary, most), *summary.notes])
+    return [f"{summary.title}: {summary.sentence}", *(f"  {line}" for line in (*table, notes))]
 
 
 def _summary(ranking: Ranking) -> FamilySummary:

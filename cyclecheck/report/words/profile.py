@@ -6,9 +6,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Iterable, Iterator, Sequence
 
+from cyclecheck.report.words.wording import short_test, with_unit
 from cyclecheck.results.inventory import Operator, Pair, label, paired
 from cyclecheck.results.profile import (
-    NO_PROFILE,
     UNATTRIBUTED,
     Profile,
     by_scope,
@@ -18,7 +18,7 @@ from cyclecheck.results.profile import (
     signed,
 )
 from cyclecheck.results.result import Result, profiled
-from cyclecheck.scaling.wording import format_count, format_point
+from cyclecheck.scaling.wording import count_form, format_point
 
 _IN_A_LINE, _IN_A_SUMMARY, _IN_A_SCOPE, _DEEPEST = 5, 3, 25, 12
 _VISIBLE_CHANGE = 0.05  # of the largest among the operators
@@ -37,24 +37,23 @@ class Bar:
     tone: str  # "rose", "fell", or empty
     within: Sequence[Bar] = ()
 
-    @property
-    def figure(self) -> str:
-        return format_count(self.count)
+    def figure(self, unit: str) -> str:
+        return count_form(unit)(self.count)
 
-    @property
-    def signed_change(self) -> str:
-        return signed(self.change or 0)
+    def signed_change(self, unit: str) -> str:
+        return signed(self.change or 0, count_form(unit))
 
 
-def table_lines(rows: Sequence[Operator], total: float, most: int) -> Iterator[str]:
+def table_lines(rows: Sequence[Operator], total: float, most: int, unit: str) -> Iterator[str]:
     """The dearest operators, the others together, and what is unattributed."""
     *operators, rest = dearest_first(rows)
     others = operators[most:]
     more = [Operator(f"the other {len(others)}", "", "", sum(map(cost, others)))] * bool(others)
+    form = count_form(unit)
     for row in (*operators[:most], *more, rest):
-        exchange = f", {format_count(row.exchange)} of it in exchange" if row.exchange else ""
+        exchange = f", {form(row.exchange)} of it in exchange" if row.exchange else ""
         share = cost(row) / (total or 1)
-        yield f"{share:6.1%} {format_count(cost(row)):>7}  {label(row)}{exchange}"
+        yield f"{share:6.1%} {form(cost(row)):>7}  {label(row)}{exchange}"
 
 
 def types_line(profile: Profile) -> str:
@@ -80,19 +79,18 @@ def heading(result: Result) -> str:
     profile = result.profiles[-1]
     parameter = result.subject.parameter
     at = "" if profile.point is None else f" at {parameter}={format_point(profile.point)}"
-    return (
-        f"{result.subject.label}{at}: {format_count(profile.total)} {result.origin.unit} per batch"
-    )
+    return f"{result.subject.label}{at}: {with_unit(profile.total, result.origin.unit)} per batch"
 
 
-def summary_lines(results: Sequence[Result]) -> Iterator[str]:
-    """For the end of a run: the top of each profile, and why any is missing."""
+def summaries(results: Sequence[Result]) -> list[list[str]]:
+    """For the end of a run, blocks of lines: why a profile is missing, and the top of each."""
+    errors = ((short_test(r.test), r.profile_error) for r in results if r.profile_error)
+    blocks = [[f"{test} has no profile: {error}"] for test, error in dict.fromkeys(errors)]
     for result in profiled(results):
         profile = result.profiles[-1]
-        yield f"profile of {result.test.split('::', 1)[-1]}, {heading(result)}"
-        yield from table_lines(profile.rows(), profile.total, _IN_A_SUMMARY)
-    notes = ((r.test.split("::", 1)[-1], note) for r in results for note in r.origin.notes)
-    yield from dict.fromkeys(f"{test} has {n}" for test, n in notes if n.startswith(NO_PROFILE))
+        table = table_lines(profile.rows(), profile.total, _IN_A_SUMMARY, result.origin.unit)
+        blocks.append([f"profile of {short_test(result.test)}, {heading(result)}", *table])
+    return blocks
 
 
 def bars(result: Result) -> Sequence[Bar]:

@@ -7,6 +7,7 @@ from typing import Any, Iterable, Mapping, NamedTuple, Sequence
 
 from cyclecheck.history.reader import Timeline
 from cyclecheck.history.table import format_labels
+from cyclecheck.report.words.wording import short_test
 from cyclecheck.results.family import families_of
 from cyclecheck.results.result import Result
 from cyclecheck.results.settings import (
@@ -36,7 +37,7 @@ class Title(NamedTuple):
 def titles_of(timelines: Iterable[Timeline]) -> dict[Timeline, Title]:
     namesakes: dict[Title, list[Timeline]] = {}
     for timeline in timelines:
-        title = Title(_name(timeline.latest), "", format_labels(timeline.last_run.info.labels))
+        title = Title(_name(timeline.latest), "", format_labels(timeline.labels))
         namesakes.setdefault(title, []).append(timeline)
     return {
         timeline: title._replace(variant=variant)
@@ -70,7 +71,7 @@ def format_value(value: object) -> str:
 
 
 def _name(result: Result) -> str:
-    test, own = result.test.split("::", 1)[-1], result.subject.label
+    test, own = short_test(result.test), result.subject.label
     name = "" if own == test or (own in test and not result.subject.name) else own
     return " · ".join(filter(None, [test, name, result.counter * (result.counter != "outer")]))
 

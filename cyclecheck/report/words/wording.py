@@ -2,28 +2,51 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
-from typing import Callable, Iterable, Iterator, Sequence
+from typing import Iterable, Iterator, NamedTuple, Sequence
 
 from cyclecheck.results.family import Family
+from cyclecheck.results.finding import Gate
 from cyclecheck.results.ranking import is_off_its_fit, shows_a_bend
-from cyclecheck.results.result import Estimate, Gate, Result
+from cyclecheck.results.result import Estimate, Result
 from cyclecheck.results.text import printable as printable
 from cyclecheck.scaling import Fit, format_count
-from cyclecheck.scaling.evidence import per_shape
-from cyclecheck.scaling.wording import format_point, format_share
+from cyclecheck.scaling.wording import TIMER_UNIT, count_form, format_share, per_unit
 from cyclecheck.scaling.wording import with_interval as _with_interval
 
 HOST_CAVEAT = "Measured on the host CPU. These counts are not IPU cycles."
-TIMER_UNIT = "ns"
-TIME_UNITS = (("s", 1e9), ("ms", 1e6), ("µs", 1e3), ("ns", 1))
 
-_GATED_FIGURES = ("slope", "overhead", "count at")  # each begins its line of a gate's evidence
+
+class Table(NamedTuple):
+    header: Sequence[str] = ()
+    rows: Sequence[Sequence[str]] = ()
+
+
+def short_test(name: str) -> str:
+    """A test's id, or a name that begins with one, without its file."""
+    return name.split("::", 1)[-1]
 
 
 def per(result: Result, fit: Fit) -> str:
     """What the slope is a cost of."""
-    return per_shape(result.subject.per, fit.formula)
+    parameter = result.subject.parameter
+    unit = per_unit(parameter, fit.formula)
+    several = parameter != "batches_per_step" and (result.batches_in(fit.points[0]) or 1) > 1
+    return f"step and {unit}" if several else unit
+
+
+def counted(result: Result, *counts: float, joined_by: str = " to ") -> str:
+    """Such as "2.74M per step", for counts as they were measured."""
+    figures = joined_by.join(map(count_form(result.origin.unit), counts))
+    return f"{figures} {span(result)}".rstrip()
+
+
+def span(result: Result) -> str:
+    """What one count is of. Empty for another program's, of which we know nothing."""
+    if result.per is None:
+        return ""
+    return "per batch" if {result.batches_in(x) for x in result.points} == {1} else "per step"
 
 
 def claims(result: Result, variant: str | None = None) -> str:
@@ -45,20 +68,34 @@ def sides(result: Result) -> dict[str, str]:
 
 def figure(result: Result) -> str:
     """The number to remember: the cost per unit, the count, or the two counts compared."""
-    fit = result.fit
+    fit, form = result.fit, count_form(result.origin.unit)
     if fit is None:
-        return " vs ".join(format_count(each.value) for each in result.estimates.values())
+        return counted(result, *result.counts, joined_by=" vs ")
     if is_level(result):
-        return " to ".join(dict.fromkeys(map(format_count, (min(fit.counts), max(fit.counts)))))
+        low, high = min(fit.counts), max(fit.counts)
+        return counted(result, low) if form(low) == form(high) else counted(result, low, high)
     if fit.bend and is_off_its_fit(result):
-        costs = map(format_count, (fit.bend.below, fit.bend.above))
-        return f"{', then '.join(costs)} per {per(result, fit)}"
-    return f"{format_count(fit.slope)} per {per(result, fit)}{' on average' * bool(fit.terms)}"
+        return f"{form(fit.bend.below)}, then {form(fit.bend.above)} per {per(result, fit)}"
+    return f"{form(fit.slope)} per {per(result, fit)}{' on average' if fit.terms else ''}"
+
+
+def estimates(result: Result) -> Iterator[tuple[str, str]]:
+    """Each with its name, its interval and what it is of."""
+    names, unit = sides(result), result.origin.unit
+    for name, estimate in result.estimates.items():
+        if name == "slope" and result.fit:
+            yield name, f"{with_interval(estimate, unit)} per {per(result, result.fit)}"
+        elif name in ("overhead", "count", "against"):
+            yield names[name], f"{with_interval(estimate, unit)} {span(result)}".rstrip()
+        else:
+            yield name, with_interval(estimate)
 
 
 def is_level(result: Result) -> bool:
     """Whether its counts say more than its slope, as when an inner counter sees one batch."""
-    one_batch = result.counter.startswith("inner") and result.subject.per == "batch"
+    one_batch = (
+        result.counter.startswith("inner") and result.subject.parameter == "batches_per_step"
+    )
     return result.fit is not None and (result.fit.shape == "constant" or one_batch)
 
 
@@ -83,13 +120,17 @@ def listed(names: Sequence[str], most: int | None = None) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
-def count_form(unit: str) -> Callable[[float], str]:
-    """A timer's count is written as a time: 5.00 ms, and not 5.00M."""
-    return _format_nanoseconds if unit == TIMER_UNIT else format_count
+def likewise(others: Sequence[Result]) -> str:
+    """Of the counters that were read along with one, and have the same to tell."""
+    return f"so did {listed([each.counter for each in others], 3)}"
+
+
+def with_unit(count: float, unit: str) -> str:
+    return count_form(unit)(count) if unit == TIMER_UNIT else f"{format_count(count)} {unit}"
 
 
 def format_seconds(seconds: float) -> str:
-    return _format_nanoseconds(seconds * 1e9)
+    return count_form(TIMER_UNIT)(seconds * 1e9)
 
 
 def format_change(share: float) -> str:
@@ -98,39 +139,29 @@ def format_change(share: float) -> str:
     return f"{share:+,.{2 if abs(share) < 0.01 else 1 if abs(share) < 1 else 0}%}"
 
 
-def quoted_gate(result: Result) -> Gate | None:
-    """The gate judges a line. Where the counts lie on none, the count that rose most is quoted."""
-    gate = result.gate
-    if gate is None or gate.change is None or not is_off_its_fit(result):
-        return gate
-    rest = tuple(line for line in gate.evidence if not line.startswith(_GATED_FIGURES))
-    if not gate.counts:  # an older run did not keep them
-        return replace(gate, evidence=rest, change=None, moved=None)
-    moves = list(zip(result.points, gate.counts, result.counts))
-    fell = gate.outcome == "ok" and gate.change < 0
-    x, old, new = (min if fell else max)(moves[::-1], key=lambda move: move[2] / move[1])
-    if gate.outcome != "ok" and new <= old:  # only the line can say what the gate objects to
-        return gate
-    at = f"at {format_point(x)}"
-    line = f"{format_count(new)} {at}, where the baseline has {format_count(old)}"
-    return replace(gate, evidence=(line, *rest), change=new / old - 1, moved=(at, old, new))
+def format_rise(share: float) -> str:
+    """One that would have to happen, and so is rounded up."""
+    if share >= 1:
+        return f"{math.ceil(10 * (1 + share) - 1e-9) / 10:g}x"
+    step = 10.0 ** (math.floor(math.log10(share)) - 1)
+    return format_share(math.ceil(share / step - 1e-9) * step)
 
 
-def gate(result: Result) -> str:
-    quoted = quoted_gate(result)
-    if quoted is None or quoted.change is None:
-        return quoted.outcome if quoted else ""
-    at = f" {quoted.moved[0]}" if quoted.moved and quoted is not result.gate else ""
-    return f"{quoted.outcome} {format_change(quoted.change)}{at}"
+def format_many(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def caveats(results: Sequence[Result]) -> Iterator[str]:
     """What a reader must know before trusting a table of these results."""
     if any(result.origin.on_host for result in results):
         yield HOST_CAVEAT
-    if seen := sorted(r.gate.least_seen for r in results if r.gate and r.gate.least_seen):
-        least = " to ".join(dict.fromkeys(map(format_share, (seen[0], seen[-1]))))
-        yield f"In {len(seen)} noisy series, the gate sees only a rise of {least} or more."
+    yield from noise_caveat(result.gate for result in results)
+
+
+def noise_caveat(gates: Iterable[Gate | None]) -> Iterator[str]:
+    if seen := sorted(gate.least_seen for gate in gates if gate and gate.least_seen):
+        rise = " to ".join(dict.fromkeys(map(format_rise, (seen[0], seen[-1]))))
+        yield f"In {len(seen)} noisy series, it takes a rise of {rise} to be caught 9 times in 10."
 
 
 def notable(results: Sequence[Result]) -> list[Result]:
@@ -142,8 +173,8 @@ def notable(results: Sequence[Result]) -> list[Result]:
     return chosen or list(results)
 
 
-def with_interval(estimate: Estimate) -> str:
-    return _with_interval(estimate.value, estimate.interval, format_count)
+def with_interval(estimate: Estimate, unit: str = "") -> str:
+    return _with_interval(estimate.value, estimate.interval, count_form(unit))
 
 
 def devices(results: Iterable[Result]) -> str:
@@ -153,9 +184,3 @@ def devices(results: Iterable[Result]) -> str:
 def machines(results: Iterable[Result]) -> list[str]:
     facts = [{**r.origin.machine, **r.origin.fingerprint, **r.origin.versions} for r in results]
     return sorted({" · ".join(f"{k} {v}" for k, v in each.items()) for each in facts if each})
-
-
-def _format_nanoseconds(count: float) -> str:
-    rounded = float(f"{count:.3g}")
-    unit, size = next((pair for pair in TIME_UNITS if abs(rounded) >= pair[1]), TIME_UNITS[-1])
-    return f"{format_count(rounded / size)} {unit}" if rounded else "0"

@@ -1,0 +1,112 @@
+"""What is printed after a run's tests: one screen of it, or with -v all."""
+
+from __future__ import annotations
+
+import textwrap
+from typing import Iterable, NamedTuple, Sequence
+
+from cyclecheck.report.words import family_text, profile, wording
+from cyclecheck.report.words.outcomes import outcome_table
+from cyclecheck.results.result import Result
+from cyclecheck.results.text import aligned, printable
+
+WIDTH = 120
+HEIGHT = 36  # with the title, the path of the page and pytest's own last line, under 40
+
+_FAMILY_LINES, _PROFILE_LINES, _REMARK_LINES = 9, 10, 12
+_SPARED = ("samples", "bend")  # the columns that give way first
+_LONGEST = {"test": 56, "claim": 32}
+_SHORTEST = 16
+_COLOURS = {"fail": "red", "inconclusive": "yellow"}
+
+
+class Line(NamedTuple):
+    text: str
+    colour: str = ""
+
+
+def closing_lines(
+    results: Sequence[Result], notices: Sequence[str], problems: Sequence[str], *, verbose: bool
+) -> list[Line]:
+    """Failures and problems come last, where the eye ends up. Problems are never left out."""
+    families, profiles = family_text.summaries(results), profile.summaries(results)
+    table, caveats = outcome_table(results), list(wording.caveats(results))
+    if verbose:
+        blocks = [*map(family_text.lines_of, families), *profiles]
+        above = [Line(printable(line)) for block in blocks for line in block]
+        below = [*_lines(caveats, ""), *_lines(notices, "yellow"), *_lines(problems, "red")]
+        return [*above, *_table_lines(table), *below]
+    # A family in which noise hides every gap has nothing to tell.
+    telling = [family_text.lines_of(each, most=4) for each in families if each.shows_a_gap]
+    above = [*_some(telling, _FAMILY_LINES, ""), *_some(profiles, _PROFILE_LINES, "")]
+    below = [
+        *_some([caveats], _REMARK_LINES, ""),
+        *_some([[notice] for notice in notices], _REMARK_LINES, "yellow"),
+        *_lines(problems, "red"),
+    ]
+    room = max(HEIGHT - len(above) - len(below) - 1, 2)
+    shown = table.rows if len(table.rows) <= room else table.rows[: room - 1]
+    left_out = [Line(_more(len(table.rows) - len(shown)))] if shown is not table.rows else []
+    return [*above, *_table_lines(_narrowed(wording.Table(table.header, shown))), *left_out, *below]
+
+
+def _table_lines(table: wording.Table) -> list[Line]:
+    if not table.rows:
+        return []
+    order = list(dict.fromkeys(row[0] for row in table.rows))[::-1]
+    rows = [table.header, *sorted(table.rows, key=lambda row: order.index(row[0]))]
+    return [Line(text, _COLOURS.get(row[0], "")) for row, text in zip(rows, aligned(rows))]
+
+
+def _narrowed(table: wording.Table) -> wording.Table:
+    """To fit the width: without the least of its columns, and with the longest cells cut."""
+    columns = {
+        title: [printable(row[at]) for row in table.rows] for at, title in enumerate(table.header)
+    }
+    widths = {title: max(map(len, [title, *cells])) for title, cells in columns.items()}
+    widths.update({title: min(widths[title], most) for title, most in _LONGEST.items()})
+
+    def excess() -> int:
+        return sum(widths.values()) + 2 * (len(widths) - 1) - WIDTH
+
+    for title in _SPARED:
+        if excess() > 0:
+            del widths[title]
+    while excess() > 0:
+        # A figure is cut only where that leaves the names next to nothing.
+        names = [title for title in _LONGEST if widths[title] > _SHORTEST]
+        widths[max(names or widths, key=widths.__getitem__)] -= 1
+    cut = [[_shortened(cell, width) for cell in columns[title]] for title, width in widths.items()]
+    return wording.Table(tuple(widths), list(zip(*cut)))
+
+
+def _shortened(text: str, width: int) -> str:
+    """In the middle, as the end of a test's id tells its cases apart."""
+    head = (width - 3) * 2 // 5
+    return text if len(text) <= width else f"{text[:head]}...{text[head + 3 - width :]}"
+
+
+def _some(blocks: Sequence[Sequence[str]], room: int, colour: str) -> list[Line]:
+    """The first of these blocks of lines, and as many more as fit."""
+    lines: list[Line] = []
+    for number, block in enumerate(blocks):
+        wrapped = _lines((part for line in block for part in _wrapped(line)), colour)
+        if lines and len(lines) + len(wrapped) >= room:
+            return [*lines, Line(_more(len(blocks) - number), colour)]
+        lines += wrapped
+    return lines
+
+
+def _wrapped(line: str) -> list[str]:
+    """A line that holds a command stays whole, so that it can be copied."""
+    if len(line) <= WIDTH or "`" in line:
+        return [line]
+    return textwrap.wrap(printable(line), WIDTH, subsequent_indent="  ", break_on_hyphens=False)
+
+
+def _lines(texts: Iterable[str], colour: str) -> list[Line]:
+    return [Line(printable(text), colour) for text in texts]
+
+
+def _more(number: int) -> str:
+    return f"and {number} more, which -v and the report show"
