@@ -7,13 +7,15 @@ import subprocess
 import sys
 import textwrap
 import time
+from contextlib import ExitStack
+from functools import lru_cache
 from pathlib import Path
 
 import pytest
 from _pytest.pytester import RunResult  # public only from pytest 7, and the SDK pins 6
 
 from cyclecheck.runs.folder import list_runs, read_run
-from tests.forks.client import Forks
+from tests.forks.program import forking_python
 
 ROOT = Path(__file__).resolve().parent.parent
 DOUBLES = ROOT / "tests" / "doubles"
@@ -23,8 +25,17 @@ collect_ignore = ["doubles", "formats"]
 # Bytecode is always cached, since compiling cyclecheck would be a quarter of every little run.
 FOREIGN = ("PYTEST_", "POPLAR_", "POPART_", "POPXL_", "IPUOF_", "GITHUB_", "PYTHONDONTWRITE")
 ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith(FOREIGN)}
-FORKS = Forks(ENVIRONMENT)
-TIMEOUT = 600  # seconds
+
+_until_the_end = ExitStack()
+
+
+@lru_cache(maxsize=None)
+def quick_python():
+    return _until_the_end.enter_context(forking_python(ENVIRONMENT))
+
+
+def pytest_unconfigure():
+    _until_the_end.close()
 
 
 class Project:
@@ -58,27 +69,22 @@ class Project:
 
     def python(self, *arguments):
         """A new Python, which takes seconds. Only for what a fork cannot show, such as start-up."""
-        command = [sys.executable, *map(str, arguments)]
+        return self._run(sys.executable, *arguments)
+
+    def module(self, name, *arguments):
+        """`python -m name`, in a fork that has the libraries loaded and nothing of ours."""
+        return self._run(quick_python(), "-m", name, *arguments)
+
+    def _run(self, *command):
         done = subprocess.run(
-            command,
+            list(map(str, command)),
             cwd=self.path,
             env=self.env,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
-            timeout=TIMEOUT,
+            timeout=600,
         )
-        return self._finish(done)
-
-    def module(self, name, *arguments):
-        """`python -m name`, in a fork that has the libraries loaded and nothing of ours."""
-        if not FORKS.can_run_in(self.env):
-            return self.python("-m", name, *arguments)
-        arguments = list(map(str, arguments))
-        done = FORKS.run(name, arguments, cwd=self.path, env=self.env, timeout=TIMEOUT)
-        return self._finish(done)
-
-    def _finish(self, done):
         # Bytecode would outlive an edit that keeps a file's size and comes within the second.
         for cache in list(self.path.rglob("__pycache__")):
             shutil.rmtree(cache)
@@ -114,10 +120,6 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
-
-
-def pytest_unconfigure():
-    FORKS.close()
 
 
 @pytest.fixture

@@ -4,13 +4,11 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 import textwrap
-from pathlib import Path
 
 import pytest
 
-from tests.conftest import DOUBLES, ROOT
+from tests.conftest import DOUBLES, ROOT, quick_python
 
 SUITE = """
     import model
@@ -30,8 +28,8 @@ MODEL = """
 class Repository:
     def __init__(self, project):
         self.project, self.outside = project, project.path.parent
-        project.env.update(CYCLECHECK_PYTHON=sys.executable, PYTHONDONTWRITEBYTECODE="1")
-        project.env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{project.env['PATH']}"
+        project.env.update(CYCLECHECK_PYTHON=str(quick_python()), PYTHONDONTWRITEBYTECODE="1")
+        project.env["PATH"] = f"{quick_python().parent}{os.pathsep}{project.env['PATH']}"
         project.write(".gitignore", "reports")
         project.write_tests(SUITE)
         self.git("init", "--quiet")

@@ -25,7 +25,7 @@ def test_the_guide_works_as_written(project, clock):  # noqa: F811
         if line.startswith("sed"):
             subprocess.run(shlex.split(line), cwd=project.path, check=True)
         else:
-            done.append(project.python("-m", *shlex.split(line)))
+            done.append(project.module(*shlex.split(line)))
     assert [step.ret for step in done] == [0, 0, 0, 1, 0, 1, 0]
     assert list(project.runs()[1].folder.glob("plots/family-*.png"))
     (shown,) = blocks("")

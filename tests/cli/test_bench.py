@@ -118,7 +118,7 @@ assert main(["bench", "one.toml", "--cycle-dir=given/reports", "--clock-mhz=1000
 os.environ["DOUBLE_CLOCK"] = "N/A"
 assert main(["bench", "one.toml", "--cycle-dir=unknown/reports"]) == 0
 """
-    result = project.python("-c", script)
+    result = project.script(script)
     assert result.ret == 0
     result.stdout.fnmatch_lines(["case*ipu-cycles per repeat*", "The clock rate is unknown*"])
     folders = ("read", "given", "unknown")

@@ -1,63 +1,30 @@
-"""`python -m` in a process of its own, without the seconds that loading the libraries takes."""
+"""Hands its command line to the server and ends as the fork did, or else becomes a new Python."""
 
-import multiprocessing
 import os
-import subprocess
+import signal
+import socket
 import sys
-from concurrent.futures import ThreadPoolExecutor
-from multiprocessing.reduction import send_handle
-from pathlib import Path
-
-SERVER = Path(__file__).with_name("server.py")
-
-# How the variables begin that Python, libc or a preloaded library reads only as it starts.
-READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ", "LD_", "MALLOC_", "HOME", "XDG_", "MPL", "OMP_")
+from multiprocessing.connection import Connection
+from multiprocessing.reduction import sendfds
 
 
-class Forks:
-    """Starts its server at first use. The forks of one server share a hash seed."""
-
-    def __init__(self, env):
-        self._env = {name: value for name, value in env.items() if name != "PYTHONPATH"}
-        self._server = None
-
-    def can_run_in(self, env):
-        changed = {name for name, _ in env.items() ^ self._env.items()} - {"PYTHONPATH"}
-        return not any(name.startswith(READ_AT_START) for name in changed)
-
-    def run(self, module, arguments, *, cwd, env, timeout):
-        if self._server is None:
-            self._start()
-        self._connection.send((module, arguments, str(cwd), env, timeout))
-        with ThreadPoolExecutor() as readers:
-            stdout, stderr = readers.map(_read, [self._send_pipe(), self._send_pipe()])
-        return subprocess.CompletedProcess(arguments, self._connection.recv(), stdout, stderr)
-
-    def close(self):
-        if self._server is not None:
-            self._connection.close()
-            self._server.communicate()
-            self._server = None
-
-    def _start(self):
-        self._connection, theirs = multiprocessing.Pipe()
-        with theirs:
-            self._server = subprocess.Popen(
-                [sys.executable, str(SERVER), str(theirs.fileno())],
-                env=self._env,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,  # so that a child's sys.stdout is set up for a pipe
-                pass_fds=[theirs.fileno()],
-            )
-
-    def _send_pipe(self):
-        """Returns the end to read."""
-        ours, theirs = os.pipe()
-        send_handle(self._connection, theirs, self._server.pid)
-        os.close(theirs)
-        return ours
+def ask_server(address, arguments):
+    """The fork's wait status, or None if only a new Python would do."""
+    with socket.socket(socket.AF_UNIX) as server:
+        server.connect(address)
+        sendfds(server, [0, 1, 2])
+        with Connection(server.detach()) as connection:
+            connection.send((arguments, os.getcwd(), dict(os.environ)))  # noqa: PTH109 - pathlib is slow to load
+            return connection.recv()
 
 
-def _read(descriptor):
-    with open(descriptor) as pipe:
-        return pipe.read()
+if __name__ == "__main__":
+    _, address, *arguments = sys.argv
+    status = ask_server(address, arguments)
+    if status is None:
+        os.execv(sys.executable, [sys.executable, *arguments])
+    if os.WIFSIGNALED(status):
+        for handled_by_python in (signal.SIGINT, signal.SIGPIPE, signal.SIGXFSZ):
+            signal.signal(handled_by_python, signal.SIG_DFL)
+        signal.raise_signal(os.WTERMSIG(status))
+    sys.exit(os.WEXITSTATUS(status))

@@ -1,18 +1,23 @@
-"""Loads the slow libraries once, and forks a child for each `python -m` that the client asks for.
+"""Loads the slow libraries once, and forks a child for each `python -m` that a client asks for.
 
 It never imports cyclecheck or the doubles, and runs nothing itself, so every child starts clean.
+The children do share its hash seed.
 """
 
+import atexit
 import gc
 import os
 import runpy
+import select
 import signal
+import socket
 import sys
 import tempfile
+from contextlib import suppress
 from importlib import import_module, invalidate_caches
 from importlib.machinery import PathFinder
 from multiprocessing.connection import Connection
-from multiprocessing.reduction import recv_handle
+from multiprocessing.reduction import recvfds
 
 PRELOADED = (
     "pytest",
@@ -26,6 +31,11 @@ PRELOADED = (
 )
 HIDDEN = ("numpy", "onnx", "pandas", "jinja2", "matplotlib")
 NEED_NUMPY = ("onnx", "pandas", "matplotlib")
+
+# How the variables begin that Python, libc or a preloaded library reads only as it starts.
+READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ", "LD_", "MALLOC_", "HOME", "XDG_", "MPL", "OMP_")
+APPLIED_BY_A_CHILD = {"PYTHONPATH", "PYTHONDONTWRITEBYTECODE"}
+TIMEOUT = 600  # seconds
 
 
 class HiddenLibraries:
@@ -55,36 +65,50 @@ class HiddenLibraries:
         sys.modules.update(self._modules.pop(module.__name__))
 
 
-def serve(client):
+def serve(listener):
     """Returns only in a child, with its request."""
-    while True:
-        try:
-            request = client.recv()
-        except EOFError:
-            sys.exit()
-        stdout, stderr = recv_handle(client), recv_handle(client)
-        child = os.fork()
-        if not child:
-            client.close()
-            os.dup2(stdout, 1)
-            os.dup2(stderr, 2)
-        os.close(stdout)
-        os.close(stderr)
-        if not child:
-            return request
-        _, status = os.waitpid(child, 0)
-        client.send(-os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status))
+    while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
+        client, _ = listener.accept()
+        streams = recvfds(client, 3)
+        with Connection(client.detach()) as connection:
+            arguments, cwd, env = connection.recv()
+            status = None
+            if can_fork(arguments, env):
+                child = os.fork()
+                if child == 0:
+                    listener.close()
+                    take_streams(streams)
+                    return arguments, cwd, env
+                _, status = os.waitpid(child, 0)
+            for stream in streams:
+                os.close(stream)
+            with suppress(BrokenPipeError):  # a client that was killed
+                connection.send(status)
+    sys.exit()
 
 
-def run_module(module, arguments, cwd, env, seconds):
-    signal.alarm(seconds)
+def can_fork(arguments, env):
+    changed = {name for name, _ in set(env.items()) ^ set(os.environ.items())} - APPLIED_BY_A_CHILD
+    return arguments[:1] == ["-m"] and not any(name.startswith(READ_AT_START) for name in changed)
+
+
+def take_streams(streams):
+    for number, stream in enumerate(streams):
+        os.dup2(stream, number)
+        os.close(stream)
+
+
+def run_module(arguments, cwd, env):
+    signal.alarm(TIMEOUT)
+    atexit.register(gc.freeze)  # the last collection would be a tenth of a little run
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(env)
     tempfile.tempdir = None
+    sys.dont_write_bytecode = bool(env.get("PYTHONDONTWRITEBYTECODE"))
     sys.path[:0] = [cwd, *filter(None, env.get("PYTHONPATH", "").split(os.pathsep))]
     invalidate_caches()
-    sys.argv[1:] = arguments
+    _, module, *sys.argv[1:] = arguments
     runpy.run_module(module, run_name="__main__", alter_sys=True)
 
 
@@ -94,4 +118,4 @@ if __name__ == "__main__":
         import_module(name)
     sys.meta_path.insert(0, HiddenLibraries())
     gc.freeze()  # or each child's collector would touch, and so copy, all that is loaded
-    run_module(*serve(Connection(int(sys.argv[1]))))
+    run_module(*serve(socket.socket(fileno=int(sys.argv[1]))))

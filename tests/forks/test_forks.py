@@ -12,7 +12,8 @@ LOOKS_AROUND = """
         return [name for name in libraries if name in sys.modules]
 
     print(__name__, sys.argv, sys.path, os.getcwd(), tempfile.gettempdir(), loaded())
-    print(sorted(os.environ.items()), sys.stdout.encoding, sys.stdout.isatty(), sys.stdin.read())
+    print(sys.stdout.encoding, sys.stdout.isatty(), sys.stdin.read(), sys.dont_write_bytecode)
+    print([os.environ.get(name) for name in ("DOUBLE_STATE", "LEFT_BEHIND", "PYTHONPATH")])
     import popart
     print(loaded(), file=sys.stderr)
     os.environ["LEFT_BEHIND"] = "1"
@@ -34,24 +35,22 @@ def test_each_fork_sees_what_a_new_python_does(ipu_project):
 
 
 def test_popart_still_refuses_to_load_after_onnx(ipu_project):
-    ipu_project.write("late.py", "import onnx, popart")
-    assert "popart must be imported before onnx" in ipu_project.module("late").stderr.str()
+    result = ipu_project.script("import onnx, popart")
+    assert "popart must be imported before onnx" in result.stderr.str()
 
 
 def test_a_signal_shows_in_the_status(project):
-    project.write("dies.py", "import os, signal; os.kill(os.getpid(), signal.SIGKILL)")
-    assert project.module("dies").ret == -signal.SIGKILL
+    assert project.script("import os; os.kill(os.getpid(), 9)").ret == -signal.SIGKILL
+    assert project.script("raise KeyboardInterrupt").ret == -signal.SIGINT
 
 
 def test_a_variable_that_python_reads_as_it_starts_takes_effect(project):
-    project.write("encoding.py", "import sys; print(sys.stdout.encoding)")
     project.env["PYTHONIOENCODING"] = "ascii"
-    assert project.module("encoding").outlines == ["ascii"]
+    assert project.script("import sys; print(sys.stdout.encoding)").outlines == ["ascii"]
 
 
 @pytest.mark.parametrize("name", ["mine", "pandas"])
 def test_a_module_of_the_project_is_read_anew_and_comes_before_a_library(project, name):
-    project.write("imports.py", f"import {name}")
     for word in ("old", "new"):
         project.write(f"{name}.py", f"print({word!r})")
-        assert project.module("imports").outlines == [word]
+        assert project.script(f"import {name}").outlines == [word]

@@ -21,9 +21,9 @@ def test_the_driver_is_told_that_we_fork(ipu_project):
     ipu_project.env.pop("RDMAV_FORK_SAFE", None)
     fork = "; import subprocess; subprocess.run('true')"
     careless = "import popart; popart.DeviceManager().enumerateDevices()"
-    assert ipu_project.python("-c", careless + fork).ret == 1
+    assert ipu_project.script(careless + fork).ret == 1
     ours = "from cyclecheck.devices.choice import choose_device; choose_device()"
-    assert ipu_project.python("-c", ours + fork).ret == 0
+    assert ipu_project.script(ours + fork).ret == 0
 
 
 @pytest.mark.parametrize(

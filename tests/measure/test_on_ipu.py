@@ -165,7 +165,7 @@ from cyclecheck import Config
 with Config(replicas=2).popart_device(ipus_per_replica=2) as device:
     assert device.isAttached
 """
-    assert ipu_project.python("-c", script).ret == 0
+    assert ipu_project.script(script).ret == 0
     assert [event["ipus"] for event in ipu_project.events("attach", "detach")] == [[0, 1, 2, 3]] * 2
 
 
