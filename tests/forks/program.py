@@ -22,7 +22,7 @@ def forking_python(env):
         listener.bind(str(address))
         listener.listen()
         with subprocess.Popen(
-            [sys.executable, HERE / "server.py", str(listener.fileno())],
+            [sys.executable, HERE / "server.py", str(listener.fileno()), folder],
             env={name: value for name, value in env.items() if name != "PYTHONPATH"},
             stdin=subprocess.PIPE,  # the server ends when this closes
             stdout=subprocess.PIPE,  # so that a fork's sys.stdout is set up for a pipe

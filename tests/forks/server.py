@@ -14,6 +14,7 @@ import socket
 import sys
 import tempfile
 from contextlib import suppress
+from functools import partialmethod
 from importlib import import_module, invalidate_caches
 from importlib.machinery import PathFinder
 from multiprocessing.connection import Connection
@@ -65,6 +66,13 @@ class HiddenLibraries:
         sys.modules.update(self._modules.pop(module.__name__))
 
 
+def cache_templates(folder):
+    """Compiling the report's templates would be a quarter of a little run."""
+    jinja2 = import_module("jinja2")
+    cache = jinja2.FileSystemBytecodeCache(folder)
+    jinja2.Environment.__init__ = partialmethod(jinja2.Environment.__init__, bytecode_cache=cache)
+
+
 def serve(listener):
     """Returns only in a child, with its request."""
     while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
@@ -113,9 +121,11 @@ def run_module(arguments, cwd, env):
 
 
 if __name__ == "__main__":
-    del sys.path[0]  # this folder
+    _, descriptor, folder = sys.argv
+    del sys.path[0]  # which holds this file
     for name in PRELOADED:
         import_module(name)
+    cache_templates(folder)
     sys.meta_path.insert(0, HiddenLibraries())
     gc.freeze()  # or each child's collector would touch, and so copy, all that is loaded
-    run_module(*serve(socket.socket(fileno=int(sys.argv[1]))))
+    run_module(*serve(socket.socket(fileno=int(descriptor))))
