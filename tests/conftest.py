@@ -38,6 +38,11 @@ def pytest_unconfigure():
     _until_the_end.close()
 
 
+def pytest_collection_modifyitems(items):
+    """The slow tests go first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.get_closest_marker("slow") is None)
+
+
 class Project:
     def __init__(self, path):
         self.path = path / "project"

@@ -4,6 +4,8 @@ import re
 import shlex
 import subprocess
 
+import pytest
+
 from tests.clocks.conftest import clock  # noqa: F401
 from tests.conftest import ROOT
 
@@ -15,6 +17,7 @@ def blocks(language):
     return [text for kind, text in found if kind == language]
 
 
+@pytest.mark.slow
 def test_the_guide_works_as_written(project, clock):  # noqa: F811
     (source,) = blocks("python")
     project.write(source.partition("\n")[0].lstrip("# "), source)

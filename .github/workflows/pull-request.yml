@@ -25,7 +25,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
-      - run: make test
+      - run: make test MARKS=
       - run: make run ARGS=--cycle-device=host
       - name: Summarise
         if: ${{ !cancelled() }}

@@ -3,6 +3,8 @@
 import fcntl
 import threading
 
+import pytest
+
 from tests.conftest import ROOT
 from tests.workloads.models import encoder
 
@@ -12,6 +14,7 @@ LINEAR = """
 """
 
 
+@pytest.mark.slow
 def test_the_suites_pass_whole(ipu_project):
     without_pytorch = ("-k", "not poptorch")  # which is optional
     result = ipu_project.cyclecheck("run", "--cycle-device=ipu", "--cycle-strict", *without_pytorch)

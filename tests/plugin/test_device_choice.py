@@ -86,7 +86,7 @@ def test_what_needs_an_ipu_skips_on_the_host_even_when_strict(project):
     result.stdout.fnmatch_lines_random(["*needs an IPU: exchange is the point", "*-as-popart*"])
 
 
-@pytest.mark.parametrize("workers", ["-n0", "-n2"])
+@pytest.mark.parametrize("workers", ["-n0", "-n1"])
 def test_as_popart_stands_in_before_any_conftest_even_beside_the_sdk(ipu_project, workers):
     ipu_project.write("conftest.py", "import popart\nassert popart.__name__ == 'cyclecheck.host'")
     ipu_project.write_tests(f"""{MEASURES}

@@ -45,17 +45,25 @@ def test_a_run_that_is_stopped_resumes(ipu_project, ending):
     ipu_project.write(
         "conftest.py", "import signal as s; s.signal(s.SIGINT, s.default_int_handler)"
     )
+    ipu_project.env["FAULT"] = f"os.kill(os.getpid(), {ending.value}); time.sleep(120)"
+    ipu_project.pytest()
+    assert_resumes(ipu_project)
+
+
+def test_a_run_resumes_only_once_its_process_has_gone(ipu_project):
+    ipu_project.write_tests(THREE)
     ipu_project.env["FAULT"] = "pathlib.Path('waiting').touch(); time.sleep(120)"
     with ipu_project.start("-m", "pytest") as process:
         try:
             wait_until((ipu_project.path / "waiting").exists)
             refused = ipu_project.pytest("--cycle-resume=last")
         finally:
-            process.send_signal(ending)
+            process.kill()
     assert "is still being written" in refused.stderr.str()
     assert_resumes(ipu_project)
 
 
+@pytest.mark.slow
 def test_a_run_whose_worker_crashed_resumes(ipu_project):
     ipu_project.write_tests(THREE)
     ipu_project.env["FAULT"] = "os._exit(1)"
