@@ -4,6 +4,8 @@ import re
 import shlex
 import subprocess
 
+import pytest
+
 from tests.clocks.conftest import clock  # noqa: F401
 from tests.conftest import ROOT
 
@@ -15,6 +17,7 @@ def blocks(language):
     return [text for kind, text in found if kind == language]
 
 
+@pytest.mark.slow
 def test_the_guide_works_as_written(project, clock):  # noqa: F811
     (source,) = blocks("python")
     project.write(source.partition("\n")[0].lstrip("# "), source)
@@ -25,7 +28,7 @@ def test_the_guide_works_as_written(project, clock):  # noqa: F811
         if line.startswith("sed"):
             subprocess.run(shlex.split(line), cwd=project.path, check=True)
         else:
-            done.append(project.python("-m", *shlex.split(line)))
+            done.append(project.module(*shlex.split(line)))
     assert [step.ret for step in done] == [0, 0, 0, 1, 0, 1, 0]
     assert list(project.runs()[1].folder.glob("plots/family-*.png"))
     (shown,) = blocks("")

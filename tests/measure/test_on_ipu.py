@@ -3,6 +3,8 @@
 import fcntl
 import threading
 
+import pytest
+
 from tests.conftest import ROOT
 from tests.workloads.models import encoder
 
@@ -12,6 +14,7 @@ LINEAR = """
 """
 
 
+@pytest.mark.slow
 def test_the_suites_pass_whole(ipu_project):
     without_pytorch = ("-k", "not poptorch")  # which is optional
     result = ipu_project.cyclecheck("run", "--cycle-device=ipu", "--cycle-strict", *without_pytorch)
@@ -165,7 +168,7 @@ from cyclecheck import Config
 with Config(replicas=2).popart_device(ipus_per_replica=2) as device:
     assert device.isAttached
 """
-    assert ipu_project.python("-c", script).ret == 0
+    assert ipu_project.script(script).ret == 0
     assert [event["ipus"] for event in ipu_project.events("attach", "detach")] == [[0, 1, 2, 3]] * 2
 
 
