@@ -66,6 +66,17 @@ def tally(baselines: Sequence[list[BaselineEntry]], runs: Sequence[list[Baseline
     return f"{outcomes}; ratios {min(ratios):.2f} to {max(ratios):.2f}"
 
 
+def at_the_stated_rise(runs: Sequence[list[BaselineEntry]]) -> str:
+    """Each run's counts are multiplied by the rise that its gate says it catches 9 times in 10."""
+    caught, rises = [], set()
+    for baseline, run in permutations(runs, 2):
+        for old, new in zip(baseline, run):
+            rises.add(factor := 1 + (judge(old, new).least_seen or 0))
+            raised = replace(new, counts=tuple(factor * count for count in new.counts))
+            caught.append(judge(old, raised).outcome == "regressed")
+    return f"{sum(caught) / len(caught):.0%} caught, at {max(rises):.2f} times"
+
+
 def main(runs: int = 11) -> None:
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         measured = pool.map(measure, [1, 4] * runs, chunksize=1)
@@ -75,6 +86,7 @@ def main(runs: int = 11) -> None:
         print("with the reference" if paced else "without")
         print("  unchanged:      ", tally(marks[::2], marks[::2]))
         print("  4 times the work:", tally(marks[::2], marks[1::2]))
+        print("  the stated rise: ", at_the_stated_rise(marks[::2]))
 
 
 if __name__ == "__main__":

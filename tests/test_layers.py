@@ -1,6 +1,7 @@
 """Each part of the package imports only from those below it."""
 
 import ast
+import re
 
 import pytest
 
@@ -20,7 +21,8 @@ LOWEST_FIRST = [
     {"measure"},
     {"runs"},
     {"importers"},
-    {"gate", "history"},
+    {"gate"},
+    {"history"},
     {"report"},
     {"operators"},
     {"plugin", "cli"},
@@ -96,3 +98,21 @@ def test_the_wheel_lists_every_package():
     listed = (ROOT / "pyproject.toml").read_text()
     packages = {".".join(path.parent.relative_to(ROOT).parts) for path in PACKAGE.rglob("*.py")}
     assert {package for package in packages if f'"{package}",' not in listed} == set()
+
+
+@pytest.mark.parametrize(
+    ("folder", "allowed"),
+    [
+        ("words", set()),
+        ("charts", {"words"}),
+        ("terminal", {"words", "charts"}),
+        ("run", {"words", "charts", "rendering"}),
+        ("site", {"words", "rendering", "run"}),
+    ],
+)
+def test_each_reader_of_the_report_builds_on_what_they_share(folder, allowed):
+    files = list((PACKAGE / "report" / folder).glob("*.py"))
+    texts = (path.read_text(encoding="utf-8") for path in files)
+    used = {name for text in texts for name in re.findall(r"cyclecheck\.report\.(\w+)", text)}
+    assert files
+    assert used <= {folder, *allowed}

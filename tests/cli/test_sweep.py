@@ -178,7 +178,7 @@ def test_a_slowdown_into_the_next_unit_is_a_regression(sweep, monkeypatch, capfd
         monkeypatch.setenv("UNIT", unit)
         assert sweep("--command", script, *POINTS, "--pattern", r"took (\S+)").status == 0
     assert main(["compare", "last", "last"]) == 1
-    assert "slope: 100k to 400k" in capfd.readouterr().out
+    assert "+300%" in capfd.readouterr().out
 
 
 def test_the_command_does_not_outlive_us(project):

@@ -33,14 +33,13 @@ def test_a_regression_names_its_operator_everywhere(ipu_project):
     measure(ipu_project, "a b c d", "--cycle-profile").assert_outcomes(passed=1)
     failed = measure(ipu_project, "a =<i>x b c d", "--cycle-profile", "--junitxml=junit.xml")
     message = [
-        "encoder regressed: 7.52k to 9.40k per batch, +25.0%",
+        "encoder regressed: 7.64k to 9.52k ipu-cycles per batch at batches_per_step=4, +24.6%",
         "  +1.88k   =<i>x/Sin   new",
-        "  the other 4 operators: +0.0%",
-        "  graph: 1 new",
+        "  the rest is unchanged",
     ]
     failed.stdout.fnmatch_lines([*message, "profile of test_encoder*", "*1.88k*470 of it in exch*"])
     failure = ElementTree.parse(ipu_project.path / "junit.xml").find(".//failure")
-    assert failure.get("message").splitlines()[:4] == message
+    assert failure.get("message").splitlines()[:-1] == message
 
     old, new = ipu_project.runs()
     page = (new.folder / "index.html").read_text(encoding="utf-8")
@@ -52,12 +51,12 @@ def test_a_regression_names_its_operator_everywhere(ipu_project):
     assert (row["count"], row["compute"], row["exchange"]) == ("1880", "1410", "470")
 
     ipu_project.cyclecheck("accept", old.folder.name, "--to", "baseline.json")
-    ipu_project.cyclecheck("compare", "baseline.json", "last").stdout.fnmatch_lines(message[1:])
+    compared = ipu_project.cyclecheck("compare", "baseline.json", "last")
+    compared.stdout.fnmatch_lines(["regressed  +24.6% *7.64k to 9.52k * =<i>x/Sin new"])
     ipu_project.cyclecheck("report", "reports")
     for name in ("summary.md", "index.html"):
         text = (ipu_project.path / "reports" / name).read_text(encoding="utf-8")
-        assert text.count("graph: 1 new") == 1
-        assert "&lt;i&gt;x/Sin" in text
+        assert text.count("&lt;i&gt;x/Sin") == 1
 
 
 def test_a_profile_leaves_the_gated_series_as_it_is(ipu_project):
@@ -66,12 +65,10 @@ def test_a_profile_leaves_the_gated_series_as_it_is(ipu_project):
     measure(ipu_project, "a b", "--cycle-profile").assert_outcomes(passed=1)
     (plain,), (profiled,) = (run.results for run in ipu_project.runs())
     assert (profiled.key, profiled.rounds) == (plain.key, plain.rounds)
-    assert profiled.gate.causes == ("graph: the same",)
+    assert profiled.gate.finding.cause.graph == "identical"
     assert [profile.point for profile in profiled.profiles] == [1, 4]
     failed = measure(ipu_project, "a b c")
-    failed.stdout.fnmatch_lines(
-        ["  graph: 1 new", "*new*c/Sin  256x256 -> 256x256", "*--cycle-profile*"]
-    )
+    failed.stdout.fnmatch_lines(["  c/Sin   new", "*--cycle-profile*"])
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from cyclecheck.results.identity import SeriesId
 from cyclecheck.results.result import Result
 from cyclecheck.runs.folder import read_run
 from cyclecheck.runs.writer import RunWriter
-from cyclecheck.scaling import Verdict, check_scaling, judge_cost
+from cyclecheck.scaling import Verdict, judge_cost
 from cyclecheck.scaling.wording import Nouns
 
 

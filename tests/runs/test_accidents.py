@@ -36,13 +36,13 @@ def test_a_wrong_clock_hides_nothing_and_is_named(history, monkeypatch, days):
         patch.setattr(order, "datetime", Wrong)
         assert history.outcomes(2500) == ["regressed"]
     wrong = list_runs(history.path)[-1].name
-    assert f"Run {wrong} is dated" in "".join(report_on(history.path))
+    assert f"run {wrong}: it is dated" in "".join(report_on(history.path))
     assert history.outcomes(1000, 1100) == ["ok", "regressed"]
     accept("last", history.path)
     assert history.outcomes(1100, 2500) == ["ok", "regressed"]
     told = report_on(history.path)
     assert told[0].startswith("last night: 1 regressed")
-    assert f"Run {wrong} is dated" in "".join(told)
+    assert f"run {wrong}: it is dated" in "".join(told)
 
 
 @pytest.mark.parametrize(

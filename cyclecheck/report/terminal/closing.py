@@ -13,7 +13,7 @@ from cyclecheck.results.text import aligned, printable
 WIDTH = 120
 HEIGHT = 36  # with the title, the path of the page and pytest's own last line, under 40
 
-_FAMILY_LINES, _PROFILE_LINES, _REMARK_LINES = 9, 10, 12
+_FAMILY_LINES, _PROFILE_LINES, _NOTICE_LINES = 9, 12, 10
 _SPARED = ("samples", "bend")  # the columns that give way first
 _LONGEST = {"test": 56, "claim": 32}
 _SHORTEST = 16
@@ -37,11 +37,13 @@ def closing_lines(
         below = [*_lines(caveats, ""), *_lines(notices, "yellow"), *_lines(problems, "red")]
         return [*above, *_table_lines(table), *below]
     # A family in which noise hides every gap has nothing to tell.
-    telling = [family_text.lines_of(each, most=4) for each in families if each.shows_a_gap]
+    telling = [
+        _wrapped(family_text.lines_of(each, most=4)) for each in families if each.shows_a_gap
+    ]
     above = [*_some(telling, _FAMILY_LINES, ""), *_some(profiles, _PROFILE_LINES, "")]
     below = [
-        *_some([caveats], _REMARK_LINES, ""),
-        *_some([[notice] for notice in notices], _REMARK_LINES, "yellow"),
+        *_lines(caveats, ""),
+        *_some([[notice] for notice in notices], _NOTICE_LINES, "yellow"),
         *_lines(problems, "red"),
     ]
     room = max(HEIGHT - len(above) - len(below) - 1, 2)
@@ -90,18 +92,15 @@ def _some(blocks: Sequence[Sequence[str]], room: int, colour: str) -> list[Line]
     """The first of these blocks of lines, and as many more as fit."""
     lines: list[Line] = []
     for number, block in enumerate(blocks):
-        wrapped = _lines((part for line in block for part in _wrapped(line)), colour)
-        if lines and len(lines) + len(wrapped) >= room:
+        if lines and len(lines) + len(block) >= room:
             return [*lines, Line(_more(len(blocks) - number), colour)]
-        lines += wrapped
+        lines += _lines(block, colour)
     return lines
 
 
-def _wrapped(line: str) -> list[str]:
-    """A line that holds a command stays whole, so that it can be copied."""
-    if len(line) <= WIDTH or "`" in line:
-        return [line]
-    return textwrap.wrap(printable(line), WIDTH, subsequent_indent="  ", break_on_hyphens=False)
+def _wrapped(lines: Iterable[str]) -> list[str]:
+    wrapper = textwrap.TextWrapper(WIDTH, subsequent_indent="  ", break_on_hyphens=False)
+    return [part for line in lines for part in wrapper.wrap(printable(line))]
 
 
 def _lines(texts: Iterable[str], colour: str) -> list[Line]:
