@@ -168,7 +168,7 @@ def _doubts(gate: Gate, finding: Finding) -> Iterator[str]:
     if gate.crept_past:
         yield f"it crept up: the step from run {gate.crept_past} is too small to count alone"
     if gate.outcome == "inconclusive":
-        yield "the samples are too noisy to be sure: measure again, or accept the run if they stay so"
+        yield "the samples are too noisy to be sure: measure again, or accept the new noise"
     if finding.taken_for_a_cpu:
         yield "noisy counts are taken for a CPU's; if they are an IPU's, give them the unit cycles"
 
