@@ -8,7 +8,7 @@ permissions:
 jobs:
   host:
     name: Suites and tests on the host, Python ${{ matrix.python }}
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04 # later images have neither Python 3.8 nor conda
     timeout-minutes: 45
     strategy:
       fail-fast: false
@@ -38,7 +38,7 @@ jobs:
 
   instructions:
     name: Instructions, against the base
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     timeout-minutes: 45
     env:
       PYTEST_ADDOPTS: --cycle-device=host --cycle-clock=instructions
