@@ -153,6 +153,7 @@ class PopartSource:
         self._origin: Origin = replace(
             origin, graph_digest=self._digest, engine_options=self._engine_options
         )
+        self._asked_rate = False
 
     def _step(self) -> None:
         with stopwatch.stopped():
@@ -165,7 +166,8 @@ class PopartSource:
         self._has_run, self._reloaded = True, False
         # Reading runs a device program, so it cannot wait until another engine is loaded.
         self._counts = {name: self.read(name) for name in self.counters}
-        self._origin = with_clock_rate(self._origin)
+        if not self._asked_rate:
+            self._origin, self._asked_rate = with_clock_rate(self._origin), True
 
     def _load(self) -> None:
         if self.session is None:

@@ -57,6 +57,7 @@ class PoptorchSource:
         self._executor: Any = None
         self._arguments: Any = None
         self._counts: dict[str, float] = {}
+        self._asked_rate = False
         self.counters = sorted(config.counters)
 
     @property
@@ -106,7 +107,8 @@ class PoptorchSource:
                 self._executor(*positional, **named)
             self._executor(*positional, **named)
             self._counts = {name: self._executor.cycleCount() for name in self.counters}
-            self._origin = with_clock_rate(self._origin)
+            if not self._asked_rate:
+                self._origin, self._asked_rate = with_clock_rate(self._origin), True
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
