@@ -36,6 +36,11 @@ def requested_options(config: ConfigFields) -> dict[str, str]:
     return options
 
 
+def expects_report(config: ConfigFields) -> bool:
+    """PopART looks for one, and caches it, if it was given a switch at all, whatever its value."""
+    return any(key in requested_options(config) for key in _PROFILE_SWITCHES)
+
+
 def merged_options(config: ConfigFields) -> dict[str, str]:
     """The options that Poplar ends up with: the environment variable wins, key by key."""
     return {**requested_options(config), **_from_environment(VARIABLE)}
@@ -44,8 +49,7 @@ def merged_options(config: ConfigFields) -> dict[str, str]:
 def effective_options(config: ConfigFields) -> dict[str, str]:
     """The merged options, unless they would break PopART."""
     requested, effective = requested_options(config), merged_options(config)
-    # PopART looks for a profile if it was given one of these keys at all, whatever its value.
-    if any(key in requested for key in _PROFILE_SWITCHES):
+    if expects_report(config):
         if not _any_on(effective, _PROFILE_SWITCHES):
             raise InputError(
                 "PopART raises when an autoReport option is present but makes no profile. "

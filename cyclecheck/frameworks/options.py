@@ -8,10 +8,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Callable, Iterable, Mapping
 
-from cyclecheck.config import ConfigFields
+from cyclecheck.config import ConfigFields, changed_fields
 from cyclecheck.config.names import unknown
 from cyclecheck.config.tables import leaves, poplar_options
 from cyclecheck.errors import DeviceError, InputError
+from cyclecheck.frameworks.engine import expects_report
 
 _WORDS: dict[type, str] = {
     bool: "True or False",
@@ -66,12 +67,20 @@ def cache_folder(root: str | Path, config: ConfigFields, table: Mapping[str, Any
     """A folder for each choice of what PopART's hash leaves out.
 
     In a shared one, PopART would hand back an executable that was built with another choice.
+    With an executable it restores any report that it finds there, so those get a folder each.
     """
     parts = sorted(config.counters) or ["uncounted"]
     parts += ["overlap"] if config.overlap_io else []
     parts += [f"depth{config.prefetch_depth}"] if config.prefetch_depth else []
     parts += [hashlib.sha256(repr(table).encode()).hexdigest()[:8]] if table else []
+    parts += [settings_digest(config)] if expects_report(config) else []
     return str(Path(root, "-".join(parts)))
+
+
+def settings_digest(config: ConfigFields, model: str = "") -> str:
+    """Differs for any two Configs, and for any two texts that name a `model`."""
+    settings = {**changed_fields(config), "counters": sorted(config.counters)}
+    return hashlib.sha256(f"{model}{settings}".encode()).hexdigest()[:8]
 
 
 def model_folder(cache: str, model: str) -> str:

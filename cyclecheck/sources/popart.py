@@ -15,7 +15,7 @@ from cyclecheck.devices.pool import DeviceShape
 from cyclecheck.errors import InputError, Unsuited
 from cyclecheck.frameworks import popart as lowering
 from cyclecheck.frameworks.config import Config
-from cyclecheck.frameworks.engine import effective_options
+from cyclecheck.frameworks.engine import effective_options, expects_report
 from cyclecheck.frameworks.options import model_folder
 from cyclecheck.memory import format_bytes, require_memory
 from cyclecheck.progress import progress
@@ -97,6 +97,8 @@ class PopartSource:
         options = self._options = lowering.session_options(popart, self._config)
         if options.enableEngineCaching:
             model = f"{self._digest}{self._graph.input_settings}"
+            if expects_report(self._config):
+                model += self._report_name()
             options.cachePath = model_folder(options.cachePath, model)
         handle = self._device.handle_for(self, self._shape, cached=options.enableEngineCaching)
         self._compile(handle)
@@ -137,11 +139,17 @@ class PopartSource:
             patterns=lowering.patterns(popart, config),
             userOptions=self._options,
             **self._training_arguments(),
-            **({} if config.profile_dir is None else {"name": profile_name(config, self._digest)}),
+            **({} if config.profile_dir is None else {"name": self._report_name()}),
         )
         if on_host:
             self.session._shares_graph = True
         self.session.prepareDevice(loadEngine=False)
+
+    def _report_name(self) -> str:
+        """One graph gives several executables: for inference, and for each way to train it."""
+        training = self._training
+        trained = f"{type(training.optimizer).__name__}{training.loss}" if training else ""
+        return profile_name(self._config, f"{self._digest}{trained}")
 
     def _require_room(self, copies: float) -> None:
         size = self._graph.size

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 from dataclasses import dataclass, fields, replace
 from numbers import Integral
@@ -12,6 +11,7 @@ from cyclecheck.config import ConfigFields, changed_fields
 from cyclecheck.errors import InputError
 from cyclecheck.frameworks.config import Config
 from cyclecheck.frameworks.engine import effective_options, makes_profile
+from cyclecheck.frameworks.options import settings_digest
 from cyclecheck.results.identity import SeriesId
 from cyclecheck.sources.arguments import plain, title
 from cyclecheck.workloads import Model, signatures
@@ -82,6 +82,4 @@ def _batch_size(workload: signatures.AnyWorkload) -> int:
 
 def profile_name(config: ConfigFields, digest: str) -> str:
     """PopART files a profile under its session's name, so no two points may share one."""
-    settings = {**changed_fields(config), "counters": sorted(config.counters)}
-    unique = hashlib.sha256(f"{digest}{settings}".encode()).hexdigest()[:8]
-    return f"bps{config.batches_per_step}-{unique}"
+    return f"bps{config.batches_per_step}-{settings_digest(config, digest)}"

@@ -14,7 +14,7 @@ from cyclecheck.devices.pool import DeviceShape
 from cyclecheck.devices.waiting import wait_for
 from cyclecheck.errors import Unsuited
 from cyclecheck.frameworks.config import Config
-from cyclecheck.frameworks.engine import effective_options
+from cyclecheck.frameworks.engine import effective_options, expects_report
 from cyclecheck.frameworks.options import model_folder, sdk_module
 from cyclecheck.progress import progress
 from cyclecheck.results.origin import Origin
@@ -46,12 +46,14 @@ class PoptorchSource:
         with import_torch().random.fork_rng(devices=[]):  # PopTorch's seed would reseed torch
             self._options = config.to_poptorch()
         self._options.connectionType(self._poptorch.ConnectionType.Always)  # the waiting is ours
+        report = profile_name(config, model.digest() + label) if expects_report(config) else ""
         if config.profile_dir is not None:
-            self._options.modelName(profile_name(config, model.digest() + label))
+            self._options.modelName(report)
         backend = self._options._Popart.options
         if backend.get("enableEngineCaching"):
             constants = constants_digest(model, weights=backend.get("constantWeights", False))
-            self._options.enableExecutableCaching(model_folder(backend["cachePath"], constants))
+            folder = model_folder(backend["cachePath"], constants + report)
+            self._options.enableExecutableCaching(folder)
         self._ipus = config.replicas  # until PopTorch says that it needs more
         self._recovery = Recovery(label, self._poptorch.RecoverableError, self._release)
         self._executor: Any = None

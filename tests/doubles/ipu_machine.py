@@ -67,6 +67,26 @@ def write_report(engine_options, name, programs, batches, *, outlined):
     path.write_text(json.dumps([steps * batches]))
 
 
+def store_report(engine_options, name, cache, executable):
+    """What compiling leaves: a report under the session's name, and a copy in the cache."""
+    if "autoReport.all" not in engine_options:
+        return
+    for folder in filter(None, [engine_options["autoReport.directory"], cache]):
+        path = Path(folder, name, "profile.pop")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(executable)
+
+
+def restore_report(engine_options, name, cache, executable):
+    """On a hit PopART copies back the first report that it finds in the cache, whosever it is."""
+    if "autoReport.all" not in engine_options:
+        return
+    for found in sorted(Path(cache).rglob("profile.pop"))[:1]:
+        is_own = (found.parent.name, found.read_text()) == (name, executable)
+        assert is_own, "PopART would restore the report of another session."
+        store_report(engine_options, name, None, executable)
+
+
 def run_faults():
     """Spend the time of a run, and tell whether it hit a fault."""
     time.sleep(_RUN_SECONDS)

@@ -254,6 +254,7 @@ class _Session:
         if options.enableEngineCaching and cached.exists():
             ids, compiled_in = json.loads(cached.read_text())
             assert compiled_in == constants, "The cached executable has another model's constants."
+            machine.restore_report(options.engineOptions, self._name, options.cachePath, key)
             return ids
         machine.log(
             "compile",
@@ -264,9 +265,7 @@ class _Session:
         ids = self._counter_ids()
         if options.enableEngineCaching:
             _write(cached, json.dumps([ids, constants]))
-        if "autoReport.all" in options.engineOptions:
-            for folder in (options.engineOptions["autoReport.directory"], options.cachePath):
-                _write(Path(folder, self._name, "profile.pop"), "")
+        machine.store_report(options.engineOptions, self._name, options.cachePath, key)
         return ids
 
     def _counter_ids(self):

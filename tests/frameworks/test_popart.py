@@ -192,6 +192,15 @@ def test_what_popart_cannot_take_is_named(settings, reason):
         Config(**settings).to_popart()
 
 
+@pytest.mark.parametrize(
+    ("settings", "folders"),
+    [({}, 1), ({"profile_dir": "p"}, 2), ({"engine_options": {"autoReport.all": "true"}}, 2)],
+)
+def test_executables_share_a_cache_folder_unless_they_have_reports(settings, folders):
+    configs = [Config(batches, cache_dir="c", **settings) for batches in (1, 2)]
+    assert len({config.to_popart().cachePath for config in configs}) == folders
+
+
 def test_a_cache_is_split_by_the_table_and_the_prefetch_depth():
     others = [{}, {"prefetch_depth": 2}, {"popart": {"useHostCopyOps": True}}]
     assert len({Config(cache_dir="c", **other).to_popart().cachePath for other in others}) == 3

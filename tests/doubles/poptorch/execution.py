@@ -145,19 +145,18 @@ class PoplarExecutor:
             self._acquire()
         # The PopART beneath hashes layers and shapes, and no value, not even a loop's count.
         hashed = repr((self._model, _shapes(args, kwargs), self._training)).encode()
-        cached = Path(backend.get("cachePath", ""), f"{hashlib.sha256(hashed).hexdigest()}.popef")
+        key, cache = hashlib.sha256(hashed).hexdigest(), backend.get("cachePath", "")
+        cached, engine = Path(cache, f"{key}.popef"), backend.get("engineOptions", {})
+        name = options.model_name if options.exists("model_name") else "inference"
         if backend.get("enableEngineCaching") and cached.exists():
             cycles = int(cached.read_text())
+            machine.restore_report(engine, name, cache, key)
         else:
             machine.log("compile", batches=options.device_iterations, training=self._training)
+            machine.store_report(engine, name, cache, key)
         if backend.get("enableEngineCaching"):
             cached.parent.mkdir(parents=True, exist_ok=True)
             cached.write_text(str(cycles))
-        engine = backend.get("engineOptions", {})
-        if "autoReport.all" in engine:
-            name = options.model_name if options.exists("model_name") else "inference"
-            Path(engine["autoReport.directory"], name).mkdir(parents=True, exist_ok=True)
-            Path(engine["autoReport.directory"], name, "profile.pop").touch()
         self._batch_cycles, self._shapes = cycles, _shapes(args, kwargs)
 
     def __call__(self, *args, **kwargs):
