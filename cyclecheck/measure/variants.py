@@ -126,13 +126,15 @@ def _without(table: Mapping[str, Any], path: str) -> dict[str, Any]:
 
 def _batch_dimension(model: Model, names: Collection[str]) -> str | None:
     """The one of these whose size leads every input. Refuses any that would change nothing."""
+    from cyclecheck.workloads.shapes import dimensions_of  # imports onnx, which must follow popart
+
     inputs = dict(_streamed_inputs(model))
     dimensions = {
         name: [dim.dim_param for dim in value.type.tensor_type.shape.dim]
         for name, value in inputs.items()
     }
     for name in names:
-        holders = [each for each in inputs if name == each or name in dimensions[each]]
+        holders = [each for each in inputs if name == each or name in dimensions_of(inputs[each])]
         if not holders:
             raise _unknown(name, inputs)
         given = [each for each in holders if each in {*model.shapes, *(model.inputs or ()), *names}]

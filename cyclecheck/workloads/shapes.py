@@ -9,6 +9,7 @@ from typing import Mapping, Sequence
 import onnx
 
 from cyclecheck.errors import InputError
+from cyclecheck.workloads.formulas import is_formula, names_in, value_of
 
 _UNNAMED = "?"
 
@@ -19,7 +20,7 @@ def fix_shapes(
     """The shape of each input, also written into its declaration.
 
     `given` names inputs, or symbolic dimensions. Either way, a dimension's size carries over to
-    the inputs that were not named.
+    the inputs that were not named, and to the dimensions that follow from it, such as `2*n`.
     """
     declared = {name: _declared(value) for name, value in inputs.items()}
     sizes = _symbol_sizes(declared, given)
@@ -30,6 +31,12 @@ def fix_shapes(
         shape.Clear()
         shape.dim.extend(onnx.TensorShapeProto.Dimension(dim_value=size) for size in shapes[name])
     return shapes
+
+
+def dimensions_of(value: onnx.ValueInfoProto) -> set[str]:
+    """The symbolic dimensions that this input's shape depends on."""
+    written = [dim.dim_param for dim in value.type.tensor_type.shape.dim]
+    return {name for dim in written for name in (dim, *names_in(dim))}
 
 
 def _declared(value: onnx.ValueInfoProto) -> list[int | str] | None:
@@ -45,11 +52,12 @@ def _declared(value: onnx.ValueInfoProto) -> list[int | str] | None:
 
 def _symbol_sizes(
     declared: Mapping[str, list[int | str] | None], given: Mapping[str, Sequence[int]]
-) -> dict[int | str, set[int]]:
+) -> dict[str, set[int]]:
     """The sizes given for each symbol. Exporters do reuse a name for sizes that differ."""
     dims = {dim for shape in declared.values() for dim in shape or () if isinstance(dim, str)}
+    dims |= {name for dim in filter(is_formula, dims) for name in names_in(dim)}
     symbols = sorted(dims - {_UNNAMED})
-    sizes: dict[int | str, set[int]] = defaultdict(set)
+    sizes: dict[str, set[int]] = defaultdict(set)
     for name, shape in given.items():
         if name not in declared and name not in symbols:
             raise InputError(
@@ -64,7 +72,7 @@ def _symbol_sizes(
             raise InputError(mismatch)
         for axis, (dim, size) in enumerate(zip(wanted, shape)):
             if dim in symbols:
-                sizes[dim].add(size)
+                sizes[str(dim)].add(size)
             elif dim not in (size, _UNNAMED, 0):  # Some exporters write 0 for a size left open.
                 cure = _export_again(name, axis, "length" if axis else "batch")
                 raise InputError(f"{mismatch} The model fixes that size at {dim}. {cure}")
@@ -88,15 +96,51 @@ def _export_again(name: str, axis: int, symbol: str) -> str:
 
 
 def _filled(
-    name: str, declared: list[int | str] | None, sizes: Mapping[int | str, set[int]]
+    name: str, declared: list[int | str] | None, sizes: Mapping[str, set[int]]
 ) -> list[int]:
-    shape = [min(sizes[dim]) if len(sizes.get(dim, ())) == 1 else dim for dim in declared or ()]
+    known = {symbol: min(given) for symbol, given in sizes.items() if len(given) == 1}
+    shape = [_size(name, dim, known) for dim in declared or ()]
     fixed = [size for size in shape if isinstance(size, int)]
     if declared is not None and fixed == shape:
         return fixed
+    cure = _cure(name, shape, sizes)
+    raise InputError(f"Input {name!r} has no fixed shape: {shape or 'not even a rank'}. {cure}")
+
+
+def _size(name: str, dim: int | str, known: Mapping[str, int]) -> int | str:
+    """The dimension itself, if its size is not known."""
+    if isinstance(dim, int):
+        return dim
+    if dim in known:
+        return known[dim]
+    size = value_of(dim, known)
+    if size is None:
+        return dim
+    if not (size.is_integer() and 0 <= size < 2**53):
+        given = ", ".join(f"{each}={known[each]}" for each in dict.fromkeys(names_in(dim)))
+        raise InputError(
+            f"Input {name!r} has the size {dim!r}, which is {size:g} at {given or 'any size'}. "
+            "Choose sizes that make it a whole number, 0 or more and below 2^53."
+        )
+    return int(size)
+
+
+def _cure(name: str, shape: Sequence[int | str], sizes: Mapping[str, set[int]]) -> str:
+    unsized = [dim for dim in shape if isinstance(dim, str)]
+    for formula in filter(is_formula, unsized):
+        if missing := {each: 64 for each in names_in(formula) if each not in sizes}:
+            flags = " ".join(f"--shape {shlex.quote(f'{k}={n}')}" for k, n in missing.items())
+            return (
+                f"Give the sizes that {formula!r} follows from, as in {flags}, or "
+                f"Model(path, shapes={missing})."
+            )
     example = [size if isinstance(size, int) else 1 for size in shape] or [1, 1]
     flag = shlex.quote(f"{name}={'x'.join(map(str, example))}")
-    raise InputError(
-        f"Input {name!r} has no fixed shape: {shape or 'not even a rank'}. Give its sizes, as in "
-        f"--shape {flag}, or Model(path, shapes={{{name!r}: {example}}})."
-    )
+    cure = f"Give its sizes, as in --shape {flag}, or Model(path, shapes={{{name!r}: {example}}})."
+    for dim in unsized:
+        if followed := [each for each in names_in(dim) if each != dim and each in sizes]:
+            return (
+                f"{dim!r} cannot be worked out from {followed[0]}. {cure} To sweep {followed[0]}, "
+                "give cycle_sweep a function that makes the Model with both sizes."
+            )
+    return cure
