@@ -25,7 +25,7 @@ ITERATION_WORDS = {"iteration", "iterations", "iters", "loops"}
 _STATISTIC = re.compile(r"mean|median|min|max|std|stdd?ev|iqr|user|system|rounds|runs|ops|error")
 _TYPICAL = ("median", "mean")
 _TIME_OF_DAY = re.compile(r"\d:\d\d")
-_BENCHMARK_NAME = re.compile(r"[A-Za-z].*(?:/(?:\w+[:=])?\d+(?:/|-\d+$|$)|\[.*\d.*\]$)")
+_BENCHMARK_NAME = re.compile(r"[A-Za-z].*(?:/(?:\w+[:=])?-?\d+(?:/|-\d+$|$)|\[.*\d.*\]$)")
 _REPEAT_NAME = re.compile(
     r"(run|round|rep|repeat|repetition|trial|sample|seed|index|id)[ _]?(id|no\.?|number|#)?",
     re.IGNORECASE,

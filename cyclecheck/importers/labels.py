@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter
-from dataclasses import dataclass
-from typing import Container, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Container, Iterable, Mapping, Sequence
 
 import pandas as pd
 
@@ -16,13 +16,20 @@ from cyclecheck.scaling.wording import format_some
 
 FEWEST_POINTS = 3
 _END = r"(?=x\d|[\W_]|$)"
-_PLAIN = rf"\d+(?:\.\d+)?(?:(?:[eE][-+]?|\^|\*\*)\d+)?(?:[kKmMgG]i?{_END})?"
-_GROUPED = rf"(?:[1-9]\d{{0,2}}(?:[_,.']\d{{3}})*[_,.'](?=\d{{3}}(?!\d)))?{_PLAIN}"
+_MINUS = "-\u2212"
+_SIGN = rf"(?:(?<![^\W_])(?<![)\]>.])[{_MINUS}])?"  # but after a word or a number, a dash divides
+_DIGITS = r"(?:\d+(?:\.\d+)?|(?<![\w.)\]>])\.\d+)"
+_SCALE = rf"(?:(?:[eE][-+]?|\^|\*\*)\d+)?(?:[kKmMgG]i?{_END})?"
+_PLAIN = rf"{_SIGN}{_DIGITS}{_SCALE}"
+_GROUPED = rf"{_SIGN}(?:[1-9]\d{{0,2}}(?:[_,.']\d{{3}})*[_,.'](?=\d{{3}}(?!\d)))?{_DIGITS}{_SCALE}"
 _UNIT = rf"(?:(?: (?=\w\w))?(?i:{'|'.join(UNITS)}){_END})?"
-_SHORTHAND = re.compile(r"(\d{1,3})(?:\^|\*\*)(\d\d?)|(\d*\.?\d+)([kmg])(i?)")
+_SHORTHAND = re.compile(r"(\d{1,3})(?:\^|\*\*)(\d\d?)|(-?\d*\.?\d+)([kmg])(i?)")
 # What stands before a number that is part of a name, or is a setting of Google Benchmark's.
 _INCIDENTAL = re.compile(r"(?:[\w<>](?<!\dx)|/(?:iterations|repeats|min_\w+):)$")
+# Google Benchmark's own, and any that a user adds after a benchmark with an argument.
+_AGGREGATE = re.compile(r"(.+)_(?:mean|median|stddev|cv|min|max|BigO|RMS)|(.*\d.*)_[A-Za-z]\w*")
 _NO_SWEEP = "no benchmark has a number with three values. Sweep one, or name it with --x."
+_UNNAMED = re.compile(r"^arg\d+$")
 _LAST_STAR = re.compile(r"(?<=[^\W_]|>)(?:\[\*\]|\(\*\)|[/ _-]\*)$")
 
 
@@ -46,42 +53,80 @@ def cases_of(labels: Iterable[str]) -> dict[str, Case]:
     return {one.label: one if signs[one.family] > 1 else apart for apart, one in pairs}
 
 
-def readings(text: str) -> set[float]:
-    """Every number that the text may stand for."""
-    figures = {split_unit(_in_full(text, kilo))[0] for kilo in (1000, 1024)}
-    return {floats([each], mark)[0] for each in figures for mark in ".," if is_number(each, mark)}
+def with_parameters(
+    labels: Sequence[str], parameters: Sequence[Mapping[str, str]], *, are_tests: bool
+) -> list[Case]:
+    """A number in a label is one more argument, if it varies while the parameters' numbers stay."""
+    found, own = cases_of(labels), set()
+    first: dict[tuple[str, ...], str] = {}
+    for case, given in zip(map(found.__getitem__, labels), parameters):
+        for name, number in case.arguments.items():
+            setting = (case.family, name, *filter(_readings, given.values()))
+            if first.setdefault(setting, number) != number:
+                own.add((case.family, name))
+
+    cases = []
+    for case, given in zip(map(found.__getitem__, labels), parameters):
+        test = case.label.partition("[")[0] if are_tests else ""  # two tests are never one sweep
+        if not any(map(_readings, given.values())):
+            cases.append(replace(case, family=test + case.family))
+            continue
+        others = {k: v for k, v in case.arguments.items() if (case.family, k) in own}
+        incidental = case.incidental & others.keys()
+        if are_tests:
+            incidental = {name for name in incidental if _is_pytests(others[name], case, given)}
+        family = repr([test or case.family, *sorted(given)])
+        cases.append(Case(case.label, family, {**others, **given}, incidental, case.words))
+    return cases
+
+
+def summaries(labels: set[str]) -> set[str]:
+    """Those such as `BM/8_stddev`, which sum up another."""
+    found = set()
+    for match in filter(None, map(_AGGREGATE.fullmatch, labels)):
+        # `reduce_mean` is a benchmark, unless there is a `reduce_stddev` to show otherwise.
+        stem, is_usual = match[1] or match[2], bool(match[1])
+        repeats = f"{stem}_BigO" in labels or (stem in labels and stem[-1].isdigit())
+        if f"{stem}_stddev" in labels or (is_usual and repeats):
+            found.add(match[0])
+    return {label for label in found if f"{label}_stddev" not in labels}
 
 
 def holds(label: str, point: str) -> bool:
     """Whether one of the label's numbers is the point, however each is spelled."""
     figures = re.findall(_PLAIN, label) + re.findall(_GROUPED, label)
-    return any(readings(figure) & readings(point) for figure in figures)
+    unsigned = _readings(point.lstrip(_MINUS))  # the point of `gzip -9` may be 9
+    return any(_readings(figure.lstrip(_MINUS)) & unsigned for figure in figures)
 
 
 def place(
     cases: Iterable[Case], x: str | None, notes: list[str], refusals: list[str]
 ) -> pd.DataFrame:
     """The series, the parameter and the point of each case that is part of a sweep."""
-    families: dict[tuple[str, ...], list[Case]] = {}
+    families: dict[str, list[Case]] = {}
     for case in cases:
-        families.setdefault((case.family, *sorted(case.arguments)), []).append(case)
+        families.setdefault(case.family, []).append(case)
 
     rows = []
     passed_over: list[Case] = []
     for kind, family in enumerate(families.values()):
-        values = {name: [case.arguments[name] for case in family] for name in family[0].arguments}
+        names = dict.fromkeys(name for case in family for name in case.arguments)
+        values = {name: [case.arguments.get(name, "") for case in family] for name in names}
         try:
-            parameter = _swept(values, x, family[0])
+            if not (parameter := _swept(values, x, family, notes)):
+                passed_over += family
+                continue
+            points = _points(values.pop(parameter), family, parameter, notes)
         except InputError as error:
             refusals.append(str(error))
             continue
-        if not parameter:
-            passed_over += family
-            continue
-        points = _points(values.pop(parameter), family, parameter, notes)
         others = [name for name in values if _divides(name, values[name], points, notes)]
         for case, point in zip(family, points):
-            rows.append((case, repr([kind, *map(case.arguments.get, others)]), parameter, point))
+            if is_quantity(point):
+                key = repr([kind, *map(case.arguments.get, others)])
+                rows.append((case, key, parameter, point))
+            else:
+                notes.append(f"left out {case.label!r}, whose {parameter} is no number")
     if not rows:
         if x and (known := sorted({name for case in passed_over for name in case.arguments})):
             raise InputError(f"--x {x!r} is not swept. The arguments are {format_some(known)}.")
@@ -90,12 +135,12 @@ def place(
         notes.append(f"not sweeps, so passed over: {format_some([c.label for c in passed_over])}")
 
     places = pd.DataFrame(rows, None, ["case", "series", "parameter", "point"], dtype=object)
-    places["parameter"] = places["parameter"].str.replace(r"^arg\d+$", "n", regex=True)
+    places["parameter"] = places["parameter"].str.replace(_UNNAMED, "n", regex=True)
     # Two cases with equal arguments, such as two commands, are never samples of one sweep.
     copy = places.groupby(["series", "point"]).cumcount()
     sweep = places.groupby(["series", copy], sort=False).ngroup()
-    names = _shortest(places["case"].groupby(sweep).agg(_starred))
-    return places.assign(series=sweep.map(names)).set_index("case")
+    shown = _shortest(places["case"].groupby(sweep).agg(_starred))
+    return places.assign(series=sweep.map(shown)).set_index("case")
 
 
 def narrowed(names: list[str], *preferences: Container[str]) -> list[str]:
@@ -103,6 +148,20 @@ def narrowed(names: list[str], *preferences: Container[str]) -> list[str]:
     for preferred in preferences:
         names = [name for name in names if name in preferred] or names
     return names
+
+
+def _readings(text: str) -> set[float]:
+    """Every number that the text may stand for."""
+    figures = {split_unit(_in_full(text, kilo))[0] for kilo in (1000, 1024)}
+    return {floats([each], mark)[0] for each in figures for mark in ".," if is_number(each, mark)}
+
+
+def _is_pytests(number: str, case: Case, given: Mapping[str, str]) -> bool:
+    """pytest writes `float32` for a value and `data0` for a position. `rows100` is the user's."""
+    return any(
+        f"{name}{number}" in case.label or (holds(value, number) and not _readings(value))
+        for name, value in given.items()
+    )
 
 
 def _case(label: str, figure: str) -> Case:
@@ -128,30 +187,47 @@ def _in_full(text: str, kilo: int = 1024) -> str:
     return f"{float(figure) * (1024 if binary else kilo) ** ' kmg'.index(prefix):.15g}"
 
 
-def _swept(values: Mapping[str, list[str]], x: str | None, first: Case) -> str | None:
+def _swept(
+    values: Mapping[str, list[str]], x: str | None, family: list[Case], notes: list[str]
+) -> str | None:
     numbers = {k: [s for s in dict.fromkeys(values[k]) if is_quantity(_in_full(s))] for k in values}
     varying = [name for name in values if len(numbers[name]) > 1]
     if x:
         return next((name for name in varying if name.casefold() == x.casefold()), None)
-    likely = values.keys() - first.incidental
-    enough = {name for name in varying if len(numbers[name]) >= FEWEST_POINTS}
-    varying = [k for k in varying if k in likely | enough and set(values[k]) == set(numbers[k])]
-    swept = narrowed(varying, enough, likely)
-    if len({tuple(values[name]) for name in swept}) > 1:  # `128x128` is one reading
-        choices = ", ".join(f"{name!r} ({', '.join(numbers[name][:3])})" for name in swept)
-        raise InputError(f"several numbers vary, as in {first.label!r}. Choose --x from {choices}.")
-    for name in set(swept) - likely if first.label.endswith("]") else ():
-        if max(max(readings(each)) for each in numbers[name]) <= len(numbers[name]):
-            raise InputError(
-                f"{first.label!r} has only its position for a number, as pytest gives a list or an "
-                f"object. Parametrize by the size, or pass --x {name} if that is the point."
-            )
-    return next(iter(swept), None)
+
+    def listed(names: Iterable[str]) -> str:
+        return ", ".join(f"{name!r} ({', '.join(numbers[name][:3])})" for name in names)
+
+    label = family[0].label
+    likely = values.keys() - {name for case in family for name in case.incidental}
+    enough = [name for name in varying if len(numbers[name]) >= FEWEST_POINTS]
+    fewer = [name for name in varying if name in likely and set(values[name]) == set(numbers[name])]
+    if not (swept := narrowed(enough, likely) or fewer):
+        return None
+    name = swept[0]
+    if any(values[other] != values[name] for other in swept):  # `128x128` is one reading
+        raise InputError(f"several numbers vary, as in {label!r}. Choose --x from {listed(swept)}.")
+    is_position = max(max(_readings(each)) for each in numbers[name]) <= len(numbers[name])
+    if name not in likely and label.endswith("]") and is_position:
+        raise InputError(
+            f"{label!r} has only its position for a number, as pytest gives a list or an "
+            f"object. Parametrize by the size, or pass --x {name} if that is the point."
+        )
+    points = len(set(values[name]))
+    if crossed := [k for k in varying if len(set(zip(values[k], values[name]))) > points]:
+        notes.append(f"did not judge {label!r} and its like in {listed(crossed)}. --x chooses.")
+    return name
 
 
 def _points(written: list[str], family: list[Case], name: str, notes: list[str]) -> list[str]:
     """`1k` is 1,024 among powers of two, and otherwise 1,000."""
-    binary = all(math.frexp(n)[0] == 0.5 for text in written for n in readings(_in_full(text)))
+    dashed = (t[:1] == "-" and f" {t}" in case.label for case, t in zip(family, written))
+    if _UNNAMED.match(name) and all(dashed):
+        raise InputError(
+            f"{written[0]} in {family[0].label!r} may be an option or a negative number. Give the "
+            "point a column, or make it a parameter of hyperfine's."
+        )
+    binary = all(math.frexp(n)[0] == 0.5 for text in written for n in _readings(_in_full(text)))
     points = [_in_full(text, 1024 if binary else 1000) for text in written]
     for case, text, point in zip(family, written, points):
         if name in case.incidental or text != point or "_" in text:

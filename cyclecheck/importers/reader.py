@@ -9,7 +9,7 @@ from typing import Sequence
 
 from cyclecheck.errors import InputError
 from cyclecheck.importers.rows import read_table
-from cyclecheck.importers.saved_json import json_table
+from cyclecheck.importers.saved_json import is_json, read_json
 from cyclecheck.importers.sweeps import Reading
 from cyclecheck.importers.table import find_table, popart_log
 from cyclecheck.text import decode, read_bytes
@@ -29,7 +29,7 @@ _OTHER_FORMATS = [
     (rb"\A\W*<([?!]|[\s\S]*(</|/>))", "XML or HTML", _AS_CSV),
     (rb"\A\W*\{.*\}\s*\n\s*\{", "JSON Lines", _AS_CSV),
     (rb'"primaryMetric"', "JMH's JSON", "Run JMH with -rf csv"),
-    (rb'"runs": ?\[', "pyperf's JSON", _AS_CSV),
+    (rb'"runs": ?\[\s*\{', "pyperf's JSON", _AS_CSV),
     (rb"^Benchmark +Time +CPU", "Google Benchmark's console output", "Use --benchmark_out=FILE"),
     (rb"^Name \(time.*  Min", "pytest-benchmark's console output", "Use --benchmark-json=FILE"),
     (rb"^ *Time \(mean", "hyperfine's console output", "Use --export-json FILE"),
@@ -61,8 +61,13 @@ def read_series(
         head = data[:_HEAD_BYTES].replace(b"\r", b"")
         # DOS ends a file with Ctrl-Z.
         text = unicodedata.normalize("NFC", _COLOUR_CODE.sub("", decode(data))).rstrip("\x1a")
-        table = popart_log(text) or json_table(text, y) or find_table(text)
-        head = head if table.delimiter else b""  # a log or JSON is surely what it seems
+        table = popart_log(text)
+        if not table and is_json(text):
+            if by:
+                raise InputError("--by is for a table. JSON is divided by its benchmarks.")
+            return read_json(text, x, y)
+        head = b"" if table else head  # a log is surely what it seems
+        table = table or find_table(text)
         del data, text
         return read_table(table, path.stem, x, y, by, decimal)
     except InputError as error:

@@ -11,8 +11,7 @@ import pandas as pd
 
 from cyclecheck.errors import InputError
 from cyclecheck.importers import columns, sweeps
-from cyclecheck.importers.columns import Columns
-from cyclecheck.importers.labels import cases_of, place
+from cyclecheck.importers.labels import cases_of, place, summaries
 from cyclecheck.importers.sweeps import LABELS_POINT, ImportedSweep, Reading
 from cyclecheck.importers.table import Table
 from cyclecheck.numbers import is_number
@@ -25,31 +24,22 @@ _CRITERION_TOTALS = ("sample_measured_value", "sample_time_nanos")
 _STATISTIC = re.compile(
     r"(?i)((grand |sub)?totals?|sum|mean|median|average|avg|min|max|st?d|stdd?ev|cv):?"
 )
-# Google Benchmark's own, and any that a user adds after a benchmark with an argument.
-_AGGREGATE = re.compile(r"(.+)_(?:mean|median|stddev|cv|min|max|BigO|RMS)|(.*\d.*)_[A-Za-z]\w*")
 
 
 def read_table(
     table: Table, name: str, x: str | None, y: str | None, by: Sequence[str], decimal: str | None
 ) -> Reading:
     """`name` is for a series that has no other."""
-    cells, notes, asked = table.cells, list(table.notes), bool(x and y)
-    if {column.casefold() for column in cells.columns} >= _OUR_COLUMNS:
+    if {column.casefold() for column in table.cells.columns} >= _OUR_COLUMNS:
         return _read_ours(table, x, y, by, decimal)
-    if table.of_cases:
-        if by:
-            raise InputError("--by is for a table. JSON is divided into series by its benchmarks.")
-        benchmark, count = cells.columns
-        chosen, decimal = Columns(benchmark, count, label=benchmark, argument=x), "."
-    else:
-        cells = _without_summaries(cells, notes)
-        chosen = columns.choose_columns(cells, x, y, by)
-    x, y, by, label, argument, guesses = chosen
+    notes: list[str] = []
+    cells, asked = _without_summaries(table.cells, notes), bool(x and y)
+    x, y, by, label, argument, guesses = columns.choose_columns(cells, x, y, by)
     for column in by:
         cells[column] = _tidied(cells[column], notes)
     refusals: list[str] = []
     if label:
-        cases = cells[label] if table.of_cases else _cases(cells, label, x)
+        cases = _cases(cells, label, x)
         x, argument = (LABELS_POINT, argument) if x == label else (x, x)
         places = place(cases.unique(), argument, notes, refusals)
         cells = cells.assign(**{label: cases.map(places["series"]), x: cases.map(places["point"])})
@@ -113,19 +103,13 @@ def _without_summaries(cells: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
         words = {label for label in labels if label[:1].isalpha()}
         numbered = len(labels - words) > 1 and all(map(is_number, labels - words - {""}))
         # Where `mean` stands in place of a repeat's number, no other word is a repeat either.
-        summaries = words if numbered and any(map(_STATISTIC.fullmatch, words)) else set()
-        for match in filter(None, map(_AGGREGATE.fullmatch, labels)):
-            # `reduce_mean` is a benchmark, unless there is a `reduce_stddev` to show otherwise.
-            stem, is_usual = match[1] or match[2], bool(match[1])
-            repeats = f"{stem}_BigO" in labels or (stem in labels and stem[-1].isdigit())
-            if f"{stem}_stddev" in labels or (is_usual and repeats):
-                summaries.add(match[0])
-        summaries -= {label for label in summaries if f"{label}_stddev" in labels}
-        medians = {s: s[: -len("_median")] for s in summaries if s.endswith("_median")}
+        left_out = words if numbered and any(map(_STATISTIC.fullmatch, words)) else set()
+        left_out |= summaries(labels)
+        medians = {s: s[: -len("_median")] for s in left_out if s.endswith("_median")}
         if alone := {median: stem for median, stem in medians.items() if stem not in labels}:
             cells[name] = cells[name].map(alone).fillna(cells[name])
             notes.append(f"judged the medians in {name!r}, as no repeats were saved")
-        if len(found := cells.loc[cells[name].isin(summaries), name]):
+        if len(found := cells.loc[cells[name].isin(left_out), name]):
             cells = cells.drop(found.index)
             examples = format_some(found.unique().tolist())
             notes.append(f"left out {len(found)} rows that sum up others: {examples}")

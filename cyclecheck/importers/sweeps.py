@@ -91,8 +91,7 @@ def in_one_unit(sweep: ImportedSweep, cells: pd.DataFrame, x: str, y: str) -> Im
             written = cells.loc[samples.index, column].replace("", np.nan).ffill().bfill().dropna()
             written = None if any(map(numbers.is_number, written.unique())) else written
         if written is not None and len(written):
-            samples[role] *= written.map(_factors(written.drop_duplicates(), name))
-            units[role] = written.iloc[0]
+            samples[role], units[role] = in_first_unit(samples[role], written, name)
     if len(bad := samples.index[samples.abs().eq(np.inf).any(axis=1) | (samples["count"] <= 0)]):
         raise InputError(
             f"{_described(cells[[x, y]], bad[0])} cannot be judged: a count is finite and "
@@ -102,14 +101,20 @@ def in_one_unit(sweep: ImportedSweep, cells: pd.DataFrame, x: str, y: str) -> Im
     return replace(sweep, parameter=parameter, unit=units.get("count") or y, samples=samples)
 
 
-def _factors(units: pd.Series[str], column: str) -> dict[str, float | None]:
-    """What turns each of the units into the first."""
-    factors = {unit: numbers.conversion(unit, units.iloc[0]) for unit in units}
+def in_first_unit(
+    values: pd.Series[float], written: pd.Series[str], name: str
+) -> tuple[pd.Series[float], str]:
+    """The values in the first of the units that are written beside them, and that unit."""
+    units = written.drop_duplicates()
+    first = next(iter(units), "")
+    factors = {unit: numbers.conversion(unit, first) for unit in units}
     if None in factors.values():
-        clash = units[[not factors[unit] or n == 0 for n, unit in enumerate(units)]].head(2)
-        found = (f"{repr(u) if u else 'no unit'} on line {line}" for line, u in clash.items())
-        raise InputError(f"{column!r} has {' and '.join(found)}. Give a sweep one kind of unit.")
-    return factors
+        clash = units[[not factors[unit] or unit == first for unit in units]].head(2)
+        found = (
+            f"{repr(u) if u else 'no unit'} on {units.index.name} {n}" for n, u in clash.items()
+        )
+        raise InputError(f"{name!r} has {' and '.join(found)}. Give a sweep one kind of unit.")
+    return values * written.map(factors).to_numpy(float), first
 
 
 def _located(cells: pd.Series[str], figure: str) -> str:

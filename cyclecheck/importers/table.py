@@ -33,8 +33,6 @@ class Table:
 
     cells: pd.DataFrame
     delimiter: str = ""
-    notes: tuple[str, ...] = ()  # what was assumed
-    of_cases: bool = False  # from JSON, so there are two columns: a `Case`, and its count
 
 
 def holds_a_value(cells: pd.Series[str]) -> pd.Series[bool]:

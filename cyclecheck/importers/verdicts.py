@@ -17,6 +17,7 @@ from cyclecheck.scaling.decision import check_tolerance
 # A replay judges again after every round, which suits a run's samples but not a million.
 _MOST_REPLAYED = 5000
 _ALL = Budget(samples=2 * _MOST_REPLAYED, seconds=math.inf)
+_SMALLEST, _LARGEST = 1e-50, 1e50  # so that a fit can cube a number, and square that
 
 
 def judge_reading(
@@ -34,6 +35,12 @@ def judge_reading(
 
 
 def _judge(series: ImportedSweep, expect: str | None, tolerance: float) -> Result:
+    sizes = series.samples[["x", "count"]].abs().to_numpy()
+    if len(beyond := sizes[(sizes > _LARGEST) | ((sizes > 0) & (sizes < _SMALLEST))]):
+        raise InputError(
+            f"{beyond[0]:.3g} is outside {_SMALLEST:g} to {_LARGEST:g}, the range that can be "
+            "judged. Correct it, or use another unit."
+        )
     # Unless told, expect a line. But an inner counter covers one batch, however many there are.
     one_batch = series.counter.startswith("inner") and series.parameter == "batches_per_step"
     expect, per = expect or ("constant" if one_batch else "linear"), per_unit(series.parameter)

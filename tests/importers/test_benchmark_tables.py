@@ -17,7 +17,7 @@ def table(header, *rows):
 
 
 class TestLabels:
-    @pytest.mark.parametrize("form", ["%s/{n}", "%s[{n}]", "%s {n}", "%s_{n}"])
+    @pytest.mark.parametrize("form", ["%s/{n}", "%s[{n}]", "%s {n}", "%s_{n}", "%s -{n}"])
     @pytest.mark.parametrize("options", [{}, {"x": "n", "y": "cycles"}])
     def test_one_that_repeats_the_point_names_a_series(self, read, form, options):
         text = table("name,n,cycles", form % "md5" + ",{n},{line}", form % "b" + ",{n},{square}")
@@ -96,6 +96,8 @@ class TestNumbersInLabels:
             ("512 1k 4M", [512, 1024, 4 << 20], "1024 for the point of 'f/1k'"),
             ("100 1k 2.5m", [100, 1000, 2.5e6], "1000 for the point of 'f/1k'"),
             ("100 1Ki 3Ki", [100, 1024, 3072], "1024 for the point of 'f/1Ki'"),
+            (".125 .25 .5", [0.125, 0.25, 0.5], None),
+            ("\u22124 \u22122 1", [-4, -2, 1], None),
             ("16KB 256KB 1MB", [16, 256, 1000], None),
             ("16KiB 256KiB 1MiB", [16, 256, 1024], None),
             ("500us 1ms 2s", [500, 1000, 2e6], None),

@@ -143,6 +143,10 @@ ONE = '{"results": [{"command": "a 1", "mean": %s}]}'
         ('{"rows": [[1, 2], [2, 4]]}', {}, "JSON, but not as pytest-benchmark"),
         ('{"results": []}', {}, "'results' is empty"),
         ('{"results": [{"command": "a"', {}, "not valid JSON at line 1"),
+        ("loading\n" + ONE % "1", {}, "line 1 stands before the JSON"),
+        ("\n```json\n" + ONE % "1", {}, "line 2 stands before the JSON"),
+        (ONE % '1}, "\\ud800", {"a": 1', {}, "a benchmark is damaged"),
+        (ONE.replace("a 1", "\\ud800 1") % "1", {}, "a benchmark is damaged"),
         (ONE % "null", {}, "'a 1' has null for 'mean'"),
         (ONE % "1", {}, "no benchmark has a number"),
         (ONE % "1", {"by": ["kernel"]}, "--by is for a table"),
@@ -157,3 +161,118 @@ ONE = '{"results": [{"command": "a 1", "mean": %s}]}'
 def test_refuses(read, text, options, message):
     with pytest.raises(InputError, match=message):
         read(text, **options)
+
+
+def joins(form, table):
+    """Three tables, each with three numbers of copies. The time is quadratic in the rows."""
+    entries = [
+        {
+            "name": f"t[{form.format(rows=rows, copies=copies, position=position)}]",
+            "params": {"table": table.format(rows=rows), "copies": copies},
+            "stats": {"median": rows * rows * copies},
+        }
+        for position, rows in enumerate((16, 32, 64))
+        for copies in (1, 2, 3)
+    ]
+    return json.dumps({"benchmarks": entries})
+
+
+OBJECT = "UNSERIALIZABLE[<Table>]"
+
+
+@pytest.mark.parametrize(
+    ("form", "table", "size"),
+    [
+        ("{rows}rows-{copies}", OBJECT, "arg1"),
+        ("{rows}rows-{copies}", "{rows}rows", "arg1"),
+        ("rows{rows}-{copies}", OBJECT, "arg2"),
+        ("{copies}-n={rows}", OBJECT, "n"),
+    ],
+)
+def test_a_parameter_does_not_hide_a_size_in_the_id(read, form, table, size):
+    text = joins(form, table)
+    with pytest.raises(InputError, match=rf"--x from '{size}' \(16, 32, 64\), 'copies'"):
+        read(text)
+    assert points(read(text, x=size).series[0]) == [(16, 256), (32, 1024), (64, 4096)]
+    assert points(read(text, x="copies").series[0]) == [(1, 256), (2, 512), (3, 768)]
+
+
+def test_nor_one_in_a_command(read):
+    results = [
+        {"command": f"join {rows} -c {copies}", "times": [1], "parameters": {"c": str(copies)}}
+        for rows in SIZES
+        for copies in SIZES
+    ]
+    with pytest.raises(InputError, match=r"--x from 'arg1' \(1, 2, 4\), 'c'"):
+        read(json.dumps({"results": results}))
+
+
+def test_nor_a_parameter_that_is_sometimes_no_number(read):
+    tests = [(f"t[{n}-{k}]", {"n": n, "k": k}) for n in (None, 10, 20, 40) for k in SIZES]
+    with pytest.raises(InputError, match=r"--x from 'n' \(10, 20, 40\), 'k'"):
+        read(pytest_json(*tests))
+    reading = read(pytest_json(*tests), x="n")
+    assert list(xs(reading).values()) == [[10, 20, 40]] * 3
+    assert "left out 't[None-1]'" in reading.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("form", "table"),
+    [("float{rows}-{copies}", "float{rows}"), ("table{position}-{copies}", OBJECT)],
+)
+def test_a_number_that_pytest_wrote_is_passed_over_with_a_note(read, form, table):
+    reading = read(joins(form, table))
+    assert [series.parameter for series in reading.series] == ["copies"] * 3
+    assert "its like in 'arg2'" in reading.notes[-1]
+
+
+@pytest.mark.parametrize("ids", ["L1 L2 L3", "1KB 2KB 4KB", "tiny 2k 4k"])
+def test_an_id_that_only_names_the_parameter_adds_nothing(read, ids):
+    text = pytest_json(*((f"t[{name}]", {"n": 1024 * n}) for name, n in zip(ids.split(), SIZES)))
+    assert list(xs(read(text)).values()) == [[1024, 2048, 4096]]
+
+
+@pytest.mark.parametrize(
+    "suffixes",
+    [
+        {"": 10, "_mean": 7, "_stddev": 1},
+        {"": 10, "_mean": 7, "_median": 7, "_stddev": 1, "_p90": 3},
+        {"_mean": 7, "_median": 10, "_stddev": 1},
+        {"_mean": 10, "_stddev": 1},
+    ],
+)
+@pytest.mark.parametrize("typed", [False, True])
+def test_older_releases_mark_an_aggregate_by_its_name(read, suffixes, typed):
+    runs = [
+        {"name": f"BM/{n}{suffix}", "iterations": 9, "real_time": time * n}
+        for n in SIZES
+        for suffix, time in suffixes.items()
+    ]
+    runs += [{"name": name, "iterations": 0} for name in ("BM_BigO", "BM_RMS")]
+    for run in runs if typed else ():
+        run["run_type"] = "aggregate" if "_" in run["name"] else "iteration"
+    assert by_name(read(json.dumps({"benchmarks": runs}))) == {"BM": LINE}
+
+
+@pytest.mark.parametrize("form", ["BM/{}", "t[{}]", "t[a-{}]", "BM/n:{}", "BM<{}>", "run -n={}"])
+@pytest.mark.parametrize("sizes", [(-7, -5, -1), (-2, 0, 2.5)])
+def test_a_point_keeps_its_sign(read, form, sizes):
+    expected = [(n, 100 + 10 * n) for n in sizes]
+    runs = [google(form.format(n), time) for n, time in expected]
+    table = "name,time\n" + "".join(f"{run['run_name']},{run['real_time']}\n" for run in runs)
+    for text in (json.dumps({"benchmarks": runs}), table):
+        assert points(only(read(text))) == expected
+
+
+def test_a_dash_that_may_start_an_option_needs_a_parameter(read):
+    results = [{"command": f"head -{n}", "times": [time]} for n, time in LINE]
+    with pytest.raises(InputError, match="may be an option or a negative number"):
+        read(json.dumps({"results": results}))
+    results = [{**result, "parameters": {"n": str(n)}} for result, n in zip(results, SIZES)]
+    assert points(only(read(json.dumps({"results": results})))) == LINE
+
+
+def test_a_count_keeps_every_digit_whatever_its_unit_is_called(read):
+    runs = [google(f"BM/{n}", n / 3, unit="ticks (x2)") for n in SIZES]
+    series = only(read(json.dumps({"benchmarks": runs})))
+    assert (points(series), series.unit) == ([(n, n / 3) for n in SIZES], "ticks (x2)")
