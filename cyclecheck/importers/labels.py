@@ -122,7 +122,7 @@ def place(
             continue
         others = [name for name in values if _divides(name, values[name], points, notes)]
         for case, point in zip(family, points):
-            if is_quantity(point):
+            if any(map(str.isdigit, point)):  # a mistyped number is an error, once it is read
                 key = repr([kind, *map(case.arguments.get, others)])
                 rows.append((case, key, parameter, point))
             else:

@@ -70,6 +70,10 @@ class TestLabels:
         assert points(only(reading)) == LINE
         assert reading.notes == ("not sweeps, so passed over: setup/1",)
 
+    def test_a_mistyped_point_beside_a_label_is_an_error(self, read):
+        with pytest.raises(InputError, match="'8O' in column 'n' is not a number"):
+            read(table("name,n,cycles", "sort/{n},{n},{line}") + "\nsort/80,8O,800")
+
     def test_pooling_is_never_silent(self, read):
         rows = [f"{op}-{size},{n},{n}" for op in "ab" for n, size in enumerate("SML", start=1)]
         (note,) = read("\n".join(["name,n,cycles", *rows])).notes
