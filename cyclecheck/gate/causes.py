@@ -26,7 +26,7 @@ def cause_between(old: BaselineEntry, new: BaselineEntry, finding: Finding) -> C
     if not _listed_alike(old, new):
         return Cause("other point")
     graph, last = _graph(old, new), finding.shifts[-1]
-    moved = last.outcome != "ok" or last.interval[1] < -finding.threshold
+    moved = last.outcome != "ok" or last in finding.gains
     if moved and old.profile and new.profile:
         return cause_of(paired(old.profile.rows(), new.profile.rows()), graph, costs=True)
     if graph == "identical":

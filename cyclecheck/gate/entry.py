@@ -6,7 +6,7 @@ import math
 import re
 from dataclasses import dataclass, field, replace
 from statistics import geometric_mean, median
-from typing import Any, Hashable, List, Mapping, Optional, Sequence, Tuple
+from typing import Any, Container, Hashable, List, Mapping, Optional, Sequence, Tuple
 
 from cyclecheck.clocks import Drift, drift_of
 from cyclecheck.results.finding import Number, Per
@@ -23,7 +23,9 @@ _SAMPLES_A_SPIKE = 9  # strays that come any more often are the noise itself
 _ENOUGH_SAMPLES = 18  # to know a noise by
 _ERROR_OF_A_MEDIAN = math.sqrt(math.pi / 2)  # against that of a mean
 _TAKE_MORE_IPUS = ("replicas", "ipus")
-_OLD_NAME = re.compile(r"(?:(?P<test>[^\[]*?(?:\[.*\])?): )?.*?(?: over (?P<over>\S+))?", re.DOTALL)
+_OLD_NAME = re.compile(
+    r"(?:(?P<test>(?:.*?::)?[^\[]*?(?:\[.*?\])?): )?.*?(?: over (?P<over>\S+))?", re.DOTALL
+)
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,20 @@ class BaselineEntry:
     @property
     def drift(self) -> Drift:
         return drift_of(self.device, self.unit, noisy=not self.exact)
+
+    def at(self, points: Container[float]) -> BaselineEntry:
+        """With these of its points only."""
+
+        def kept(values: Sequence[Any]) -> tuple[Any, ...]:
+            return tuple(value for x, value in zip(self.points, values) if x in points)
+
+        return replace(
+            self,
+            points=kept(self.points),
+            counts=kept(self.counts),
+            batches=self.batches and kept(self.batches),
+            noises=self.noises and kept(self.noises),
+        )
 
     def noise_at(self, index: int) -> float:
         return self.noises[index] if self.noises else self.noise

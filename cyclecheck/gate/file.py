@@ -8,11 +8,11 @@ import os
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Collection, Iterator, Mapping, Sequence
+from typing import Any, Collection, Iterator, List, Mapping, Sequence, Tuple
 
 from cyclecheck.errors import InputError
 from cyclecheck.gate.entry import BaselineEntry, dump_entry, load_entry
-from cyclecheck.results.format import FORMAT, parse, read_stored
+from cyclecheck.results.format import FORMAT, convert, parse, read_stored
 from cyclecheck.results.inventory import MOST_BYTES, pack, rows_of
 from cyclecheck.runs.folder import reading
 from cyclecheck.runs.writer import write_whole
@@ -27,7 +27,7 @@ def read_entries(path: Path) -> list[BaselineEntry]:
 def read_gone(path: Path) -> list[tuple[str, str]]:
     """The key and device of each series that was accepted as gone."""
     with reading(path):
-        return [(key, device) for key, device in _parsed(path).get("gone", ())]
+        return convert(_parsed(path).get("gone", []), List[Tuple[str, str]])
 
 
 def merge_entries(

@@ -85,10 +85,8 @@ class Last:
         if not stored.get("ordered"):  # up to 0b1b135, each list of points had a track to itself
             tracks.sort(key=lambda track: track[0].run)
         for last, anchor in tracks:
-            self._hold(last, anchor)
-
-    def _hold(self, last: BaselineEntry, anchor: BaselineEntry) -> None:
-        self.series[last.slot] = self.series.get(last.slot, SeriesBaseline()).holding(last, anchor)
+            series = self.series.get(last.slot, SeriesBaseline())
+            self.series[last.slot] = series.holding(last, anchor)
 
     def _take_results(self, folder: Path) -> None:
         run = read_run(folder)
@@ -113,7 +111,7 @@ class Last:
         kept = self.series.items()
         self.series = {slot: s for slot, s in kept if (s.last.key, s.last.device) not in gone}
         for entry in read_entries(folder / ACCEPTED):
-            self._hold(entry, entry)
+            self.series[entry.slot] = self.series.get(entry.slot, SeriesBaseline()).accepting(entry)
 
 
 def _tracks(series: SeriesBaseline) -> list[list[dict[str, Any]]]:
@@ -126,6 +124,13 @@ def _tracks(series: SeriesBaseline) -> list[list[dict[str, Any]]]:
         ]
         for last, anchor in zip_longest(series.lasts, series.anchors)
     ][::-1]
+
+
+def accepted_in(folder: Path) -> set[str]:
+    """The keys of the series that were accepted while this run was the newest."""
+    return (
+        {e.key for e in read_entries(folder / ACCEPTED)} if (folder / ACCEPTED).exists() else set()
+    )
 
 
 def accept_as_last(

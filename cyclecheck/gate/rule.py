@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import Collection, Iterable
+from typing import Iterable
 
 from cyclecheck.clocks import Drift
 from cyclecheck.gate.entry import BaselineEntry
@@ -41,15 +41,15 @@ class _Doubt:
         return (1 + threshold) * self.factor * self.luck - 1
 
 
-def judge(old: BaselineEntry, new: BaselineEntry, points: Collection[float] = ()) -> Gate:
-    """At the points that both have, or at these of them. There must be one."""
+def judge(old: BaselineEntry, new: BaselineEntry) -> Gate:
+    """At the points that both have. There must be one."""
     threshold = THRESHOLD if new.threshold is None else new.threshold
     # Another program's counter that was exact on either night is no CPU's timer.
     clock, pace = min(old.drift, new.drift), _pace(old, new)
     places = {x: at for at, x in enumerate(old.points)}
     shifts, seen = [], []
     for at, x in enumerate(new.points):
-        if x not in (points or places):
+        if x not in places:
             continue
         errors = math.hypot(old.error(places[x]), new.error(at))
         doubt = _doubt(clock, old.noise_at(places[x]), errors, paced=pace is not None)

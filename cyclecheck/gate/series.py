@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Iterable, Iterator, NamedTuple, Sequence
+from typing import Iterable, NamedTuple, Sequence
 
 from cyclecheck.gate.entry import BaselineEntry
 from cyclecheck.gate.rule import judge
-from cyclecheck.results.finding import GATE_OUTCOMES, Gate
+from cyclecheck.results.finding import Gate
 
 
 class Judged(NamedTuple):
@@ -42,11 +42,19 @@ class SeriesBaseline:
         judged = self.judge(new)
         if judged and judged.gate.outcome != "ok":
             return self
-        if any(each.gate.finding and each.gate.finding.is_gain for each in _all(self.anchors, new)):
-            return self.holding(new, new)
-        return replace(
-            self, lasts=_useful([new, *self.lasts]), anchors=_useful([*self.anchors, new])
-        )
+        held = _worst(self.anchors, new)
+        gains = held.gate.finding.gains if held and held.gate.finding else []
+        gained = [new.at({shift.x for shift in gains})] if gains else []
+        anchors = _useful([*gained, *self.anchors, new])
+        return replace(self, lasts=_useful([new, *self.lasts]), anchors=anchors)
+
+    def accepting(self, new: BaselineEntry) -> SeriesBaseline:
+        """What shares a point with it is out of date at its other points too."""
+
+        def apart(entries: Iterable[BaselineEntry]) -> list[BaselineEntry]:
+            return [each for each in entries if set(each.points).isdisjoint(new.points)]
+
+        return replace(self, lasts=apart(self.lasts), anchors=apart(self.anchors)).holding(new, new)
 
     def holding(self, last: BaselineEntry, anchor: BaselineEntry) -> SeriesBaseline:
         """With these before all others."""
@@ -58,15 +66,19 @@ class SeriesBaseline:
 
 
 def _worst(entries: Iterable[BaselineEntry], new: BaselineEntry) -> Judged | None:
-    return min(_all(entries, new), key=lambda j: GATE_OUTCOMES.index(j.gate.outcome), default=None)
-
-
-def _all(entries: Iterable[BaselineEntry], new: BaselineEntry) -> Iterator[Judged]:
-    left = set(new.points)
+    """Against the entry that has the most pressing point, with the points of the others too."""
+    left, found = set(new.points), []
     for old in entries:
         if shared := left.intersection(old.points):
-            yield Judged(old, judge(old, new, shared))
+            gate = judge(old.at(shared), new)
+            found += [(old, gate, gate.finding)] if gate.finding else []
             left -= shared
+    if not found:
+        return None
+    old, gate, worst = max(found, key=lambda each: each[2].lead.urgency)
+    shifts = sorted((shift for *_, each in found for shift in each.shifts), key=lambda s: s.x)
+    whole = replace(worst, shifts=tuple(shifts), new_points=tuple(sorted(left)))
+    return Judged(old, replace(gate, finding=whole))
 
 
 def _useful(entries: Iterable[BaselineEntry]) -> list[BaselineEntry]:

@@ -26,20 +26,21 @@ class Job:
 def last_night(history: History) -> list[Job]:
     """The newest run, and those before it that no later run repeats.
 
-    Beyond the hours of one night, a run counts only if all that have followed it were narrower.
+    Beyond the hours of one night, a run counts only if that night's were narrower or cut short.
     """
     runs, newest = history.runs, history.runs[-1]
     latest: dict[PastRun, set[str]] = {}  # each with its tests that have been run again since
+    tonight = [run for run in runs if newest.started - run.started <= NIGHT]
     for run in reversed(runs):
         age = newest.started - run.started
         if age > WEEK:
             break
-        if age > NIGHT and not _is_wider(run, list(latest)):
+        if age > NIGHT and not _is_carried(run, runs, tonight):
             continue
         # One that has only begun does not hide what the one before it found.
         repeats = [later for later in latest if not later.is_live and _same_job(run, later)]
         again = set().union(*map(_tests, repeats))
-        whole = _tests(run) <= again or any(_ask_alike(run, later) for later in repeats)
+        whole = _tests(run) <= again or any(r.info.finished and _ask_alike(run, r) for r in repeats)
         if not (repeats and whole):
             latest[run] = again
     measured = {_series(timeline) for run in latest for timeline in run.timelines}
@@ -63,7 +64,9 @@ def _job(
     expected = before.timelines if before and not run.is_live else []
     lost = [_series(timeline) for timeline in expected if timeline.latest.test not in failed]
     stored = {_identity(each.key, each.device, run): each for each in run.info.missing}
-    missing = [series for series in dict.fromkeys([*lost, *stored]) if series not in measured]
+    since = {_series(timeline) for later in runs[run.place :] for timeline in later.timelines}
+    missing = [series for series in lost if series not in measured and series not in stored]
+    missing += [series for series in stored if series not in since]
     return Job(
         run,
         [report for test, report in tests.items() if test not in again],
@@ -81,9 +84,13 @@ def _identity(key: str, device: str, run: PastRun) -> Hashable:
     return key, device, *sorted(run.info.labels.items())
 
 
-def _is_wider(run: PastRun, later: Sequence[PastRun]) -> bool:
-    alike = [each for each in later if _same_place(run, each)]
-    return bool(alike) and all(len(_tests(each)) < len(_tests(run)) for each in alike)
+def _is_carried(run: PastRun, runs: Sequence[PastRun], tonight: Sequence[PastRun]) -> bool:
+    """Whether it still speaks for its tests. A run that was made once, with no gate, does not."""
+    rivals = [each for each in tonight if _same_place(run, each)] or tonight
+    if not run.info.finished or any(len(_tests(each)) >= len(_tests(run)) for each in rivals):
+        return False
+    is_gated = any(e.gate for each in run.timelines for e in reversed(each.entries) if e.run is run)
+    return is_gated or any(_ask_alike(run, earlier) for earlier in runs[: run.place])
 
 
 def _follows(run: PastRun, earlier: PastRun) -> bool:

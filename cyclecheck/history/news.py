@@ -8,10 +8,11 @@ from typing import Hashable, Iterator, Mapping, NamedTuple, Sequence
 from cyclecheck.clocks import drift_of
 from cyclecheck.errors import InputError
 from cyclecheck.gate.entry import entry_of
+from cyclecheck.gate.last import accepted_in
 from cyclecheck.history.latest_runs import WEEK, Job, last_night
 from cyclecheck.history.reader import History, Observation, PastRun, Timeline
-from cyclecheck.history.steps import Regression, Step, step_between
-from cyclecheck.results.finding import DROP, Finding, Gate
+from cyclecheck.history.steps import Regression, Step, has_halved, step_between
+from cyclecheck.results.finding import Finding, Gate
 from cyclecheck.results.result import Result
 from cyclecheck.runs.folder import NIGHT, MissingSeries, TestReport
 
@@ -66,6 +67,17 @@ class _Series(NamedTuple):
     timeline: Timeline
     steps: Sequence[Step]  # between its levels
     kin: Sequence[Timeline]  # with the same key and labels, itself among them
+
+    def lineage(self) -> list[Observation]:
+        """Its entries, with those from before its points changed."""
+        if len(self.kin) == 1:
+            return self.timeline.entries
+        slot, last = entry_of(self.timeline.latest).slot, self.timeline.last_run
+        alike = (each for each in self.kin if entry_of(each.latest).slot == slot)
+        entries = (
+            entry for each in alike for entry in each.entries if entry.run.place <= last.place
+        )
+        return sorted(entries, key=lambda entry: entry.run.place)
 
 
 def news_of(history: History, steps: Mapping[Timeline, Sequence[Step]]) -> News:
@@ -143,13 +155,14 @@ def _with_companions(found: Mapping[Timeline, NewsItem]) -> Iterator[NewsItem]:
 def _of_series(series: _Series, is_new: bool) -> NewsItem | None:
     """The one most pressing thing about it."""
     timeline = series.timeline
-    result, run, entries = timeline.latest, timeline.last_run, timeline.entries
+    result, run, entries = timeline.latest, timeline.last_run, series.lineage()
     fresh = [step.with_cause() for step in series.steps if step.is_new]
-    gate, steps = _standing(series)
+    gate, steps = _standing(timeline, entries)
     if _claim_failed(result) or result.fails_unasserted:
         kind, onset = "unasserted" if result.fails_unasserted else "failed", _onset(entries)
-        if gate is None and onset.finding and onset.finding.has_moved:
-            steps = [onset]
+        if gate is None:
+            steps = [onset] if onset.finding and onset.finding.has_moved else []
+            steps += [s for s in series.steps if s.after.run.place > onset.after.run.place]
         return NewsItem(kind, run, timeline, gate=gate, steps=steps, onset=onset)
     if gate and (gate.outcome == "regressed" or not fresh):
         return NewsItem(gate.outcome, run, timeline, gate=gate, steps=steps)
@@ -157,10 +170,14 @@ def _of_series(series: _Series, is_new: bool) -> NewsItem | None:
         return NewsItem("dropped", run, timeline, gate=result.gate, steps=_last_step(entries))
     if mending := _mending(entries):
         return NewsItem("fixed", run, timeline, steps=[mending])
-    if result.gate is None and _halved(entries):
+    if result.gate is None and len(entries) > 1 and has_halved(*entries[-2:]):
         return NewsItem("dropped", run, timeline, steps=_last_step(entries))
     if fresh:
         return NewsItem("changed", run, timeline, steps=fresh)
+    if len(timeline.entries) == 1:  # no trend of its own can show what its new points brought
+        moves = [step for step in _last_step(entries) if step.finding and step.finding.has_moved]
+        if moves:
+            return NewsItem("changed", run, timeline, steps=moves)
     if _least_seen(result) and len({e.origin.graph_digest for e in entries[-2:]}) > 1:
         return NewsItem("edited", run, timeline, steps=_last_step(entries))
     if result.gate_is("no-baseline"):
@@ -168,28 +185,24 @@ def _of_series(series: _Series, is_new: bool) -> NewsItem | None:
     return NewsItem("new", run, timeline) if is_new and result.gate is None else None
 
 
-def _standing(series: _Series) -> tuple[Gate | None, list[Step]]:
-    """The latest gate, if it objected and no run since has shown that the rise is gone."""
-    latest = series.timeline.entries[-1]
-    gated = next((e for e in reversed(series.timeline.entries) if e.gate), latest)
+def _standing(timeline: Timeline, entries: Sequence[Observation]) -> tuple[Gate | None, list[Step]]:
+    """The latest gate, if it objected, and nothing since has ended the rise or accepted it."""
+    at = max((at for at, entry in enumerate(entries) if entry.gate), default=-1)
+    gated, latest = entries[at], entries[-1]
     is_recent = latest.run.started - gated.run.started <= WEEK
     if gated.gate not in ("regressed", "inconclusive") or not is_recent:
         return None, []
     try:
-        result = series.timeline.latest if gated is latest else gated.whole()
-    except InputError:  # the run has been deleted since it was read
+        result = timeline.latest if gated is latest else gated.whole()
+        is_accepted = any(result.key in accepted_in(entry.run.folder) for entry in entries[at:-1])
+    except InputError:  # a run has been deleted or damaged since it was read
         return None, []
-    if result.gate is None:
+    if result.gate is None or is_accepted:
         return None, []
     regression = Regression(result.gate, result.baseline_counts)
     if gated is not latest and result.baseline_counts and regression.is_absent_from(latest):
         return None, []
-    # A sweep whose points changed goes on in another timeline.
-    slot = entry_of(result).slot
-    kin = [each for each in series.kin if entry_of(each.latest).slot == slot]
-    entries = [e for each in kin for e in each.entries if e.run.place <= gated.run.place]
-    entries.sort(key=lambda entry: entry.run.place)
-    return result.gate, [step.with_cause() for step in regression.steps(entries)]
+    return result.gate, [step.with_cause() for step in regression.steps(entries[: at + 1])]
 
 
 def _onset(entries: Sequence[Observation]) -> Step:
@@ -209,11 +222,6 @@ def _mending(entries: Sequence[Observation]) -> Step | None:
             step = step_between(before, after)
             return step.with_cause() if step.finding and step.finding.is_gain else None
     return None
-
-
-def _halved(entries: Sequence[Observation]) -> bool:
-    """Since the run before, at its largest point."""
-    return len(entries) > 1 and entries[-1].counts[-1] / entries[-2].counts[-1] - 1 < DROP
 
 
 def _last_step(entries: Sequence[Observation]) -> list[Step]:

@@ -13,7 +13,7 @@ from cyclecheck.gate.entry import BaselineEntry, entry_of
 from cyclecheck.gate.rule import THRESHOLD, judge
 from cyclecheck.history.reader import Observation, Timeline
 from cyclecheck.history.trends import NEAR, PLACED_WITHIN, Trend, ends
-from cyclecheck.results.finding import Finding, Gate
+from cyclecheck.results.finding import DROP, Finding, Gate
 
 
 @dataclass(frozen=True)
@@ -85,17 +85,20 @@ class Regression:
         """`baseline` has the counts that the gate compared with, by point, if they are known."""
         self._gate, self._baseline = gate, baseline
         self._threshold = gate.finding.threshold if gate.finding else THRESHOLD
-        self._visible = gate.least_seen or self._threshold
+        # Half of it is plain to see, even where tonight's noise would hide more.
+        noticeable = min(gate.least_seen or 0, (gate.change or 0) / 2)
+        self._visible = max(self._threshold, noticeable)
 
     def is_absent_from(self, entry: Observation) -> bool:
+        sizes = _sizes(self._baseline, entry)
         if entry.run.name == self._gate.baseline:
             return True
-        if entry.gate == self._gate.outcome:
-            return False
+        if entry.gate in ("regressed", "inconclusive"):  # perhaps against an earlier baseline
+            return bool(sizes) and max(sizes) < self._visible / 4
         # A CPU's slow night looks like a regression to anything but the gate.
         if entry.gate == "ok" and self._gate.least_seen:
             return True
-        return max(_sizes(self._baseline, entry), default=0) < self._visible
+        return max(sizes, default=0) < self._visible
 
     def steps(self, entries: Sequence[Observation]) -> list[Step]:
         """Those that led to the last entry, since the last one that was free of it."""
@@ -112,7 +115,7 @@ class Regression:
             if step:
                 steps.append(step)
                 level = after
-        return steps or [Step(level, entries[start + 1], None, is_gradual=True)]
+        return steps or [Step(level, entries[-1], None, is_gradual=True)]
 
     def _inherited(self, oldest: Observation) -> Step:
         with suppress(InputError):
@@ -126,9 +129,13 @@ class Regression:
         if max(map(abs, sizes), default=0) < self._visible / 4:  # not worth reading the two again
             return None
         step = step_between(before, after, self._threshold)
-        outcomes = ("regressed", self._gate.outcome)
-        is_clear = step.finding and (step.finding.lead.outcome in outcomes or step.finding.is_gain)
-        return step if is_clear else None
+        return step if step.finding and step.finding.has_moved else None
+
+
+def has_halved(before: Observation, after: Observation) -> bool:
+    """At the largest point that the two share."""
+    sizes = _sizes(dict(zip(before.points, before.counts)), after)
+    return bool(sizes) and sizes[-1] < DROP
 
 
 def _sizes(old: Mapping[float, float], entry: Observation) -> list[float]:

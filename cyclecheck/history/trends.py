@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from statistics import fmean, median
 from typing import Any, Iterator, Sequence
@@ -17,7 +16,7 @@ from cyclecheck.scaling.samples import EXACT_SPREAD
 NEAR = 10  # runs beside a change that give its size, and that a level on the host must last
 PLACED_WITHIN = 3  # runs by which one more night may move a change
 _LEAST_GROWTH = 0.01  # under it the slope of any sweep is noise about zero
-_MOST_POINTS = 6  # whose counts are followed, where a sweep is no line
+_MOST_POINTS = 6  # whose counts are all shown, where a sweep is no line
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,18 @@ class Trend:
 def trends_of(timeline: Timeline) -> list[Trend]:
     """The first is the one to quote."""
     drift = drift_of(timeline.latest.origin.device, timeline.latest.origin.unit)
-    return [_trend(timeline, metric, at, drift) for metric, at in _followed(timeline, drift)]
+    trends = [_trend(timeline, metric, at, drift) for metric, at in _followed(timeline, drift)]
+    if len(trends) <= _MOST_POINTS:
+        return trends
+    # Of a long sweep: its ends, and each point that shows a change which none before it has.
+    kept = []
+    seen: set[int] = set()
+    for trend in trends:
+        changes = {change.index for change in trend.changes}
+        if trend is trends[0] or trend is trends[-1] or changes - seen:
+            kept.append(trend)
+            seen |= changes
+    return kept
 
 
 def ends(runs: int, changes: Sequence[int]) -> tuple[slice, slice]:
@@ -72,8 +82,7 @@ def _followed(timeline: Timeline, drift: Drift) -> list[tuple[str, int | None]]:
     is_flat = median(growth) <= least
     # A line through a curve has a slope and an overhead that are the cost of nothing.
     if is_off_its_fit(result) or (not is_flat and any(e.is_bent for e in timeline.entries)):
-        stride = math.ceil(len(fit.points) / _MOST_POINTS)
-        return [("count", at) for at in range(len(fit.points) - 1, -1, -stride)]
+        return [("count", at) for at in reversed(range(len(fit.points)))]
     if is_flat:
         return [("count", None)]
     return [("slope", None)] if drift.follows_cpu_speed else [("slope", None), ("overhead", None)]

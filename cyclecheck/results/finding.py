@@ -38,10 +38,11 @@ class Shift:
         return self.new / self.old - 1
 
     @property
-    def clearance(self) -> float:
-        """How far its whole interval lies from no change. Halving is as far as doubling."""
+    def urgency(self) -> tuple[int, float, float]:
+        """The worse outcome comes first, then the clearer change, then the larger point."""
         low, high = self.interval
-        return max(low, -high / max(1 + high, 1e-12), 0)
+        clearance = max(low, -high / max(1 + high, 1e-12), 0)  # halving is as far as doubling
+        return -GATE_OUTCOMES.index(self.outcome), round(clearance, 4), self.x
 
 
 @dataclass(frozen=True)
@@ -62,11 +63,8 @@ class Finding:
 
     @cached_property
     def lead(self) -> Shift:
-        """The one that is quoted: the worst outcome, the clearest change, the largest point."""
-        return max(
-            self.shifts,
-            key=lambda s: (-GATE_OUTCOMES.index(s.outcome), round(s.clearance, 4), s.x),
-        )
+        """The one that is quoted."""
+        return max(self.shifts, key=lambda shift: shift.urgency)
 
     @property
     def size(self) -> float:
@@ -74,8 +72,12 @@ class Finding:
 
     @property
     def is_gain(self) -> bool:
-        """It is cheaper, beyond the threshold and the noise."""
-        return self.lead.interval[1] < -self.threshold
+        return self.lead in self.gains
+
+    @property
+    def gains(self) -> list[Shift]:
+        """Those that fell, beyond the threshold and the noise."""
+        return [each for each in self.shifts if each.interval[1] < -self.threshold]
 
     @property
     def has_moved(self) -> bool:

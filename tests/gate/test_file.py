@@ -50,6 +50,8 @@ def test_format_1_opens_whole_and_still_gates(history):
         ("a.py::test_a: model over steps", "a.py::test_a"),
         ("a.py::test_a[x: y]: inner of model over steps", "a.py::test_a[x: y]"),
         ("a.py::test_a: run: all over it over steps", "a.py::test_a"),
+        ("a.py::test_a[x]: enc[2]: fwd over steps", "a.py::test_a[x]"),
+        ("t[1]/a.py::test_a: model over steps", "t[1]/a.py::test_a"),
         ("model over steps", ""),
     ],
 )
@@ -68,6 +70,13 @@ def test_merging_replaces_a_series_and_keeps_the_rest(history, file):
         ("host", (1000,)),
         ("ipu", (7,)),
     ]
+
+
+def test_a_list_of_what_is_gone_that_is_no_list_of_series_is_refused(history, file):
+    stored = json.loads(keep(history, file, single()))
+    file.write_text(json.dumps({**stored, "gone": [[["a"], "b"]]}))
+    with pytest.raises(InputError, match="damaged"):
+        accept("last", history.path, file=file)
 
 
 def test_a_diff_shows_only_what_moved(history, file):

@@ -76,6 +76,30 @@ def test_a_point_keeps_its_baseline_while_it_is_left_out(history):
     assert history.night(bent)[0].outcome == "regressed"
 
 
+def of_counts(history, counts):
+    return history.night(measured("sweep", counts.get, list(counts)))[0]
+
+
+def test_the_worst_point_is_quoted_whichever_night_it_is_held_to(history):
+    of_counts(history, {1: 1000, 2: 2000, 4: 4000, 8: 8000})
+    of_counts(history, {1: 1000, 2: 2000, 4: 4000})
+    gate = of_counts(history, {1: 1020, 2: 2000, 4: 4000, 8: 16_000})
+    assert (gate.change, gate.baseline) == (1, list_runs(history.path)[0].name)
+    assert [shift.x for shift in gate.finding.shifts if shift.outcome == "regressed"] == [1, 8]
+
+
+def test_a_gain_at_one_point_does_not_excuse_small_steps_at_another(history):
+    nights = [{1: 1000 * 0.98**n, 2: 2000, 4: 4000 * 1.009**n} for n in range(3)]
+    assert [of_counts(history, counts).outcome for counts in nights][1:] == ["ok", "regressed"]
+
+
+def test_an_acceptance_ends_the_baseline_of_a_point_that_it_lacks(history):
+    swept(history, 1000, 1, 2, 4, 8)
+    swept(history, 1500, 1, 2, 4)
+    accept("last", history.path)
+    assert swept(history, 1500, 1, 2, 4, 8) == "ok"
+
+
 def test_sweeps_with_no_point_in_common_take_turns(history):
     small, large = (1, 2, 4), (8, 16, 32)
     outcomes = [swept(history, 1000, *points) for points in (small, large, small, large)]

@@ -84,6 +84,8 @@ def test_a_rise_in_the_middle_of_a_sweep_is_seen():
     found = gate(curve(old), curve({**old, 256: 490_000, 512: 900_000}))
     assert (found.outcome, found.change) == ("regressed", pytest.approx(490 / 256 - 1))
     assert "it rose only at steps=256 and 512" in said(found)
+    mixed = gate(curve({1: 1000, 2: 2000, 4: 4000}), curve({1: 1012, 2: 1200, 4: 1600}))
+    assert "it rose only at steps=1, and fell at 2 and 4" in said(mixed)
     squares = {x: x * x for x in (10, 20, 30, 40, 50)}
     assert gate(curve(squares), curve({**squares, 30: 990})).change == pytest.approx(0.1)
 

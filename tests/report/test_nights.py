@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+from cyclecheck.gate.accept import accept
 from cyclecheck.gate.baseline import open_baseline
 from cyclecheck.report.site.pages import report_on
 from cyclecheck.results.identity import SeriesId
@@ -22,9 +23,12 @@ class Nights:
     def __init__(self, folder):
         self.folder, self.number = folder, 0
 
-    def add(self, *results, gated=True, tests=(), **info):
+    def add(self, *results, gated=True, tests=(), baseline="last", **info):
         self.number += 1
-        baseline, reports = open_baseline("last", self.folder, {}), list(tests)
+        baseline, reports = (
+            open_baseline(baseline, self.folder, info.get("labels", {})),
+            list(tests),
+        )
         if gated:
             results = [replace(each, gate=baseline.gate(each)) for each in results]
         for each in results:
@@ -179,3 +183,81 @@ def test_an_inner_counter_that_moved_with_its_outer_one_gets_no_card_of_its_own(
     (card,) = news(nights.folder).cards
     assert card.sentence.endswith("per batch; so did inner_ipu_0")
     assert [row.status for row in rows(nights.folder)] == ["regressed"] * 2
+
+
+@pytest.mark.parametrize("earlier", [". -k a", "wider"])
+def test_no_earlier_run_hides_a_vanished_series(nights, earlier):
+    gone = count("a")
+    nights.add(gone, count("b"))
+    nights.add(gone, *map(count, "bcd" if earlier == "wider" else ""), selection=earlier)
+    nights.add(count("b"), vanished=(MissingSeries(gone.key, "ipu", "a: model"),), hours_later=1)
+    assert nights.statuses()["a"] == "missing"
+
+
+def test_a_rise_that_jitters_keeps_its_date_as_the_gate_grows_sure(nights):
+    steady, shaky, surer = [1000] * 3, [1090, 1150, 1210], [1105, 1150, 1195]
+    for counts in (steady, steady, shaky, shaky, surer):
+        nights.add(Result.of_rounds(SeriesId("model"), IPU, [{0: n} for n in counts], test="a"))
+    assert nights.told() == [("regressed", "+15.0%", "on 2027-01-03, at commit c3")]
+
+
+@pytest.mark.parametrize("labels", [{}, {"sdk": "3.2"}])
+def test_a_narrower_run_with_other_labels_hides_nothing(nights, labels):
+    for value in (1000, 1250):
+        nights.add(count("a", value), count("b"), labels={"sdk": "3.3"})
+    nights.add(count("b"), selection=". -k b", labels=labels)
+    assert nights.told()[0][:2] == ("regressed", "+25.0%")
+
+
+def test_nor_does_a_run_that_was_killed(nights):
+    for value in (1000, 1250):
+        nights.add(count("a", value), count("b"))
+    nights.add(count("b"), finished=False)
+    assert [told[0] for told in nights.told()] == ["regressed", "unfinished"]
+
+
+def test_a_wide_run_made_once_does_not_linger(nights):
+    nights.add(count("a"), tests=[TestReport("b", "failed", "oops")], gated=False, selection="all")
+    nights.add(count("a"))
+    assert nights.told() == []
+
+
+def test_a_long_sweep_is_followed_at_the_point_that_moved(nights):
+    for rise in (1, 1, 1, 1, 1.9):
+        rounds = [{x: 1000 * x * (rise if x == 7 else 1) for x in range(1, 9)}] * 3
+        subject = SeriesId("model", parameter="size")
+        nights.add(Result.of_rounds(subject, IPU, rounds, test="a"), gated=False)
+    assert nights.told() == [("changed", "+90.0%", "on 2027-01-05, at commit c5")]
+    assert [trend.x for trend in rows(nights.folder)[0].trends] == [8, 7, 1]
+
+
+def test_a_failed_claim_does_not_hide_a_later_step(nights):
+    for square in (0, 0, 0, 11.25, 11.25, 11.25, 40):
+        nights.add(claimed(square), gated=False)
+    (card,) = news(nights.folder).cards
+    assert [row[0] for row in card.steps.rows] == ["+212%", "+174%"]
+
+
+@pytest.mark.parametrize(("before", "kind"), [((1000, 1500), "fixed"), ((1500, 1500), "changed")])
+def test_a_gain_is_news_on_the_night_that_the_points_change(nights, before, kind):
+    for slope in before:
+        nights.add(sweep(slope=slope, overhead=0, points=(1, 2, 4)))
+    nights.add(sweep(slope=1000, overhead=0, points=(1, 2, 4, 8)))
+    assert nights.told() == [(kind, "-33.3%", "on 2027-01-03, at commit c3")]
+
+
+def test_a_step_that_was_accepted_elsewhere_is_not_blamed_again(nights, tmp_path):
+    file = tmp_path / "kept.json"
+    for kept, values in ((1000, (1000, 1100, 1100)), (1100, (1320,))):
+        elsewhere = night(tmp_path / str(kept), count(value=kept), hours_later=0)
+        renamed = elsewhere.rename(elsewhere.with_name(f"20260101T000000Z-{kept}"))
+        accept(str(renamed), tmp_path, file=file)
+        nights.of_counts(*values, baseline=str(file))
+    assert nights.told() == [("regressed", "+20.0%", "on 2027-01-04, at commit c4")]
+
+
+def test_an_accepted_regression_does_not_stand_on_nights_with_no_gate(nights):
+    nights.of_counts(1000, 1250)
+    accept("last", nights.folder)
+    nights.of_counts(1250, 1250, gated=False)
+    assert "regressed" not in [told[0] for told in nights.told()]

@@ -63,7 +63,8 @@ def when(step: Step) -> str:
     earlier = step.before.run
     if step.is_gradual:
         commits = " to ".join(dict.fromkeys(filter(None, map(_commit, (earlier, run)))))
-        span = f"in small steps from {_date(earlier)} to {_date(run)}"
+        how = "in small steps" if step.finding else "at some time"
+        span = f"{how} from {_date(earlier)} to {_date(run)}"
         return f"{span}, over commits {commits}" if commits else span
     if not run.info.commit:
         return f"on {_date(run)}"

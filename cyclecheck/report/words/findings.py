@@ -95,8 +95,10 @@ def cell(gate: Gate | None) -> str:
 
 def main_cause(finding: Finding | None) -> str:
     """For a table: such as "encoder/layer2 new, 35 operators". Empty if none is known."""
-    if finding is None or finding.cause is None or not finding.cause.parts:
+    if finding is None:
         return ""
+    if finding.cause is None or not finding.cause.parts:
+        return _pattern(finding, has_parts=False) if finding.pattern == "some points" else ""
     largest = finding.cause.parts[0]
     return f"{causes.name(largest)} {causes.remark(largest)}".rstrip()
 
@@ -134,6 +136,12 @@ def _figures(finding: Finding) -> str:
     return " ".join(words)
 
 
+def _point(finding: Finding, shift: Shift) -> str:
+    if finding.is_comparison:
+        return "the other" if shift.x else "this"
+    return format_point(shift.x)
+
+
 def _place(finding: Finding, shift: Shift) -> str:
     return f"{finding.parameter}={format_point(shift.x)}"
 
@@ -146,9 +154,14 @@ def _pattern(finding: Finding, *, has_parts: bool) -> str:
     if pattern == "slope" and not has_parts:
         return f"it is in the cost per {unit}, far more than in the overhead"
     if pattern == "some points":
-        rose = [format_point(each.x) for each in finding.shifts if each.outcome == "regressed"]
-        return f"it rose only at {finding.parameter}={listed(rose, _MOST_POINTS_NAMED)}"
+        rose = [each for each in finding.shifts if each.outcome == "regressed"]
+        fell = f", and fell at {_some(finding.gains)}" if finding.gains else ""
+        return f"it rose only at {finding.parameter}={_some(rose)}{fell}"
     return ""
+
+
+def _some(shifts: Sequence[Shift]) -> str:
+    return listed([format_point(each.x) for each in shifts], _MOST_POINTS_NAMED)
 
 
 def _conclusion(finding: Finding) -> str:
@@ -201,14 +214,22 @@ def _points(finding: Finding) -> Table:
     form, per = count_form(finding.unit), f" per {finding.per}" if finding.per else ""
     rows = [
         (
-            format_point(each.x) if finding.parameter else ("this", "the other")[int(each.x)],
+            _point(finding, each),
             form(each.old / each.batches),
             form(each.new / each.batches),
             format_change(each.size),
         )
         for each in sorted(largest[:_MOST_POINTS_LISTED], key=lambda each: each.x)
     ]
-    return Table((finding.parameter or "session", f"before{per}", f"now{per}", "change"), rows)
+    return Table(
+        (
+            "session" if finding.is_comparison else finding.parameter or "x",
+            f"before{per}",
+            f"now{per}",
+            "change",
+        ),
+        rows,
+    )
 
 
 def _mismatch(mismatch: Mismatch) -> str:
