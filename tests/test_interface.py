@@ -26,6 +26,7 @@ def still_takes(released, now):
     return in_order and optional and set(released) <= set(now)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", STORED, ids=lambda path: path.stem)
 def test_the_released_interface_is_whole(today, path):
     stored = json.loads(path.read_text())
