@@ -2,32 +2,23 @@
 
 from __future__ import annotations
 
-import os
 import pickle
 import platform
-import re
 import sys
 import threading
 import weakref
-from contextlib import ExitStack
 from functools import lru_cache
 from itertools import count
 from pathlib import Path
-from types import ModuleType
-from typing import Callable, Iterator, cast
-
-import cloudpickle
+from typing import Callable, cast
 
 from cyclecheck.clocks import Placed
 from cyclecheck.clocks.process import Process
+from cyclecheck.clocks.shipping import pickled
 from cyclecheck.clocks.valgrind import Valgrind, find_valgrind
 from cyclecheck.clocks.worker import Request
-from cyclecheck.errors import DeviceError, InputError
+from cyclecheck.errors import DeviceError
 from cyclecheck.progress import progress
-
-_TEST_MODULE = re.compile(r"(^|\.)(test_\w*|\w*_test|conftest)$")
-_OURS = re.compile(r"cyclecheck\b")
-_LIBRARY = re.compile(r"/(site-packages|dist-packages|lib/python[\d.]+)/")
 
 
 @lru_cache(maxsize=None)
@@ -71,8 +62,8 @@ class Callgrind:
         reply = process.ask(
             Request(
                 key,
-                None if key in process.built else _pickled(build, self._project),
-                _pickled(arguments, self._project),
+                None if key in process.built else pickled(build, self._project),
+                pickled(arguments, self._project),
                 forget=list(process.built - self._in_use),
                 path=sys.path,
                 folder=str(Path.cwd()),
@@ -88,32 +79,3 @@ class Callgrind:
                 progress.warning("warning: %s", self._valgrind.warning)
             self._process = Process(self._valgrind)
         return self._process
-
-
-def _own_modules(project: Path) -> Iterator[ModuleType]:
-    """The user's tests, and what else of theirs is in the project's folder."""
-    folder = os.path.join(project, "")  # noqa: PTH118 (a string, as there are thousands to try)
-    for name, module in list(sys.modules.items()):
-        facts = vars(module) if isinstance(module, ModuleType) else {}
-        file = str(facts.get("__file__"))
-        in_project = file.startswith(folder) and file.endswith(".py") and not _LIBRARY.search(file)
-        is_theirs = (in_project or _TEST_MODULE.search(name)) and not _OURS.match(name)
-        if is_theirs and facts.get("__name__") == name:  # some names are aliases
-            yield module
-
-
-def _pickled(value: object, project: Path) -> bytes:
-    """The user's code goes whole. Imported afresh, it would lose what was patched or configured."""
-    registered = cloudpickle.list_registry_pickle_by_value()
-    with ExitStack() as restore:
-        for module in _own_modules(project):
-            if module.__name__ not in registered:
-                cloudpickle.register_pickle_by_value(module)
-                restore.callback(cloudpickle.unregister_pickle_by_value, module)
-        try:
-            return bytes(cloudpickle.dumps(value))
-        except Exception as error:  # pickling runs the user's code
-            raise InputError(
-                "The instructions clock counts in another process, and the workload cannot be "
-                f"sent there: {error}. Make it picklable, or choose another clock."
-            ) from error
