@@ -8,24 +8,25 @@ from typing import Any, Callable
 from cyclecheck.clocks import Clock, Read
 from cyclecheck.profilers.rounds import lowest_counts
 from cyclecheck.results.profile import Profile
-from cyclecheck.sources.torch_host import ExactStep
+from cyclecheck.sources.torch_step import ExactStep, Surroundings, Work
 from cyclecheck.workloads.pytorch import TorchModel
 from cyclecheck.workloads.submodules import operators_of
 
 
 def profile_modules(model: TorchModel, clock: Clock, *, exact: bool) -> Profile:
-    total, *costs = lowest_counts(clock.place(_ModuleRound, model), exact=exact)
+    work = Work.of(model, Surroundings.of(model) if clock.remote else None)
+    total, *costs = lowest_counts(clock.place(_ModuleRound, work), exact=exact)
     return Profile.of(total, (o._replace(cost=n) for o, n in zip(operators_of(model), costs)))
 
 
 class _ModuleRound:
     """Calling it counts a batch as it is, and then one by module."""
 
-    def __init__(self, read: Read, model: TorchModel) -> None:
-        self._read, self._modules = read, list(model.module.modules())
-        self._batch = ExactStep(read, model, batches=1, seed=0)
+    def __init__(self, read: Read, work: Work) -> None:
+        self._read, self._modules = read, list(work.module.modules())
+        self._batch = ExactStep(read, work, batches=1, seed=0)
         self._costs: list[int] = []
-        self._in_callees = 0
+        self._in_callees = self._depth = 0
 
     def __call__(self) -> list[int]:
         total = self._batch()
@@ -43,14 +44,17 @@ class _ModuleRound:
 
     def _counted(self, index: int, forward: Any) -> Callable[..., Any]:
         def counted(*arguments: Any, **keywords: Any) -> Any:
-            if index == 0:  # a batch begins, and any before it was a warm-up
+            if not self._depth:  # a batch begins, and any before it was a warm-up
                 self._costs = [0] * len(self._modules)
             outer, self._in_callees = self._in_callees, 0
+            self._depth += 1
             start = self._read()
-            result = forward(*arguments, **keywords)
-            spent = self._read() - start
-            self._costs[index] += spent - self._in_callees
-            self._in_callees = outer + spent
-            return result
+            try:
+                return forward(*arguments, **keywords)
+            finally:  # its caller may catch the error
+                spent = self._read() - start
+                self._costs[index] += spent - self._in_callees
+                self._in_callees = outer + spent
+                self._depth -= 1
 
         return counted

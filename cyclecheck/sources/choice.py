@@ -17,6 +17,7 @@ from cyclecheck.sources.source import WorkloadSource
 from cyclecheck.sources.torch_host import TorchHostSource
 from cyclecheck.sources.torch_ipu import PoptorchSource
 from cyclecheck.workloads import Model, TorchModel, Training
+from cyclecheck.workloads.lazy import initialized
 from cyclecheck.workloads.signatures import check_form, is_factory
 
 
@@ -45,6 +46,7 @@ def source_for(setup: Setup, device: Device, label: str) -> WorkloadSource:
         )
     if isinstance(workload, TorchModel):  # on the host too, so that a mistake shows there first
         refuse_for_module(config, trains=trains)
+        workload = initialized(workload)
     form = next(form for form in _SOURCES if isinstance(workload, form))
     return _SOURCES[form][device.kind](workload, config, device, label)
 

@@ -11,6 +11,7 @@ from types import ModuleType
 from typing import Any, Iterator, Mapping
 
 from cyclecheck.errors import InputError
+from cyclecheck.workloads.exported import accepting_eval
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,8 @@ class TorchModel:
 
     def __post_init__(self) -> None:
         torch = import_torch()
+        if _kind(self.module) == "ExportedProgram":
+            raise InputError("TorchModel takes a torch.nn.Module. Pass the program's module().")
         if not is_module(self.module):
             raise InputError(
                 f"TorchModel takes a torch.nn.Module, not {_kind(self.module)}. If PopTorch has "
@@ -43,12 +46,11 @@ class TorchModel:
     @property
     def keywords(self) -> dict[str, Any]:
         """What tells this from another TorchModel of its class, as a partial's keywords do."""
-        shapes: list[list[int]] = []
-        _map_tensors(lambda tensor: shapes.append(list(tensor.shape)), self.inputs)
+        shapes = list(map(shape_of, tensors_in(self.inputs)))
         return {"shapes": shapes} if shapes else {}
 
     def arguments(self, batches: int = 1) -> tuple[tuple[Any, ...], dict[str, Any]]:
-        """Copies of the inputs, with that many batches end to end in dimension 0."""
+        """The inputs for PopTorch: plain containers, with batches end to end in dimension 0."""
 
         def repeated(tensor: Any) -> Any:
             if batches > 1 and not tensor.dim():
@@ -66,17 +68,17 @@ class TorchModel:
     def digest(self) -> str:
         """Names the layers and the shapes. The code of `forward` is not in it."""
         layers = [(name, _kind(layer)) for name, layer in self.module.named_modules()]
-        tensors = [*self.module.parameters(), *self.module.buffers()]
-        _map_tensors(tensors.append, self.inputs)
-        shapes = [(str(tensor.dtype), list(tensor.shape)) for tensor in tensors]
+        tensors = [*self.module.parameters(), *self.module.buffers(), *tensors_in(self.inputs)]
+        shapes = [(str(tensor.dtype), shape_of(tensor)) for tensor in tensors]
         return hashlib.sha256(repr((layers, shapes)).encode()).hexdigest()
 
     @contextmanager
     def evaluating(self) -> Iterator[None]:
         """The module is in eval mode meanwhile, so that running it leaves it as it was."""
         modes = [(layer, layer.training) for layer in self.module.modules()]
-        self.module.eval()
         try:
+            with accepting_eval(self.module):
+                self.module.eval()
             yield
         finally:
             for layer, training in modes:
@@ -108,6 +110,19 @@ def import_torch() -> ModuleType:
 
 def is_module(value: object) -> bool:
     return "torch" in sys.modules and isinstance(value, import_torch().nn.Module)
+
+
+def tensors_in(value: Any) -> Iterator[Any]:
+    if isinstance(value, import_torch().Tensor):
+        yield value
+    elif isinstance(value, (Mapping, tuple, list)):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from tensors_in(item)
+
+
+def shape_of(tensor: Any) -> list[int]:
+    """The weights of a lazy layer that is never called hold nothing."""
+    return [0] if import_torch().nn.parameter.is_lazy(tensor) else list(tensor.shape)
 
 
 def _map_tensors(function: Any, value: Any) -> Any:

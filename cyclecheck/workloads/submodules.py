@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Iterable
 
 from cyclecheck.results.inventory import Operator, bounded, pack
-from cyclecheck.workloads.pytorch import TorchModel
+from cyclecheck.workloads.pytorch import TorchModel, shape_of
 
 
 def inventory_of(model: TorchModel) -> str | None:
@@ -21,7 +21,7 @@ def operators_of(model: TorchModel) -> list[Operator]:
     for path, module in model.module.named_modules():
         kind = type(module).__name__
         weights = [*module.parameters(recurse=False), *module.buffers(recurse=False)]
-        shapes = _listed(each.shape for each in weights)
+        shapes = _listed(map(shape_of, weights))
         if not path and (inputs := model.keywords.get("shapes")):
             shapes = f"{shapes} given {_listed(inputs)}".lstrip()
         operators.append(Operator(path.replace(".", "/") or kind, kind, shapes))

@@ -1,0 +1,210 @@
+"""On the host, every batch gets the inputs that were given, of the classes that were given."""
+
+import threading
+from collections import OrderedDict, UserDict, defaultdict, deque
+from dataclasses import dataclass
+from itertools import count
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from cyclecheck import InputError, Session, TorchModel
+from cyclecheck.sources.torch_step import ExactStep, Step, Work
+from tests.torch_extra import need_torch
+
+torch = need_torch()
+
+
+class Calls(torch.nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.forward = function
+
+
+def run(function, inputs, kind=Step):
+    step = kind(count().__next__, Work.of(TorchModel(Calls(function), inputs), None), 3, 0)
+    step(), step()
+
+
+class Cache:
+    """Its keys have a history, as they do if they were filled with gradients on."""
+
+    def __init__(self):
+        self.layers = [SimpleNamespace(keys=torch.ones(1, requires_grad=True) * 2)]
+        self.lock = threading.Lock()
+
+    def extend(self):
+        self.layers[0].keys = torch.cat([self.layers[0].keys, torch.ones(1)])
+
+
+@dataclass
+class Position:
+    __slots__ = ("index",)
+    index: int
+
+
+def ones():
+    return torch.ones(2)
+
+
+CHANGES = {
+    "item": (lambda: {"k": ones()}, lambda d: d.update(k=d["k"].repeat(2))),
+    "append": (lambda: [ones()], lambda items: items.append(ones())),
+    "pop": (lambda: [ones()], list.pop),
+    "deque": (lambda: deque([1]), deque.pop),
+    "set": (lambda: {1}, set.pop),
+    "in place": (ones, lambda x: x.add_(1)),
+    "undone by the next call": (ones, lambda x: x.neg_()),
+    "behind autograd's back": (ones, lambda x: x.data.add_(1)),
+    "through numpy": (ones, lambda x: x.numpy().fill(0)),
+    "shape": (ones, lambda x: x.unsqueeze_(0)),
+    "array": (lambda: np.ones(2), lambda array: array.fill(0)),
+    "slot": (lambda: Position(0), lambda each: setattr(each, "index", each.index + 1)),
+    "attribute": (SimpleNamespace, lambda each: setattr(each, "filled", True)),
+    "UserDict": (lambda: UserDict(k=ones()), lambda d: d.pop("k")),
+    "sparse": (lambda: ones().to_sparse(), lambda x: x.mul_(2)),
+}
+
+
+@pytest.mark.parametrize("kind", [Step, ExactStep])
+@pytest.mark.parametrize(("make", "change"), CHANGES.values(), ids=list(CHANGES))
+def test_no_batch_sees_what_another_changed(make, change, kind):
+    given, seen = make(), set()
+
+    def forward(value):
+        seen.add(repr(value))
+        change(value)
+
+    run(forward, (given,), kind)
+    assert seen == {repr(given)} == {repr(make())}
+
+
+def test_a_cache_object_given_by_name_stays_as_it_was():
+    given, lengths = Cache(), set()
+
+    def forward(*, cache):
+        lengths.add(len(cache.layers[0].keys))
+        cache.extend()
+
+    run(forward, {"cache": given})
+    assert lengths == {1} == {len(given.layers[0].keys)}
+
+
+def test_a_change_that_begins_on_a_later_call_is_not_counted():
+    calls, lengths = count(), []
+
+    def forward(items):
+        lengths.append(len(items))
+        items.extend([0] * min(next(calls), 1))
+
+    work = Work.of(TorchModel(Calls(forward), ([0],)), None)
+    assert Step(lambda: sum(lengths), work, 3, 0)() == 3
+
+
+def test_inputs_that_do_not_change_are_copied_once():
+    seen = []
+    run(lambda *inputs: seen.append(inputs), (ones(), Cache(), {"a", "b"}, np.ones(2), torch.half))
+    assert len({id(x) for x, *_ in seen}) == 1
+
+
+def test_views_sentinels_and_the_modules_own_layers_keep_their_ties():
+    module, missing, keys = Calls(None), object(), ones()
+
+    def forward(cache, sentinel, layer):
+        cache.keys.zero_()
+        assert (cache.first.item(), sentinel, layer) == (0, missing, module)
+
+    module.forward = forward
+    model = TorchModel(module, (SimpleNamespace(keys=keys, first=keys[:1]), missing, module))
+    Step(int, Work.of(model, None), 2, 0)()
+
+
+def test_a_generator_is_refused():
+    with pytest.raises(InputError, match="cannot be copied: a generator can be read only once"):
+        run(list, ((each for each in [ones()]),))
+
+
+class ReadsItems(dict):
+    __getattr__ = dict.__getitem__
+
+
+class OwnDict(dict):
+    def __init__(self, x):
+        super().__init__(x=x)
+        self.__dict__ = self
+
+
+class Frozen(OrderedDict):
+    def __init__(self, x):
+        OrderedDict.__setitem__(self, "x", x)
+
+    def __setitem__(self, key, value):
+        raise TypeError("frozen")
+
+    x = property(lambda self: self["x"])
+
+
+class Encoding(UserDict):
+    def __getattr__(self, name):
+        return self.data[name]
+
+
+class Defaults(defaultdict):
+    x = property(lambda self: self["x"])
+
+
+class Proxy:
+    def __init__(self, x):
+        self.inner = SimpleNamespace(x=x)
+
+    def __getattr__(self, name):
+        return getattr(self.inner, name)
+
+
+class Pair(tuple):
+    def __new__(cls, x, y=None):
+        return super().__new__(cls, (x, y))
+
+    def __getnewargs__(self):
+        return tuple(self)
+
+    x = property(lambda self: self[0])
+
+
+@pytest.mark.parametrize(
+    "make", [ReadsItems, OwnDict, Frozen, Encoding, Proxy, Pair, lambda x: Defaults(list, x=x)]
+)
+def test_an_input_keeps_its_class(make):
+    given = make(x=ones())
+
+    def forward(batch):
+        assert type(batch) is type(given)
+        assert batch.x.add_(1).tolist() == [2, 2]
+
+    run(forward, (given,))
+    assert given.x.tolist() == [1, 1]
+
+
+def test_a_mapping_of_any_class_gives_keywords_and_the_same_series():
+    models = [TorchModel(Calls(lambda x: x), kind(x=ones())) for kind in (dict, Encoding)]
+    with Session(models[1], device="host") as session:
+        assert session.run()["outer"] > 0
+    assert models[1].keywords == {"shapes": [[2]]}
+    assert models[0].digest() == models[1].digest()
+
+
+class Keeps(torch.nn.Module):
+    def __init__(self, longest):
+        super().__init__()
+        self.cache, self.longest = Cache(), longest
+
+    def forward(self):
+        if len(self.cache.layers[0].keys) < self.longest:
+            self.cache.extend()
+
+
+def test_a_cache_that_grows_in_the_module_is_refused_unless_it_stops():
+    with pytest.raises(InputError, match=r"grew its cache from \[3\] to \[4\].* as an input"):
+        Step(int, Work.of(TorchModel(Keeps(longest=100)), None), 1, 0)()
+    Step(int, Work.of(TorchModel(Keeps(longest=2)), None), 1, 0)()
