@@ -19,7 +19,7 @@ import onnx
 
 from cyclecheck import Model, Session, host
 from cyclecheck.devices.choice import choose_device
-from cyclecheck.host.engine.runtime import onnxruntime  # type: ignore[attr-defined]
+from cyclecheck.ort.sessions import onnxruntime  # type: ignore[attr-defined]
 from cyclecheck.workloads.graph import Graph, build_graph
 
 LIGHT = Path(onnx.__file__).parent / "backend/test/data/light"

@@ -10,7 +10,7 @@ LOWEST_FIRST = [
     {"errors", "progress"},
     {"memory", "numbers", "text", "weights"},
     {"config", "sdk", "clocks", "scaling"},
-    {"results"},
+    {"results", "ort"},
     {"host"},
     {"workloads"},
     {"frameworks"},
@@ -27,7 +27,7 @@ LOWEST_FIRST = [
     {"__init__", "__main__"},
 ]
 RANK = {part: rank for rank, parts in enumerate(LOWEST_FIRST) for part in parts}
-MEASURING = {"host", "workloads", "frameworks", "devices", "sources", "profilers", "measure"}
+MEASURING = {"ort", "host", "workloads", "frameworks", "devices", "sources", "profilers", "measure"}
 HOST_LOWEST_FIRST = [
     {"dataflow", "enums", "exceptions", "sdk_only", "tensorinfo"},  # what both halves speak of
     {"engine"},

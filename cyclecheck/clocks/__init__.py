@@ -49,6 +49,7 @@ NATIVE = tuple(name for name in NAMES if _HOST_CLOCKS[name].drift is CPU)
 
 Read = Callable[[], int]
 Placed = TypeVar("Placed", bound=Callable[..., object])
+Value = TypeVar("Value")
 
 
 class Remote(Protocol):
@@ -62,6 +63,8 @@ class Remote(Protocol):
     def versions(self) -> Mapping[str, str]: ...
 
     def place(self, build: Callable[..., Placed], *arguments: object) -> Placed: ...
+
+    def call(self, function: Callable[..., Value], *arguments: object) -> Value: ...
 
 
 class Clock(NamedTuple):
@@ -81,6 +84,16 @@ class Clock(NamedTuple):
         if self.remote:
             return self.remote.place(build, *arguments)
         return build(self.read, *arguments)
+
+    def call(self, function: Callable[..., Value], *arguments: object) -> Value:
+        """What `function(read, *arguments)` returns, where `read` counts.
+
+        It is for work that is done once, and prepares much. All that comes before its first reading
+        runs with counting off. It may run on any thread, and what it changes may not last.
+        """
+        if self.remote:
+            return self.remote.call(function, *arguments)
+        return function(self.read, *arguments)
 
 
 def open_clock(name: str = "auto") -> Clock:

@@ -18,7 +18,7 @@ from typing import Callable, Iterator, cast
 
 import cloudpickle
 
-from cyclecheck.clocks import Placed
+from cyclecheck.clocks import Placed, Value
 from cyclecheck.clocks.process import Process
 from cyclecheck.clocks.valgrind import Valgrind, find_valgrind
 from cyclecheck.clocks.worker import Request
@@ -65,7 +65,11 @@ class Callgrind:
         weakref.finalize(placed, self._in_use.discard, key)
         return cast(Placed, placed)
 
-    def _call(self, key: int, build: object, arguments: object) -> object:
+    def call(self, function: Callable[..., Value], *arguments: object) -> Value:
+        with self._lock:
+            return cast(Value, self._call(None, (function, arguments), ()))
+
+    def _call(self, key: int | None, build: object, arguments: object) -> object:
         process = self._started()
         progress.debug("counting under Valgrind")
         reply = process.ask(

@@ -10,12 +10,15 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import weakref
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import cast
 
-from cyclecheck.clocks.valgrind import Valgrind
-from cyclecheck.clocks.worker import Reply, Request, callgrind_options
+from cyclecheck.clocks.dumps import MissingCount, callgrind_options, take_count
+from cyclecheck.clocks.valgrind import Valgrind, unusable
+from cyclecheck.clocks.worker import DUMPED, Reply, Request
 from cyclecheck.errors import DeviceError
 
 # All else is withheld: many variables choose a kernel or an allocator, and so change the count.
@@ -43,6 +46,7 @@ _PROGRAM = (
     "from cyclecheck.clocks.worker import main; main(folder, vgdb, int(descriptor))"
 )
 _LAST_LINES = 40
+_ROOM = 2**22  # bytes: more than a dump takes
 
 
 class Process:
@@ -52,8 +56,9 @@ class Process:
         self.built: set[int] = set()
         self._owner = os.getpid()
         inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+        _require_room()
         with ExitStack() as held:
-            folder = tempfile.mkdtemp(prefix="cyclecheck-callgrind-")
+            self._folder = folder = tempfile.mkdtemp(prefix="cyclecheck-callgrind-")
             held.callback(shutil.rmtree, folder, ignore_errors=True)
             self._output = held.enter_context(tempfile.TemporaryFile())
             self._socket, theirs = map(held.enter_context, socket.socketpair())
@@ -72,6 +77,8 @@ class Process:
             )
             held.callback(_kill, self._child)
             theirs.close()
+            watched = self._child.pid, self._socket
+            threading.Thread(target=_hang_up_after, args=watched, daemon=True).start()
             self._stop = weakref.finalize(self, _release, self._owner, held.pop_all())
 
     @property
@@ -79,21 +86,32 @@ class Process:
         return self._stop.alive and self._owner == os.getpid()
 
     def ask(self, request: Request) -> Reply:
-        try:
-            self._socket.sendall(pickle.dumps(request))
-            with self._socket.makefile("rb") as replies:
-                reply: Reply = pickle.load(replies)
-        except BaseException as error:
+        with ExitStack() as on_failure:
+            on_failure.callback(self._stop)  # a late reply would be taken for the next request's
             try:
-                if isinstance(error, (EOFError, ConnectionError, pickle.UnpicklingError)):
-                    raise DeviceError(self._last_words()) from None
-                raise
-            finally:
-                self._stop()  # a late reply would be taken for the next request's
+                reply = self._exchange(request)
+            except (EOFError, ConnectionError, pickle.UnpicklingError):
+                _require_room()
+                raise DeviceError(self._last_words()) from None
+            except MissingCount:
+                _require_room()
+                raise DeviceError(
+                    f"Callgrind could not write its count to {self._folder}. Keep other programs "
+                    "from filling or clearing that folder, or set TMPDIR to another."
+                ) from None
+            on_failure.pop_all()
         self.built.difference_update(request.forget)
-        if reply.built:
+        if reply.built and request.key is not None:
             self.built.add(request.key)
         return reply
+
+    def _exchange(self, request: Request) -> Reply:
+        """The dumps are read here, where that is a hundred times quicker."""
+        self._socket.sendall(pickle.dumps(request))
+        with self._socket.makefile("rb") as messages:
+            while (message := pickle.load(messages)) == DUMPED:
+                self._socket.sendall(pickle.dumps(take_count(Path(self._folder))))
+        return cast(Reply, message)
 
     def _last_words(self) -> str:
         status = self._child.wait()
@@ -102,6 +120,25 @@ class Process:
         said = self._output.read().decode(errors="replace").splitlines()[-_LAST_LINES:]
         cure = "Check that there is memory to spare, try a later Valgrind, or choose another clock."
         return "\n".join([f"Valgrind ended while counting ({how}). {cure}", *said])
+
+
+def _require_room() -> None:
+    """Valgrind fails on a full disk in many ways, and cannot write down which."""
+    try:
+        with tempfile.TemporaryFile() as trial:
+            trial.write(bytes(_ROOM))
+    except OSError as error:
+        raise unusable(
+            f"Valgrind cannot write to the folder for temporary files ({error.strerror}). Free "
+            "some space there, or set TMPDIR to another folder."
+        ) from None
+
+
+def _hang_up_after(pid: int, ours: socket.socket) -> None:
+    """A fork of the process could outlive it, and would hold the other end open."""
+    with suppress(OSError):  # it has been stopped already
+        os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
+        ours.shutdown(socket.SHUT_RDWR)
 
 
 def _kill(child: subprocess.Popen[bytes]) -> None:

@@ -43,7 +43,7 @@ def find_valgrind() -> Valgrind:
     if found is None:
         raise unusable(f"it needs Valgrind, which is not on PATH. {_HOW_TO_GET}.")
     path = Path(found).resolve()
-    command = [str(path), "--command-line-only=yes", "--tool=none", "-v", "/bin/true"]
+    command = [str(path), "--command-line-only=yes", "--tool=none", "--vgdb=no", "-v", "/bin/true"]
     try:
         said = subprocess.run(command, capture_output=True, text=True, errors="replace").stderr
     except OSError as error:

@@ -10,30 +10,29 @@ import gc
 import io
 import os
 import pickle
-import re
 import resource
+import signal
 import socket
 import subprocess
 import sys
 import threading
 import traceback
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from operator import itemgetter
-from pathlib import Path
-from typing import Any, Callable, NamedTuple
+from typing import Any, Callable, Iterator, NamedTuple
 
 import cloudpickle
 
 from cyclecheck.errors import InputError
 
-# What these cost depends on all that the process did before, so they are left out of the count.
-_ALLOCATOR = ("malloc", "calloc", "realloc", "free", "posix_memalign", "memalign", "aligned_alloc")
-# So does whether Python finds an attribute in its cache of types, which is indexed by address.
-_TYPE_LOOKUP = "_PyType_LookupRef" if sys.version_info >= (3, 13) else "_PyType_Lookup"
+DUMPED = "dumped"
+"""Sent in the middle of a request. The parent reads the dump, and answers with its count."""
 
 
 class Request(NamedTuple):
-    key: int
+    key: int | None
+    """None for a function that is called once, in a fork."""
     build: bytes | None
     """A pickled function and its arguments, if what `key` names is yet to be built."""
     arguments: bytes
@@ -50,30 +49,11 @@ class Reply(NamedTuple):
     traceback: str = ""
 
 
-def callgrind_options(folder: Path) -> list[str]:
-    escaped = str(folder).replace("%", "%%")
-    return [
-        "--command-line-only=yes",  # no .valgrindrc
-        "--quiet",
-        "--tool=callgrind",
-        "--instr-atstart=no",
-        "--dump-before=getresuid",
-        "--zero-before=getresgid",
-        "--read-inline-info=no",
-        "--fair-sched=try",
-        "--separate-threads=yes",  # like every clock, it counts the calling thread alone
-        *(f"--toggle-collect={name}" for name in (*_ALLOCATOR, _TYPE_LOOKUP)),
-        "--collect-atstart=yes",  # after the toggles, which reset it
-        f"--callgrind-out-file={escaped}/dump",
-        f"--vgdb-prefix={folder}/vgdb",
-    ]
-
-
 class _Counter:
     """Callgrind's count of instructions, less those that it takes to fetch it."""
 
-    def __init__(self, folder: Path, vgdb: str) -> None:
-        self._folder, self._vgdb = folder, vgdb
+    def __init__(self, channel: io.BufferedRWPair, folder: str, vgdb: str) -> None:
+        self._channel, self._folder, self._vgdb = channel, folder, vgdb
         self._total, self._on = 0, False
         # Dump, collect and zero, with no bytecode in the count: what bytecode costs changes as the
         # interpreter specialises it.
@@ -99,12 +79,8 @@ class _Counter:
         if not self._on:
             self.switch(on=True)
             return self._total
-        dumps = list(self._folder.glob("dump.*"))
-        if not dumps:
-            sys.exit(f"Callgrind wrote no count to {self._folder}")
-        for dump in dumps:
-            self._total += int(re.findall(rb"^summary: (\d+)", dump.read_bytes(), re.MULTILINE)[0])
-            dump.unlink()
+        _send(self._channel, DUMPED)
+        self._total += int(pickle.load(self._channel))
         return self._total
 
 
@@ -127,24 +103,65 @@ class _Unpickler(pickle.Unpickler):
             ) from error
 
 
-def _serve(channel: io.BufferedRWPair, counter: _Counter) -> None:
-    placed: dict[int, Callable[..., object]] = {}
-    while True:
-        request: Request = pickle.load(channel)
+class _Server:
+    def __init__(self, channel: io.BufferedRWPair, counter: _Counter) -> None:
+        self._channel, self._counter = channel, counter
+        self._placed: dict[int, Callable[..., object]] = {}
+
+    def answer(self, request: Request) -> None:
         for key in request.forget:
-            del placed[key]
-        try:
+            del self._placed[key]
+        with self._sending_errors(request):
             sys.path[:] = request.path
             os.chdir(request.folder)
-            if request.build:
-                build, arguments = _Unpickler(request.build, counter).load()
-                placed[request.key] = build(counter.read, *arguments)
-            value = _call(placed[request.key], _Unpickler(request.arguments, counter).load())
-            reply = Reply(True, cloudpickle.dumps(value))
+            if request.key is None:
+                self._answer_in_a_fork(request)
+            else:
+                self._send_value(self._call_placed(request.key, request))
+
+    def _call_placed(self, key: int, request: Request) -> object:
+        if request.build:
+            build, arguments = self._load(request.build)
+            self._placed[key] = build(self._counter.read, *arguments)
+        return _call(self._placed[key], self._load(request.arguments))
+
+    def _answer_in_a_fork(self, request: Request) -> None:
+        """Each pause in the counting leaves records that Callgrind goes through at every reading.
+
+        So they are left in a fork. There a new thread is spared the records that exist already.
+        """
+        function, arguments = self._load(request.build or b"")  # what it imports stays imported
+        if fork := os.fork():
+            _, status = os.waitpid(fork, 0)
+            if os.WIFSIGNALED(status):
+                sys.exit(f"The fork that counted: {signal.strsignal(os.WTERMSIG(status))}")
+            if status:
+                sys.exit(os.WEXITSTATUS(status))
+            return
+        self._counter.switch(on=False)
+        with self._sending_errors(request):
+            called = ThreadPoolExecutor().submit(_call, function, (self._counter.read, *arguments))
+            self._send_value(called.result())
+        os._exit(0)
+
+    def _load(self, pickled: bytes) -> Any:
+        return _Unpickler(pickled, self._counter).load()
+
+    def _send_value(self, value: object) -> None:
+        _send(self._channel, Reply(True, cloudpickle.dumps(value)))
+
+    @contextmanager
+    def _sending_errors(self, request: Request) -> Iterator[None]:
+        try:
+            yield
         except Exception as error:
-            reply = Reply(request.key in placed, _pickled_error(error), traceback.format_exc())
-        pickle.dump(reply, channel)
-        channel.flush()
+            built = request.key in self._placed
+            _send(self._channel, Reply(built, _pickled_error(error), traceback.format_exc()))
+
+
+def _send(channel: io.BufferedRWPair, message: object) -> None:
+    pickle.dump(message, channel)
+    channel.flush()
 
 
 def _call(function: Callable[..., object], arguments: tuple[object, ...]) -> object:
@@ -177,5 +194,8 @@ def main(folder: str, vgdb: str, descriptor: int) -> None:
     follower = threading.Thread(target=_follow_parent, args=[folder], daemon=True)
     follower.start()
     with suppress(EOFError, ConnectionError, pickle.UnpicklingError):
-        _serve(socket.socket(fileno=descriptor).makefile("rwb"), _Counter(Path(folder), vgdb))
+        channel = socket.socket(fileno=descriptor).makefile("rwb")
+        server = _Server(channel, _Counter(channel, folder, vgdb))
+        while True:
+            server.answer(pickle.load(channel))
     follower.join()

@@ -4,35 +4,25 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from operator import methodcaller
-from typing import Callable, Hashable, Iterable, Mapping, NamedTuple, Sequence
+from typing import Hashable, Iterable, Mapping, Sequence
 
 import numpy as np
 import onnx
 
-from cyclecheck.clocks import Clock, Read
+from cyclecheck.clocks import Clock
 from cyclecheck.errors import InputError
 from cyclecheck.host import InputShapeInfo, TensorInfo, popart_exception
 from cyclecheck.host.engine import dialect, protos
 from cyclecheck.host.engine.batch import extract_batch
-from cyclecheck.host.engine.memory import allocate
-from cyclecheck.host.engine.runtime import bound_run, compile_model, reporting_errors
+from cyclecheck.host.engine.runtime import compile_model, reporting_errors
 from cyclecheck.host.tensorinfo import Array, to_onnx
-from cyclecheck.profilers.rounds import lowest_counts
+from cyclecheck.profilers.pieces import IN, OUT, Piece, count_pieces
 from cyclecheck.results.profile import Profile
 from cyclecheck.workloads.graph import Graph
 from cyclecheck.workloads.inventory import operators_of, without_constants, working_nodes
 
-_GIVEN, _IN, _OUT = "cyclecheck/given", "cyclecheck/in", "cyclecheck/out"
+_GIVEN = "cyclecheck/given"
 _FEEDABLE = re.compile(r"tensor\((bool|float|float16|double|u?int(8|16|32|64))\)")
-
-
-class _Piece(NamedTuple):
-    """A model to count."""
-
-    model: bytes
-    reads: Mapping[str, str]  # for each of its inputs, the name of the value to feed it
-    copied: str | None  # a value that it first copies, for its nodes to overwrite
 
 
 def profile_nodes(graph: Graph, clock: Clock, *, exact: bool) -> Profile:
@@ -47,8 +37,8 @@ def profile_nodes(graph: Graph, clock: Clock, *, exact: bool) -> Profile:
     pieces = [cut.piece(working), *parts.values()]
     empties = {cut.overhead(piece): cut.empty(piece) for piece in pieces}
     read = {name: values[name] for piece in pieces for name in piece.reads.values()}
-    count = clock.place(_NodeRound, [*pieces, *empties.values()], read)
-    counts = lowest_counts(count, exact=exact)
+    with reporting_errors(popart_exception):
+        counts = clock.call(count_pieces, [*pieces, *empties.values()], read, exact)
     calls = dict(zip(empties, counts[len(pieces) :]))
     total, *costs = (max(n - calls[cut.overhead(each)], 0) for each, n in zip(pieces, counts))
     found = dict(zip(parts, costs))
@@ -113,18 +103,18 @@ class _Cutter:
         known = self._values, self._weights, self._constants
         return all(any(name in each for each in known) for name in _needs(nodes))
 
-    def piece(self, nodes: Sequence[onnx.NodeProto]) -> _Piece:
+    def piece(self, nodes: Sequence[onnx.NodeProto]) -> Piece:
         needed = _needs(nodes)
         reads = [name for name in needed if name in self._values]
         constants = [self._constants[name] for name in needed if name in self._constants]
         weights = [self._weights[name] for name in needed if name in self._weights]
         return self._wrapped([*constants, *nodes], weights, reads, self._spent(nodes))
 
-    def empty(self, piece: _Piece) -> _Piece:
+    def empty(self, piece: Piece) -> Piece:
         """All that a piece does but run its nodes."""
         return self._wrapped([], [], list(piece.reads.values()), piece.copied)
 
-    def overhead(self, piece: _Piece) -> Hashable:
+    def overhead(self, piece: Piece) -> Hashable:
         """Equal for pieces that cost the same when empty."""
         return len(piece.reads), piece.copied and self._values[piece.copied].nbytes
 
@@ -143,16 +133,16 @@ class _Cutter:
         weights: Iterable[onnx.TensorProto],
         reads: Sequence[str],
         copied: str | None,
-    ) -> _Piece:
+    ) -> Piece:
         flag = TensorInfo("BOOL", [])
         inputs = {_GIVEN if name == copied else name: name for name in reads}
         declared = [to_onnx(n, TensorInfo(self._values[value])) for n, value in inputs.items()]
         copies = [onnx.helper.make_node("Concat", [_GIVEN], [copied], axis=0)] if copied else []
         graph = onnx.helper.make_graph(
-            [*copies, *nodes, onnx.helper.make_node("Identity", [_IN], [_OUT])],
+            [*copies, *nodes, onnx.helper.make_node("Identity", [IN], [OUT])],
             "piece",
-            [to_onnx(_IN, flag), *declared],
-            [to_onnx(_OUT, flag)],
+            [to_onnx(IN, flag), *declared],
+            [to_onnx(OUT, flag)],
             list(weights),
         )
         model = self._model
@@ -162,29 +152,4 @@ class _Cutter:
             functions=model.functions,
             graph=graph,
         )
-        return _Piece(piece.SerializeToString(), inputs, copied)
-
-
-class _NodeRound:
-    """Calling it counts each piece once, straight after a run that warms it up."""
-
-    def __init__(self, read: Read, pieces: Sequence[_Piece], values: Mapping[str, Array]) -> None:
-        self._read = read
-        self._arrays = arrays = {n: allocate(TensorInfo(value)) for n, value in values.items()}
-        for name, value in values.items():
-            arrays[name][...] = value
-        arrays.update({_IN: np.array(True), _OUT: np.array(True)})
-        self._sessions = [compile_model(piece.model) for piece in pieces]
-        self._runs = []
-        for session, piece in zip(self._sessions, pieces):
-            reads = {name: arrays[value] for name, value in {**piece.reads, _IN: _IN}.items()}
-            self._runs.append(bound_run(session, reads, {_OUT: arrays[_OUT]}))
-
-    def __call__(self) -> list[int]:
-        with reporting_errors(popart_exception):
-            return list(map(self._count, self._runs))
-
-    def _count(self, run: Callable[[], None]) -> int:
-        """Python is kept out, as its cost varies by thousands of instructions."""
-        _, start, _, end = map(methodcaller("__call__"), [run, self._read, run, self._read])
-        return int(end - start)
+        return Piece(piece.SerializeToString(), inputs, copied)

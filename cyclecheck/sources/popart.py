@@ -229,6 +229,6 @@ class PopartSource:
 
 def _host_copies() -> float:
     # This loads ONNX Runtime, which is unwanted on an IPU.
-    from cyclecheck.host.engine.runtime import COMPILE_COPIES
+    from cyclecheck.ort.sessions import COMPILE_COPIES
 
     return COMPILE_COPIES

@@ -1,5 +1,7 @@
 """Sessions, modules and the gate on the instructions clock, under the real Callgrind."""
 
+from importlib import import_module
+
 import numpy as np
 import pytest
 
@@ -56,12 +58,25 @@ def test_a_count_is_of_the_inputs_that_were_run(clock):
     assert session.getCycleCount() > 2 * of_zeros
 
 
+@pytest.mark.parametrize("mode", list(popart.SyntheticDataMode)[:2])
+@pytest.mark.parametrize("anchor", [("Final",), ("Sum",), ("EveryN", 2)])
+def test_every_kind_of_step_counts_each_of_its_batches(clock, mode, anchor):
+    popart.set_clock(clock)
+    builder = popart.Builder()
+    y = builder.aiOnnx.erf([builder.addInputTensor("FLOAT", [2**17], "x")])
+    flow = {y: popart.AnchorReturnType(*anchor)}
+    session = build(builder, flow, 4, syntheticDataMode=mode, **BOTH_COUNTERS)
+    run(session, {"x": ones(4, 2**17)})
+    assert session.getCycleCount() / session.getCycleCount("inner_ipu_0") == pytest.approx(4, 0.1)
+
+
 def test_a_run_whose_count_is_not_read_never_reaches_valgrind(clock, monkeypatch):
     monkeypatch.setattr(clock.remote, "_call", lambda *_: pytest.fail("it was counted"))
     popart.set_clock(clock)
     assert run(exp_session(**BOTH_COUNTERS), {"x": ones(2)})["Exp:0"].all()
 
 
+@pytest.mark.slow  # it imports PyTorch under Valgrind
 def test_a_module_of_a_local_class_with_a_lambda_is_counted(device):
     torch = need_torch()
 
@@ -80,28 +95,26 @@ def test_a_module_of_a_local_class_with_a_lambda_is_counted(device):
         assert again.run()["outer"] == pytest.approx(counts[1], rel=0.001)
 
 
-@pytest.mark.usefixtures("clock")
-def test_a_users_module_is_counted_as_it_was_configured(project):
-    need_torch()
-    (project.path / "net.py").write_text(
+@pytest.mark.slow
+def test_a_users_module_is_counted_as_it_was_configured(clock, device, tmp_path, monkeypatch):
+    torch = need_torch()
+    (tmp_path / "configured.py").write_text(
         "import os, torch\n"
         "DEPTH = int(os.environ.get('DEPTH', 1))\n"
         "class Net(torch.nn.Linear):\n"
         "    def forward(self, x):\n"
         "        return [torch.nn.Linear.forward(self, x) for _ in range(DEPTH)]\n"
     )
-    project.env["DEPTH"] = "2"
-    project.write_tests("""
-        import net, torch
-        from cyclecheck import TorchModel
-
-        def test_it(cycle_session, monkeypatch):
-            model = TorchModel(net.Net(128, 128), torch.ones(128, 128))
-            two = cycle_session(model, name="two").run()["outer"]
-            monkeypatch.setattr(net, "DEPTH", 8)
-            assert cycle_session(model, name="eight").run()["outer"] == pytest.approx(4 * two, 0.1)
-    """)
-    project.pytest("--cycle-clock=instructions").assert_outcomes(passed=1)
+    monkeypatch.setenv("DEPTH", "2")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(clock.remote, "_project", tmp_path)
+    net = import_module("configured")
+    model = TorchModel(net.Net(128, 128), torch.ones(128, 128))
+    with Session(model, device=device) as session:
+        two = session.run()["outer"]
+    net.DEPTH = 8
+    with Session(model, device=device) as session:
+        assert session.run()["outer"] == pytest.approx(4 * two, 0.1)
 
 
 def test_instructions_are_never_turned_into_time(device):
@@ -110,6 +123,7 @@ def test_instructions_are_never_turned_into_time(device):
         measure_case(None, device, 0.15, Budget(), mhz=1850)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("clock")
 def test_the_gate_passes_the_same_code_and_catches_a_third_of_a_percent(project):
     tests = """

@@ -2,10 +2,15 @@
 
 import logging
 import os
+import resource
 import signal
 import sys
+import tempfile
 import threading
+import time
 from dataclasses import replace
+from functools import partial
+from importlib import import_module
 from logging.handlers import BufferingHandler
 from pathlib import Path
 from types import ModuleType
@@ -63,6 +68,41 @@ def test_a_thousandth_more_work_counts_a_thousandth_more(clock):
     assert count(200_200) / count(200_000) == pytest.approx(1.001, abs=0.0002)
 
 
+def test_the_state_of_the_heap_does_not_move_a_count(clock):
+    def appending(read):
+        def count():
+            lists = [[] for _ in range(1000)]
+            start = read()
+            for each in lists:
+                each.append(None)  # `realloc` of nothing, which calls `malloc`
+            kept.append(lists)
+            return read() - start
+
+        kept = []
+        for _ in range(3):  # until Python has settled
+            count()
+        on_new_memory = count()
+        kept.clear()
+        return lambda: (on_new_memory, count())
+
+    on_new_memory, on_freed_memory = clock.place(appending)()
+    assert on_new_memory == pytest.approx(on_freed_memory, abs=200)
+
+
+def test_a_call_counts_as_placed_work_does_and_leaves_no_trace(clock):
+    def once(read):
+        os.environ["TRACE"] = "left"
+        return adding(read)(200_000)
+
+    count = clock.place(adding)
+    count(10)
+    assert clock.call(once) == pytest.approx(count(200_000), rel=0.0005)
+    with pytest.raises(ZeroDivisionError):
+        clock.call(lambda read: 1 / 0)
+    assert clock.place(calling, os.getenv)("TRACE") is None
+    assert open_clock("cpu-time").call(lambda read, terms: adding(read)(terms), 300_000) > 0
+
+
 def test_it_cannot_be_read_from_here(clock):
     with pytest.raises(DeviceError, match="counts in another process"):
         clock.read()
@@ -108,6 +148,15 @@ def test_errors_come_back_and_the_process_lives_on(clock, monkeypatch):
     assert clock.place(calling, os.getpid)() == before
 
 
+def test_the_code_in_the_working_folder_is_sent_as_it_stands(clock, tmp_path, monkeypatch):
+    (tmp_path / "standing.py").write_text("DEPTH = 1\ndef depth(): return DEPTH")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    standing = import_module("standing")
+    standing.DEPTH = 8
+    assert Callgrind(find_valgrind()).place(calling, standing.depth)() == 8
+
+
 def test_a_death_gives_its_message_and_the_next_count_starts_afresh(own, monkeypatch):
     def die():
         print("last words")
@@ -121,6 +170,46 @@ def test_a_death_gives_its_message_and_the_next_count_starts_afresh(own, monkeyp
         own.place(calling, die)()
     assert is_gone(*first)
     assert where() != first
+
+
+def test_a_death_is_noticed_while_a_fork_lives_on(own, tmp_path):
+    def die():
+        if fork := os.fork():
+            (tmp_path / "fork").write_text(str(fork))
+            os.abort()
+        time.sleep(300)
+        (tmp_path / "waited for").touch()
+        os._exit(0)
+
+    _, folder = own.place(calling, whereabouts)()
+    with pytest.raises(DeviceError, match=r"Valgrind ended while counting \(Abort"):
+        own.place(calling, die)()
+    assert not (tmp_path / "waited for").exists()
+    wait_until(lambda: is_gone(int((tmp_path / "fork").read_text()), folder))
+    with pytest.raises(DeviceError, match=r"Valgrind ended while counting(.|\n)*fork.*Abort"):
+        own.call(lambda read: os.abort())
+
+
+def test_a_count_that_was_cut_short_is_an_error_and_the_next_starts_afresh(own):
+    def filling(read):
+        read()
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+        return read
+
+    with pytest.raises(DeviceError, match=r"could not write its count to .*TMPDIR"):
+        own.place(filling)()
+    assert own.place(adding)(1000) > 0
+
+
+def test_a_full_folder_is_named_before_the_start_and_after_a_death(clock, monkeypatch):
+    failing = Callgrind(replace(find_valgrind(), path=Path("/bin/false"))).place(adding)
+    full = partial(Path("/dev/full").open, "wb")
+    for files in ([full], [tempfile.TemporaryFile] * 2 + [full]):
+        with monkeypatch.context() as patching:
+            patching.setattr(tempfile, "TemporaryFile", lambda files=files: files.pop(0)())
+            with pytest.raises(DeviceError, match=r"temporary files \(No space.*Free some"):
+                failing(1)
+        assert not files
 
 
 def test_an_old_valgrind_is_named_before_it_starts(clock):

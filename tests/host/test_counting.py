@@ -11,7 +11,7 @@ import pytest
 import cyclecheck.host as popart
 from cyclecheck.clocks import Clock
 from cyclecheck.host.engine import engine, loops
-from cyclecheck.host.engine.runtime import onnxruntime
+from cyclecheck.ort.sessions import onnxruntime
 from tests.host.sessions import BOTH_COUNTERS, build, exp_session, ones, replicated, run
 
 MODES = list(popart.SyntheticDataMode)

@@ -12,7 +12,7 @@ from onnx import helper
 
 from cyclecheck import Config, InputError, Model, Session, Sweep, host, memory, workloads
 from cyclecheck.cli.main import main
-from cyclecheck.host.engine import runtime
+from cyclecheck.ort import sessions
 from cyclecheck.workloads.graph import build_graph
 from tests.host.sessions import build, run
 from tests.workloads.models import FLOAT, encoder, model_of, node
@@ -89,9 +89,9 @@ def test_a_users_own_sessions_share_no_graph(compiles):
 
 @pytest.mark.parametrize("disk_is_full", [False, True])
 def test_a_large_model_goes_through_a_file_if_there_is_room(compiles, monkeypatch, disk_is_full):
-    monkeypatch.setattr(runtime, "_LARGE", 2**20)
+    monkeypatch.setattr(sessions, "_LARGE", 2**20)
     if disk_is_full:
-        monkeypatch.setattr(runtime, "TemporaryFile", lambda: open("/dev/full", "wb"))  # noqa: PTH123, SIM115
+        monkeypatch.setattr(sessions, "TemporaryFile", lambda: open("/dev/full", "wb"))  # noqa: PTH123, SIM115
     results = run(build(product().SerializeToString(), ["y"]), {"x": ONES})
     assert results["y"] == pytest.approx(ONES @ WEIGHT, rel=1e-5)
     assert isinstance(compiles[0], bytes) == disk_is_full

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 
-from cyclecheck.host.engine import runtime
+from cyclecheck.ort import sessions
 
 __all__ = ["Logger", "__version__", "getLogger", "packageHash", "versionNumber", "versionString"]
 _RELEASE = (3, 4, 0)
@@ -28,7 +28,7 @@ def versionNumber() -> tuple[int, int, int]:
 
 def packageHash() -> str:
     """In place of the SDK's build, what really runs the graph."""
-    return f"cyclecheck.host on onnxruntime {runtime.VERSION}"
+    return f"cyclecheck.host on onnxruntime {sessions.VERSION}"
 
 
 def versionString() -> str:

@@ -14,14 +14,16 @@ from cyclecheck.host.dataflow import DataFlow
 from cyclecheck.host.engine import dialect, protos
 from cyclecheck.host.engine.batch import extract_batch
 from cyclecheck.host.engine.compiled import compile_graph
-from cyclecheck.host.engine.engine import Counts, Engine, Program
+from cyclecheck.host.engine.engine import Engine
 from cyclecheck.host.engine.memory import allocate_anchors, check_memory
+from cyclecheck.host.engine.program import Program
 from cyclecheck.host.engine.replay import Replay, ReplayingEngine
 from cyclecheck.host.engine.step import plan_step
 from cyclecheck.host.enums import DeviceConnectionType, ReplicatedStreamMode, SyntheticDataMode
 from cyclecheck.host.exceptions import popart_exception, popart_runtime_error, poplar_runtime_error
 from cyclecheck.host.sdk_only import SdkOnly
 from cyclecheck.host.tensorinfo import Array, InputShapeInfo, TensorInfo
+from cyclecheck.ort.steps import Counts
 from cyclecheck.weights import Weights
 
 __all__ = ["InferenceSession"]

@@ -5,9 +5,13 @@ from __future__ import annotations
 from weakref import WeakValueDictionary
 
 from cyclecheck.clocks import Clock
-from cyclecheck.host.engine.engine import Engine, Program
-from cyclecheck.host.engine.replay import Counter, ReplayingEngine
-from cyclecheck.host.engine.runtime import compile_pieces, require_copies
+from cyclecheck.host.engine.engine import Engine
+from cyclecheck.host.engine.program import Program
+from cyclecheck.host.engine.replay import ReplayingEngine
+from cyclecheck.host.engine.runtime import reporting_errors
+from cyclecheck.host.exceptions import popart_exception
+from cyclecheck.ort.sessions import open_session, require_copies
+from cyclecheck.ort.steps import StepCounter
 from cyclecheck.weights import pieces
 
 _REPLAYED_COPIES = 11  # It is compiled in two processes, and pickled on its way to the second.
@@ -18,10 +22,11 @@ class CompiledGraph:
 
     def __init__(self, looped: bytes, clock: Clock) -> None:
         model = pieces(looped)
-        if clock.remote:
-            require_copies(model, _REPLAYED_COPIES, "Counting the instructions of")
-        self._clock, self._session = clock, compile_pieces(model)
-        self._counter = clock.place(Counter, model) if clock.remote else None
+        with reporting_errors(popart_exception):
+            if clock.remote:
+                require_copies(model, _REPLAYED_COPIES, "Counting the instructions of")
+            self._clock, self._session = clock, open_session(model)
+        self._counter = clock.place(StepCounter, model) if clock.remote else None
         self._steps: list[tuple[int, int]] = []
 
     def has_served(self, program: Program) -> bool:

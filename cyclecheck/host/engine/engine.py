@@ -7,7 +7,7 @@ costs depends on the size of the block that it is in, and that would bend the li
 
 from __future__ import annotations
 
-from typing import Any, Iterator, Mapping, NamedTuple
+from typing import Any, Mapping
 
 import numpy as np
 
@@ -15,61 +15,37 @@ from cyclecheck.clocks import Read
 from cyclecheck.host.engine import loops
 from cyclecheck.host.engine.batch import naming_changed_shapes
 from cyclecheck.host.engine.memory import allocate, touch
-from cyclecheck.host.engine.runtime import bind, reporting_errors
-from cyclecheck.host.engine.step import Step, Stream
+from cyclecheck.host.engine.program import Program
+from cyclecheck.host.engine.runtime import reporting_errors
+from cyclecheck.host.engine.step import Stream
 from cyclecheck.host.enums import SyntheticDataMode
 from cyclecheck.host.exceptions import popart_runtime_error
 from cyclecheck.host.tensorinfo import Array, TensorInfo
+from cyclecheck.ort.sessions import bind
+from cyclecheck.ort.steps import Counts, views
 
 Arrays = Mapping[str, Array]
-
-
-class Counts(NamedTuple):
-    outer: int
-    inner: int
-    """The last batch alone, in an engine built to count it."""
-
-
-class Call(NamedTuple):
-    """One call of the loop in the graph. Most steps are one call."""
-
-    batches: range
-    reads: Arrays
-    writes: Arrays
-
-
-class Program(NamedTuple):
-    """What an engine does with its compiled graph."""
-
-    step: Step
-    data: SyntheticDataMode
-    count_inner: bool
-
-    def looped(self) -> bytes:
-        """The batch in its loop, which takes any number of batches."""
-        loop = loops.scan if self.data is SyntheticDataMode.Off else loops.loop
-        return bytes(loop(self.step).SerializeToString())
 
 
 class Engine:
     """A step, on the ONNX Runtime session of its looped batch."""
 
     def __init__(self, read: Read, session: Any, program: Program) -> None:
-        step, data, self._count_inner = program
-        self._read, self._step, self._session = read, step, session
-        self._streamed = data is SyntheticDataMode.Off
-        if not self._streamed:
-            self._synthetic = {name: _fill(stream, data) for name, stream in step.inputs.items()}
+        self._read, self._session, self._program = read, session, program
+        self._step = step = program.step
+        self.synthetic: Arrays = {}
+        if not program.streamed:
+            self.synthetic = {name: _fill(s, program.data) for name, s in step.inputs.items()}
             self._carried = {n: _fill(a, SyntheticDataMode.Zeros) for n, a in step.anchors.items()}
 
     def run(self, inputs: Arrays, anchors: Arrays) -> Counts:
         """Run every replica on arrays of `[rows, replicas, *shape]`, and count replica 0."""
-        if not self._streamed:
-            inputs = {name: array[None, None] for name, array in self._synthetic.items()}
+        if not self._program.streamed:
+            inputs = {name: array[None, None] for name, array in self.synthetic.items()}
         with naming_changed_shapes(self._step.batch, inputs):
-            if not self._streamed:
+            if not self._program.streamed:
                 # Nothing is returned, so the other replicas would leave no trace.
-                return self._count(self._repeat())
+                return self._count(self.synthetic, self._carried)
             counts = [self._run_replica(inputs, anchors, r) for r in range(self._step.replicas)]
         return counts[0]
 
@@ -80,47 +56,20 @@ class Engine:
             if self._step.anchors[name].summed:
                 array.fill(0)
             touch(array)
-        feeds = feeds or {loops.TRIPS: np.ones(self._step.batches, bool)}
-        counts = self._count(self._stream(feeds, results))
+        counts = self._count(feeds, results)
         if self._step.replicas > 1:
             for name, array in results.items():
                 anchors[name][:, replica] = array
         return counts
 
-    def _stream(self, feeds: Arrays, results: Arrays) -> Iterator[Call]:
-        periods = {name: self._step.anchors[name].period for name in loops.carried(self._step)}
-        for batches in self._cut(set(periods.values())):
-            rows = slice(batches.start, batches.stop)
-            reads = {loops.fed(name): array[rows] for name, array in feeds.items()}
-            writes = {loops.returned(name): array[rows] for name, array in results.items()}
-            for name, period in periods.items():
-                row = results[name][batches.start // period, ...]
-                reads[loops.initial(name)] = writes[loops.returned(name)] = row
-            yield Call(batches, reads, writes)
-
-    def _repeat(self) -> Iterator[Call]:
-        starts = {loops.initial(name): array for name, array in self._carried.items()}
-        writes = {loops.returned(name): array for name, array in self._carried.items()}
-        for batches in self._cut(set()):
-            trips = {loops.TRIPS: np.array(len(batches), np.int64)}
-            yield Call(batches, {**self._synthetic, **starts, **trips}, writes)
-
-    def _cut(self, periods: set[int]) -> Iterator[range]:
-        """End a call wherever a carried anchor is due, and before a batch that is counted alone."""
-        start, end = 0, self._step.batches
-        while start < end:
-            stop = min([end, *(start - start % period + period for period in periods)])
-            if self._count_inner and stop == end and start < end - 1:
-                stop -= 1
-            yield range(start, stop)
-            start = stop
-
-    def _count(self, calls: Iterator[Call]) -> Counts:
-        read, outer, inner = self._read, 0, 0
+    def _count(self, feeds: Arrays, results: Arrays) -> Counts:
+        program, read, outer, inner = self._program, self._read, 0, 0
+        arrays = program.sources(feeds)
+        arrays.update({loops.returned(name): array for name, array in results.items()})
         with reporting_errors(popart_runtime_error):
-            for call in calls:
-                binding = bind(self._session, call.reads, call.writes)
-                counted_alone = self._count_inner and call.batches.stop == self._step.batches
+            for call in program.calls():
+                binding = bind(self._session, views(call.reads, arrays), views(call.writes, arrays))
+                counted_alone = program.count_inner and call.batches.stop == self._step.batches
                 if call.batches.start == 0:
                     outer = read()
                 if counted_alone:

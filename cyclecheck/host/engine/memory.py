@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import math
 import mmap
-from contextlib import suppress
 
 import numpy as np
 
 from cyclecheck.host.engine import protos
 from cyclecheck.host.engine.batch import Batch
+from cyclecheck.host.engine.runtime import reporting_errors
 from cyclecheck.host.engine.step import Step
 from cyclecheck.host.exceptions import OutOfMemoryException
 from cyclecheck.host.tensorinfo import Array, TensorInfo
 from cyclecheck.memory import format_bytes, memory_limit
+from cyclecheck.ort.arrays import Blank, on_pages
 
 
 def check_memory(step: Step, streamed: bool) -> None:
@@ -34,23 +34,14 @@ def check_memory(step: Step, streamed: bool) -> None:
         )
 
 
-def allocate(info: TensorInfo, *leading: int) -> Array:
-    """An array of `[*leading, *shape]` that starts on a page, in pages of the ordinary size.
+def blank(info: TensorInfo, *leading: int) -> Blank:
+    return Blank(info.data_type_lcase(), [*leading, *info.shape()])
 
-    numpy's own arrays differ in alignment, and get huge pages from 4 MiB up. Each moves the cost of
-    writing to them by 1 to 2%, and 2% at the middle of three points is a bend of 8%.
-    """
-    size = math.prod(leading) * info.nbytes()
-    try:
-        pages = mmap.mmap(-1, max(size, 1), access=mmap.ACCESS_COPY)
-    except (OSError, OverflowError):
-        raise OutOfMemoryException(
-            f"The system refuses an array of {format_bytes(size)}. Use fewer batches per step or "
-            "smaller tensors."
-        ) from None
-    with suppress(AttributeError, OSError):
-        pages.madvise(mmap.MADV_NOHUGEPAGE)
-    return np.ndarray([*leading, *info.shape()], info.data_type_lcase(), pages)
+
+def allocate(info: TensorInfo, *leading: int) -> Array:
+    """An array of `[*leading, *shape]` that starts on a page."""
+    with reporting_errors(OutOfMemoryException):
+        return on_pages(blank(info, *leading))
 
 
 def touch(array: Array) -> None:
