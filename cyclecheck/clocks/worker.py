@@ -28,6 +28,7 @@ from cyclecheck.errors import InputError
 
 DUMPED = "dumped"
 """Sent in the middle of a request. The parent reads the dump, and answers with its count."""
+_ANSWERED = 99  # a fork's exit status. Work that exits by itself may well give 0.
 
 
 class Request(NamedTuple):
@@ -104,6 +105,8 @@ class _Unpickler(pickle.Unpickler):
 
 
 class _Server:
+    """Keeps what has been placed, and sends one reply for each request."""
+
     def __init__(self, channel: io.BufferedRWPair, counter: _Counter) -> None:
         self._channel, self._counter = channel, counter
         self._placed: dict[int, Callable[..., object]] = {}
@@ -126,23 +129,20 @@ class _Server:
         return _call(self._placed[key], self._load(request.arguments))
 
     def _answer_in_a_fork(self, request: Request) -> None:
-        """Each pause in the counting leaves records that Callgrind goes through at every reading.
+        """Prepares with counting off, which in this process would slow every later reading.
 
-        So they are left in a fork. There a new thread is spared the records that exist already.
+        A reading goes through all of Callgrind's records of its thread, and each pause in the
+        counting adds a set. So the pause is in a fork, and the readings are on a new thread.
         """
         function, arguments = self._load(request.build or b"")  # what it imports stays imported
         if fork := os.fork():
-            _, status = os.waitpid(fork, 0)
-            if os.WIFSIGNALED(status):
-                sys.exit(f"The fork that counted: {signal.strsignal(os.WTERMSIG(status))}")
-            if status:
-                sys.exit(os.WEXITSTATUS(status))
+            _wait_for_answer(fork)
             return
-        self._counter.switch(on=False)
         with self._sending_errors(request):
+            self._counter.switch(on=False)
             called = ThreadPoolExecutor().submit(_call, function, (self._counter.read, *arguments))
             self._send_value(called.result())
-        os._exit(0)
+        os._exit(_ANSWERED)
 
     def _load(self, pickled: bytes) -> Any:
         return _Unpickler(pickled, self._counter).load()
@@ -157,6 +157,15 @@ class _Server:
         except Exception as error:
             built = request.key in self._placed
             _send(self._channel, Reply(built, _pickled_error(error), traceback.format_exc()))
+
+
+def _wait_for_answer(fork: int) -> None:
+    """If it gives none, this process ends too, which is what the parent watches for."""
+    _, status = os.waitpid(fork, 0)
+    if os.WIFSIGNALED(status):
+        sys.exit(f"The fork that counted ended ({signal.strsignal(os.WTERMSIG(status))}).")
+    if os.WEXITSTATUS(status) != _ANSWERED:
+        sys.exit(os.WEXITSTATUS(status))
 
 
 def _send(channel: io.BufferedRWPair, message: object) -> None:

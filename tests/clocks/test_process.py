@@ -186,8 +186,12 @@ def test_a_death_is_noticed_while_a_fork_lives_on(own, tmp_path):
         own.place(calling, die)()
     assert not (tmp_path / "waited for").exists()
     wait_until(lambda: is_gone(int((tmp_path / "fork").read_text()), folder))
-    with pytest.raises(DeviceError, match=r"Valgrind ended while counting(.|\n)*fork.*Abort"):
-        own.call(lambda read: os.abort())
+
+
+@pytest.mark.parametrize(("end", "how"), [(os.abort, "Abort"), (sys.exit, "exit status 0")])
+def test_a_call_that_ends_its_fork_is_an_error(own, end, how):
+    with pytest.raises(DeviceError, match=f"(?s)Valgrind ended while counting.*{how}"):
+        own.call(lambda read: end())
 
 
 def test_a_count_that_was_cut_short_is_an_error_and_the_next_starts_afresh(own):
