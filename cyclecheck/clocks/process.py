@@ -14,11 +14,10 @@ import threading
 import weakref
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import cast
 
 from cyclecheck.clocks.dumps import MissingCount, callgrind_options, take_count
 from cyclecheck.clocks.valgrind import Valgrind, unusable
-from cyclecheck.clocks.worker import DUMPED, Reply, Request
+from cyclecheck.clocks.worker import Reply, Request, Switch
 from cyclecheck.errors import DeviceError
 
 # All else is withheld: many variables choose a kernel or an allocator, and so change the count.
@@ -42,10 +41,11 @@ _FIXED = {
     ),
 }
 _PROGRAM = (
-    "import sys; _, folder, vgdb, descriptor, *sys.path[:] = sys.argv\n"
-    "from cyclecheck.clocks.worker import main; main(folder, vgdb, int(descriptor))"
+    "import sys; _, folder, descriptor, *sys.path[:] = sys.argv\n"
+    "from cyclecheck.clocks.worker import main; main(folder, int(descriptor))"
 )
 _LAST_LINES = 40
+_SWITCH_SECONDS = 120  # vgdb would wait for good on a process that has died
 _ROOM = 2**22  # bytes: more than a dump takes
 
 
@@ -54,21 +54,22 @@ class Process:
 
     def __init__(self, valgrind: Valgrind) -> None:
         self.built: set[int] = set()
-        self._owner = os.getpid()
+        self._owner, self._vgdb = os.getpid(), valgrind.vgdb
         inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         _require_room()
         with ExitStack() as held:
             self._folder = folder = tempfile.mkdtemp(prefix="cyclecheck-callgrind-")
             held.callback(shutil.rmtree, folder, ignore_errors=True)
+            self._environment = {**inherited, **_FIXED, "TMPDIR": folder}
             self._output = held.enter_context(tempfile.TemporaryFile())
             self._socket, theirs = map(held.enter_context, socket.socketpair())
             self._child = subprocess.Popen(
                 [
                     *(str(valgrind.path), *callgrind_options(Path(folder))),
                     *(sys.executable, "-c", _PROGRAM),
-                    *map(str, [folder, valgrind.vgdb, theirs.fileno(), *sys.path]),
+                    *map(str, [folder, theirs.fileno(), *sys.path]),
                 ],
-                env={**inherited, **_FIXED, "TMPDIR": folder},
+                env=self._environment,
                 stdin=subprocess.PIPE,
                 stdout=self._output,
                 stderr=self._output,
@@ -106,12 +107,35 @@ class Process:
         return reply
 
     def _exchange(self, request: Request) -> Reply:
-        """The dumps are read here, where that is a hundred times quicker."""
+        """What a reading needs is done here, where it is a hundred times quicker."""
         self._socket.sendall(pickle.dumps(request))
         with self._socket.makefile("rb") as messages:
-            while (message := pickle.load(messages)) == DUMPED:
-                self._socket.sendall(pickle.dumps(take_count(Path(self._folder))))
-        return cast(Reply, message)
+            while not isinstance(message := pickle.load(messages), Reply):
+                if isinstance(message, Switch):
+                    self._switch(message)
+                    self._socket.sendall(pickle.dumps(None))
+                else:
+                    self._socket.sendall(pickle.dumps(take_count(Path(self._folder))))
+        return message
+
+    def _switch(self, switch: Switch) -> None:
+        where = [f"--pid={switch.pid}", f"--vgdb-prefix={self._folder}/vgdb"]
+        order = ["--max-invoke-ms=0", "instrumentation", "on" if switch.on else "off"]
+        try:
+            subprocess.run(
+                [str(self._vgdb), *where, *order],
+                env=self._environment,  # it finds Valgrind by the names of the user and the host
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=_SWITCH_SECONDS,
+                check=True,
+            )
+        except (subprocess.CalledProcessError, subprocess.TimeoutExpired) as error:
+            _require_room()
+            raise DeviceError(
+                "vgdb could not reach Callgrind. Try a later Valgrind, or choose another clock.\n"
+                + (error.stderr or b"").decode(errors="replace")
+            ) from None
 
     def _last_words(self) -> str:
         status = self._child.wait()

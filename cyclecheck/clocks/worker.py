@@ -11,9 +11,9 @@ import io
 import os
 import pickle
 import resource
+import select
 import signal
 import socket
-import subprocess
 import sys
 import threading
 import traceback
@@ -26,8 +26,6 @@ import cloudpickle
 
 from cyclecheck.errors import InputError
 
-DUMPED = "dumped"
-"""Sent in the middle of a request. The parent reads the dump, and answers with its count."""
 _ANSWERED = 99  # a fork's exit status. Work that exits by itself may well give 0.
 
 
@@ -50,11 +48,23 @@ class Reply(NamedTuple):
     traceback: str = ""
 
 
+class Dumped(NamedTuple):
+    """Sent in the middle of a request. The parent reads the dump, and answers with its count."""
+
+
+class Switch(NamedTuple):
+    """Likewise. The parent has vgdb switch the counting, and then answers."""
+
+    pid: int
+    on: bool
+
+
 class _Counter:
     """Callgrind's count of instructions, less those that it takes to fetch it."""
 
-    def __init__(self, channel: io.BufferedRWPair, folder: str, vgdb: str) -> None:
-        self._channel, self._folder, self._vgdb = channel, folder, vgdb
+    def __init__(self, channel: io.BufferedRWPair, descriptor: int) -> None:
+        self._channel, self._answers = channel, select.poll()
+        self._answers.register(descriptor, select.POLLIN)
         self._total, self._on = 0, False
         # Dump, collect and zero, with no bytecode in the count: what bytecode costs changes as the
         # interpreter specialises it.
@@ -64,23 +74,19 @@ class _Counter:
     def switch(self, on: bool) -> None:
         if on == self._on:
             return
-        where = [f"--pid={os.getpid()}", f"--vgdb-prefix={self._folder}/vgdb"]
-        order = ["--max-invoke-ms=0", "instrumentation", "on" if on else "off"]
-        vgdb = subprocess.Popen([self._vgdb, *where, *order], stderr=subprocess.PIPE, text=True)
+        _send(self._channel, Switch(os.getpid(), on))
         # Valgrind listens only while the program runs. Waking it from a wait would take ptrace,
         # which containers often forbid.
-        while vgdb.poll() is None:
+        while not self._answers.poll(0):
             pass
-        _, said = vgdb.communicate()
-        if vgdb.returncode:
-            sys.exit(f"vgdb could not reach Callgrind: {said}")
+        pickle.load(self._channel)
         self._on = on
 
     def _collect(self) -> int:
         if not self._on:
             self.switch(on=True)
             return self._total
-        _send(self._channel, DUMPED)
+        _send(self._channel, Dumped())
         self._total += int(pickle.load(self._channel))
         return self._total
 
@@ -198,13 +204,13 @@ def _follow_parent(folder: str) -> None:
     os.execl("/bin/sh", "sh", "-c", 'command -p rm -rf -- "$0"; kill -9 0', folder)
 
 
-def main(folder: str, vgdb: str, descriptor: int) -> None:
+def main(folder: str, descriptor: int) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # Valgrind's would land in the user's folder
     follower = threading.Thread(target=_follow_parent, args=[folder], daemon=True)
     follower.start()
     with suppress(EOFError, ConnectionError, pickle.UnpicklingError):
         channel = socket.socket(fileno=descriptor).makefile("rwb")
-        server = _Server(channel, _Counter(channel, folder, vgdb))
+        server = _Server(channel, _Counter(channel, descriptor))
         while True:
             server.answer(pickle.load(channel))
     follower.join()

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Hashable, Mapping, NamedTuple, Sequence
 
 from cyclecheck.clocks import Read
 from cyclecheck.ort.arrays import Array, Blank, on_pages
 from cyclecheck.ort.sessions import bound_run, call_each, open_session
+
+# A reading goes through Callgrind's records of all the code that its thread has ever run. So the
+# runs have a thread to themselves.
+_RUNNER = ThreadPoolExecutor(1)
 
 
 class Part(NamedTuple):
@@ -70,7 +75,7 @@ class StepCounter:
             for call in calls
         )
         marks = [read] if count_inner else []
-        returned = call_each([read, *others, *marks, last, read])
+        returned = _RUNNER.submit(call_each, [read, *others, *marks, last, read]).result()
         readings = [each for each in returned if each is not None]
         return Counts(readings[-1] - readings[0], readings[-1] - readings[-2] if marks else 0)
 

@@ -148,6 +148,12 @@ def test_errors_come_back_and_the_process_lives_on(clock, monkeypatch):
     assert clock.place(calling, os.getpid)() == before
 
 
+def test_it_is_found_whoever_the_user_is(own, monkeypatch):
+    for name in ("LOGNAME", "USER", "HOST", "HOSTNAME"):
+        monkeypatch.setenv(name, "some")
+    assert own.place(adding)(1000) > 0
+
+
 def test_the_code_in_the_working_folder_is_sent_as_it_stands(clock, tmp_path, monkeypatch):
     (tmp_path / "standing.py").write_text("DEPTH = 1\ndef depth(): return DEPTH")
     monkeypatch.syspath_prepend(tmp_path)
