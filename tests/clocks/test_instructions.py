@@ -142,5 +142,5 @@ def test_the_gate_passes_the_same_code_and_catches_a_third_of_a_percent(project)
     project.env.update(PYTHONHASHSEED="7", MALLOC_PERTURB_="1")
     result = project.pytest(*gated, "-n1")
     assert result.parseoutcomes() == {"passed": 1, "failed": 1}
-    result.stdout.fnmatch_lines(["*slope: * +0.3*%*", "FAILED *changed*"])
+    result.stdout.fnmatch_lines(["*changed* regressed +0.3*%*", "FAILED *changed*"])
     assert not list(project.state.glob("cyclecheck-callgrind-*"))
