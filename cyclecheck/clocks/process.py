@@ -107,7 +107,7 @@ class Process:
         return reply
 
     def _exchange(self, request: Request) -> Reply:
-        """What a reading needs is done here, where it is a hundred times quicker."""
+        """What a reading needs is done here, where it runs at full speed."""
         self._socket.sendall(pickle.dumps(request))
         with self._socket.makefile("rb") as messages:
             while not isinstance(message := pickle.load(messages), Reply):
