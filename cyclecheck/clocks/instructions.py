@@ -12,7 +12,7 @@ from itertools import count
 from pathlib import Path
 from typing import Callable, cast
 
-from cyclecheck.clocks import Placed
+from cyclecheck.clocks import Placed, Value
 from cyclecheck.clocks.process import Process
 from cyclecheck.clocks.shipping import pickled
 from cyclecheck.clocks.valgrind import Valgrind, find_valgrind
@@ -56,7 +56,11 @@ class Callgrind:
         weakref.finalize(placed, self._in_use.discard, key)
         return cast(Placed, placed)
 
-    def _call(self, key: int, build: object, arguments: object) -> object:
+    def call(self, function: Callable[..., Value], *arguments: object) -> Value:
+        with self._lock:
+            return cast(Value, self._call(None, (function, arguments), ()))
+
+    def _call(self, key: int | None, build: object, arguments: object) -> object:
         process = self._started()
         progress.debug("counting under Valgrind")
         reply = process.ask(
