@@ -135,3 +135,8 @@ def project(tmp_path):
 @pytest.fixture
 def ipu_project(project):
     return project.enable_sdk()
+
+
+@pytest.fixture
+def no_plots(project):
+    project.env["PYTEST_PLUGINS"] = "tests.no_plots"

@@ -114,7 +114,8 @@ def run_module(arguments, cwd, env):
     os.environ.update(env)
     tempfile.tempdir = None
     sys.dont_write_bytecode = bool(env.get("PYTHONDONTWRITEBYTECODE"))
-    sys.path[:0] = [cwd, *filter(None, env.get("PYTHONPATH", "").split(os.pathsep))]
+    given = filter(None, env.get("PYTHONPATH", "").split(os.pathsep))
+    sys.path[:] = [cwd, *dict.fromkeys([*given, *sys.path])]  # `site` lists a folder once
     invalidate_caches()
     _, module, *sys.argv[1:] = arguments
     runpy.run_module(module, run_name="__main__", alter_sys=True)

@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("no_plots")
+
 
 def test_poparts_own_check_runs_each_point_twice_with_no_warm_up(ipu_project):
     assert ipu_project.cyclecheck("run", "-k", "sin_chain_is_linear").ret == 0

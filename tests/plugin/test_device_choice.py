@@ -1,5 +1,7 @@
 import pytest
 
+pytestmark = pytest.mark.usefixtures("no_plots")
+
 MEASURES = """
     @pytest.mark.requires_ipu
     def test_counts(cycle_session):

@@ -6,6 +6,8 @@ import pytest
 
 from tests.conftest import wait_until
 
+pytestmark = pytest.mark.usefixtures("no_plots")
+
 THREE = """
     import os, pathlib, time
 

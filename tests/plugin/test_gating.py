@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("no_plots")
+
 GATED = """
     def test_default(cycle_sweep):
         cycle_sweep(workloads.matmul, batches_per_step=[1, 2, 3]).assert_linear()
@@ -12,7 +14,7 @@ GATED = """
 """
 
 
-@pytest.mark.parametrize("workers", ["-n0", "-n2"])
+@pytest.mark.parametrize("workers", ["-n0", pytest.param("-n2", marks=pytest.mark.slow)])
 def test_a_regression_fails_its_test_in_junit_and_the_exit_code(ipu_project, workers):
     ipu_project.write_tests(GATED)
     assert ipu_project.pytest("--cycle-baseline=last").ret == 0

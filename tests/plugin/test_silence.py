@@ -7,6 +7,8 @@ import subprocess
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("no_plots")
+
 STRICT = ["--cycle-device=host", "--cycle-strict"]
 RECORDS = """
     def test_other(cycle_record):

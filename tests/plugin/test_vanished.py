@@ -85,7 +85,7 @@ def test_a_selection_is_the_same_however_it_is_spelt(configure, pytester):
     assert len({selection_of(configure(*NIGHTLY, *each)) for each in spellings}) == 1
 
 
-def test_a_lost_marker_and_a_lost_case_fail_a_real_run(project):
+def test_a_lost_marker_and_a_lost_case_fail_a_real_run(project, no_plots):
     source = """
         @pytest.mark.requires_ipu
         @pytest.mark.parametrize("n", {})

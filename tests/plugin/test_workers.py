@@ -8,6 +8,8 @@ import pytest
 
 from tests.conftest import wait_until
 
+pytestmark = pytest.mark.usefixtures("no_plots")
+
 
 def test_workers_take_a_free_ipu_each(project):
     project.enable_sdk(ipus=2).write_tests("""

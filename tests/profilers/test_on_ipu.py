@@ -7,6 +7,8 @@ import pytest
 
 from cyclecheck.profilers.ipu import owner_of
 
+pytestmark = pytest.mark.usefixtures("no_plots")
+
 MODEL = """
     import os
 
