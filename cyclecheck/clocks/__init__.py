@@ -29,9 +29,7 @@ class Drift(NamedTuple):
 
 
 # The CPU's figures rest on benchmarks/gate_host.py. The IPU's are assumed: no night is recorded.
-CPU = Drift(
-    factor=2.5, paced_factor=2.0, per_noise=0, least_growth=0.25, luck=1.35, paced_luck=1.15
-)
+CPU = Drift(factor=2.5, paced_factor=2.0, per_noise=0, least_growth=0.25, luck=1.5, paced_luck=1.18)
 IPU = Drift(factor=1, paced_factor=1, per_noise=5, least_growth=0.001)
 EXACT = Drift(factor=1, paced_factor=1, per_noise=0, least_growth=0.001)
 

@@ -295,7 +295,7 @@ def test_a_gain_is_quoted_and_so_is_a_blunted_threshold():
     result = single(1500, origin=HOST)
     result = replace(result, gate=gate(single(1000, origin=HOST), result))
     *_, caveat = wording.caveats([result])
-    assert caveat == "In 1 noisy series, it takes a rise of 3.5x to be caught 9 times in 10."
+    assert caveat == "In 1 noisy series, it takes a rise of 3.8x to be caught 9 times in 10."
 
 
 CLAIMS = [None, "constant", "linear", "quadratic", lambda n: n, lambda n: n / 2]

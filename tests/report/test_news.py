@@ -142,7 +142,7 @@ def test_a_noisy_clock_never_says_no_change_alone_and_tells_of_a_changed_graph(t
     for digest in ("one", "one"):
         night(tmp_path, sweep(origin=replace(HOST, graph_digest=digest)))
     quiet = "\n".join(report_on(tmp_path))
-    assert "No change found, but a rise under 3.4x could be missed" in quiet
+    assert "No change found, but a rise under 3.8x could be missed" in quiet
     assert "--cycle-clock=instructions" in quiet
     night(tmp_path, sweep(origin=replace(HOST, graph_digest="two")))
     assert report_on(tmp_path)[0] == "last night: 1 with a changed graph"
@@ -159,7 +159,7 @@ def test_the_summary_of_a_gated_run_has_its_table(tmp_path):
 def test_the_notice_about_noise_names_the_series_that_it_is_about(tmp_path):
     night(tmp_path, count("exact"), count("noisy", origin=HOST))
     found = news(tmp_path)
-    assert found.headline.startswith("No change found, but in 1 of 2 series a rise under 3.4x")
+    assert found.headline.startswith("No change found, but in 1 of 2 series a rise under 3.8x")
     assert found.notices[1].startswith("Noisy counts in 1 of 2 series: noisy · model. It takes")
 
 

@@ -16,7 +16,7 @@ HEIGHT = 36  # with the title, the path of the page and pytest's own last line, 
 _FAMILY_LINES, _PROFILE_LINES, _NOTICE_LINES = 9, 12, 10
 _SPARED = ("samples", "bend")  # the columns that give way first
 _LONGEST = {"test": 56, "claim": 32}
-_SHORTEST = 16
+_SHORTEST = {"test": 24, "claim": 16, "measured": 24}
 _COLOURS = {"fail": "red", "inconclusive": "yellow"}
 
 
@@ -74,18 +74,28 @@ def _narrowed(table: wording.Table) -> wording.Table:
     for title in _SPARED:
         if excess() > 0:
             del widths[title]
+
+    def cells_cut(title: str) -> int:
+        return sum(len(cell) >= widths[title] for cell in columns[title])
+
     while excess() > 0:
-        # A figure is cut only where that leaves the names next to nothing.
-        names = [title for title in _LONGEST if widths[title] > _SHORTEST]
-        widths[max(names or widths, key=widths.__getitem__)] -= 1
-    cut = [[_shortened(cell, width) for cell in columns[title]] for title, width in widths.items()]
+        wide = [title for title in _SHORTEST if widths[title] > _SHORTEST[title]] or list(widths)
+        widths[min(wide, key=cells_cut)] -= 1
+    cut = [
+        [(_id_cut if title == "test" else _cut)(cell, width) for cell in columns[title]]
+        for title, width in widths.items()
+    ]
     return wording.Table(tuple(widths), list(zip(*cut)))
 
 
-def _shortened(text: str, width: int) -> str:
-    """In the middle, as the end of a test's id tells its cases apart."""
+def _cut(text: str, width: int) -> str:
+    return text if len(text) <= width else f"{text[: width - 3]}..."
+
+
+def _id_cut(test: str, width: int) -> str:
+    """In the middle, as its end tells its cases apart."""
     head = (width - 3) * 2 // 5
-    return text if len(text) <= width else f"{text[:head]}...{text[head + 3 - width :]}"
+    return test if len(test) <= width else f"{test[:head]}...{test[head + 3 - width :]}"
 
 
 def _some(blocks: Sequence[Sequence[str]], room: int, colour: str) -> list[Line]:
