@@ -28,6 +28,7 @@ _SHORTHAND = re.compile(r"(\d{1,3})(?:\^|\*\*)(\d\d?)|(-?\d*\.?\d+)([kmg])(i?)")
 _INCIDENTAL = re.compile(r"(?:[\w<>](?<!\dx)|/(?:iterations|repeats|min_\w+):)$")
 # Google Benchmark's own, and any that a user adds after a benchmark with an argument.
 _AGGREGATE = re.compile(r"(.+)_(?:mean|median|stddev|cv|min|max|BigO|RMS)|(.*\d.*)_[A-Za-z]\w*")
+_CODE = re.compile(r"<(?:function|built-in|class|bound method) ")  # as Python prints it
 _NO_SWEEP = "no benchmark has a number with three values. Sweep one, or name it with --x."
 _UNNAMED = re.compile(r"^arg\d+$")
 _LAST_STAR = re.compile(r"(?<=[^\W_]|>)(?:\[\*\]|\(\*\)|[/ _-]\*)$")
@@ -74,7 +75,7 @@ def with_parameters(
         others = {k: v for k, v in case.arguments.items() if (case.family, k) in own}
         incidental = case.incidental & others.keys()
         if are_tests:
-            incidental = {name for name in incidental if _is_pytests(others[name], case, given)}
+            incidental = {name for name in incidental if _is_a_name(others[name], case, given)}
         family = repr([test or case.family, *sorted(given)])
         cases.append(Case(case.label, family, {**others, **given}, incidental, case.words))
     return cases
@@ -156,10 +157,12 @@ def _readings(text: str) -> set[float]:
     return {floats([each], mark)[0] for each in figures for mark in ".," if is_number(each, mark)}
 
 
-def _is_pytests(number: str, case: Case, given: Mapping[str, str]) -> bool:
-    """pytest writes `float32` for a value and `data0` for a position. `rows100` is the user's."""
+def _is_a_name(number: str, case: Case, given: Mapping[str, str]) -> bool:
+    """`float32` names a value, `sha256` a function and `data0` a position. `rows100` is a size."""
     return any(
-        f"{name}{number}" in case.label or (holds(value, number) and not _readings(value))
+        f"{name}{number}" in case.label
+        or (holds(value, number) and not _readings(value))
+        or _CODE.search(value)
         for name, value in given.items()
     )
 

@@ -197,7 +197,21 @@ def test_a_parameter_does_not_hide_a_size_in_the_id(read, form, table, size):
     assert points(read(text, x="copies").series[0]) == [(1, 256), (2, 512), (3, 768)]
 
 
-def test_nor_one_in_a_command(read):
+def test_a_number_in_the_name_of_a_function_is_no_size(read):
+    benchmarks = [
+        {
+            "fullname": f"t.py::test_hash[sha{bits}-{n}]",
+            "params": {"n": n, "hash": f"UNSERIALIZABLE[<function <lambda> at 0x7f{place}>]"},
+            "stats": {"data": [10 * n]},
+        }
+        for n in SIZES
+        for place, bits in zip("abc", (1, 256, 512))
+    ]
+    series = read(json.dumps({"benchmarks": benchmarks})).series
+    assert [(each.parameter, points(each)) for each in series] == [("n", LINE)] * 3
+
+
+def test_nor_does_one_hide_a_size_in_a_command(read):
     results = [
         {"command": f"join {rows} -c {copies}", "times": [1], "parameters": {"c": str(copies)}}
         for rows in SIZES
