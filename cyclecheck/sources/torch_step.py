@@ -10,12 +10,12 @@ from typing import Any, Callable, Iterator
 from cyclecheck.clocks import Read
 from cyclecheck.clocks.threads import Usage, uses_other_threads, watching
 from cyclecheck.errors import InputError
-from cyclecheck.sources.torch_growth import KeptShapes
+from cyclecheck.sources.torch_growth import KeptShapes, outgrow
 from cyclecheck.sources.torch_patches import Patch, find_patches, patched
 from cyclecheck.sources.torch_switches import Switches
 from cyclecheck.workloads.exported import picklable
 from cyclecheck.workloads.pytorch import TorchModel, import_torch
-from cyclecheck.workloads.torch_inputs import Inputs
+from cyclecheck.workloads.torch_inputs import Inputs, lent
 
 # Python specialises a function over its first calls. In a large module that is too little to see.
 _CALLS_TO_SETTLE, _INSTRUCTIONS_TO_SETTLE = 64, 100_000_000
@@ -54,22 +54,24 @@ class Step:
     def __init__(self, read: Read, work: Work, batches: int, seed: int | None) -> None:
         self._read, self._work, self._batches, self._seed = read, work, batches, seed
         self._name = type(work.module).__name__
-        self._loan = work.inputs.lend()
+        self._arguments = work.inputs.arguments()
         self._tried = self._changes_inputs = self._cleared_of_threads = False
 
     def __call__(self) -> int:
         with self._measuring():
             kept = KeptShapes(self._work.module)
             count, usage = self._warm_up_and_count()
-            # Either may be chance, or the work of a first call, so it is tried again.
-            if kept.growth():
-                self._refuse_growth()
+            if not self._changes_inputs and self._loan.changed():  # though its first call did not
+                self._changes_inputs = True
+                count, usage = self._warm_up_and_count()
+            # It may be chance, or the work of a first call, so it is tried again.
             if usage.is_shared() and not self._cleared_of_threads:
                 self._refuse_other_threads()
-        if not self._changes_inputs and self._loan.changed():  # though its first call did not
-            self._changes_inputs = True
-            return self()
-        return count
+            if not kept.grown():
+                return count
+            outgrow(self._work.module, lambda: self._next_batch()())
+        with self._measuring():
+            return self._warm_up_and_count()[0]
 
     def _warm_up_and_count(self) -> tuple[int, Usage]:
         with watching() as usage:
@@ -87,40 +89,28 @@ class Step:
         self._tried, self._changes_inputs = True, self._loan.changed()
 
     def _next_batch(self) -> Callable[[], object]:
-        positional, named = (
-            self._work.inputs.copy() if self._changes_inputs else self._loan.arguments
-        )
+        if self._changes_inputs:
+            self._loan.restore()
+        positional, named = self._arguments
         return partial(self._work.module, *positional, **named)
 
     def _count(self, batches: int) -> int:
-        if self._changes_inputs:
-            return self._count_on_copies(batches)
-        read, module, (positional, named) = self._read, self._work.module, self._loan.arguments
+        return self._count_apart(batches) if self._changes_inputs else self._count_loop(batches)
+
+    def _count_loop(self, batches: int) -> int:
+        read, module, (positional, named) = self._read, self._work.module, self._arguments
         started = read()
         for _ in range(batches):  # this loop is counted, so users' baselines rest on it
             module(*positional, **named)
         return read() - started
 
-    def _count_on_copies(self, batches: int) -> int:
-        """One at a time, since many copies would push each other out of the CPU's cache."""
-        return sum(self._count_copies_together(1) for _ in range(batches))
-
-    def _count_copies_together(self, batches: int) -> int:
-        read, calls = self._read, [self._next_batch() for _ in range(batches)]
-        started = read()
-        for call in calls:
-            call()
-        return read() - started
-
-    def _refuse_growth(self) -> None:
-        kept = KeptShapes(self._work.module)
-        self._next_batch()()
-        if growth := kept.growth():
-            raise InputError(
-                f"A call of {self._name} grew its {growth.attribute} from {growth.old} to "
-                f"{growth.new}, so each batch does other work. Give forward() that tensor as an "
-                "input, or reset it there."
-            )
+    def _count_apart(self, batches: int) -> int:
+        """The inputs are restored between the batches, outside the count."""
+        count = 0
+        for _ in range(batches):
+            self._loan.restore()
+            count += self._count_loop(1)
+        return count
 
     def _refuse_other_threads(self) -> None:
         if uses_other_threads(lambda: self._next_batch()()):
@@ -145,6 +135,7 @@ class Step:
             if surroundings:
                 restore.enter_context(surroundings.switches.applied())
                 restore.enter_context(patched(surroundings.patches))
+            self._loan = restore.enter_context(lent(self._arguments, self._work.module))
             yield
 
 
@@ -165,9 +156,10 @@ class ExactStep(Step):
             batch()
         return self._count(self._batches), usage
 
-    def _count_on_copies(self, batches: int) -> int:
-        """All in one count, since reading the clock has a cost."""
-        return self._count_copies_together(batches)
+    def _count_apart(self, batches: int) -> int:
+        """Reading the clock has a cost, which a step bears only once."""
+        count = super()._count_apart(batches)
+        return count - sum(self._count_loop(0) for _ in range(batches - 1))
 
 
 @contextmanager

@@ -1,171 +1,221 @@
-"""Copies of any Python value that holds tensors, and whether a copy has been changed since.
+"""The state of all that a value holds, kept so that a change can be noticed and undone.
 
-`copy.deepcopy` will not do. It fails on a tensor that has a history, on a lock, and on a dict
-whose `__getattr__` reads its items, and all three are found among the arguments of `forward`.
+Nothing is copied for `forward`: a change is undone in place, so each object keeps its identity.
 """
 
 from __future__ import annotations
 
-import copy
-import io
-import pickle
+import gc
+import operator
 import sys
-from collections import Counter, OrderedDict, UserDict, defaultdict
-from functools import cached_property
-from types import FunctionType, GeneratorType, ModuleType
-from typing import Any, Iterable
+from collections import OrderedDict, defaultdict, deque
+from contextlib import suppress
+from functools import partial
+from types import FrameType, FunctionType, GeneratorType, MemberDescriptorType, ModuleType
+from typing import Any, Callable, Container, Iterable, Iterator, NamedTuple
 
-_BUILT_IN = (type(None), bool, int, float, str, bytes, tuple, list, dict, set, frozenset)
+_ATOMS = {type(None), bool, int, float, str, bytes}
+_CODE = (type, FunctionType, ModuleType, FrameType)
+# The objects of these packages serve the whole process, and other threads change them.
+_SERVICES = {"asyncio", "concurrent", "logging", "multiprocessing", "queue", "threading", "weakref"}
+
+
+class _State(NamedTuple):
+    owner: type
+    is_intact: Callable[[], bool]
+    restore: Callable[[], object]
 
 
 class Snapshot:
-    """A value's structure, pickled, and its leaves: the tensors, and all that the copies share.
+    """It leaves out the objects in `outside`, and state that it cannot read."""
 
-    They share code, the objects in `shared`, and what Python cannot copy, such as a lock.
+    def __init__(self, value: object, outside: Iterable[object] = ()) -> None:
+        held = [each for each in reachable(value, set(map(id, outside))) if _is_data(each)]
+        self._states: list[_State] = []
+        # Attributes are restored first, since the hash of a key may rest on them.
+        for record in (_attributes, _contents):
+            for each in held:
+                with suppress(Exception):  # each class hides its state in its own way
+                    self._states.extend(record(each))
+
+    def changed(self) -> list[type]:
+        """The classes of the objects that have changed."""
+        return [state.owner for state in self._states if not state.is_intact()]
+
+    def restore(self) -> list[type]:
+        """Gives the classes of the objects whose changes it could not undo."""
+        changed = [state for state in self._states if not state.is_intact()]
+        for state in changed:
+            with suppress(Exception):  # it is then still changed
+                state.restore()
+        return [state.owner for state in changed if not state.is_intact()]
+
+
+def reachable(value: object, outside: Container[int] = ()) -> Iterator[Any]:
+    """The value and all that it holds, short of the objects whose ids are in `outside`.
+
+    Some may be dead proxies, on which `isinstance` fails, so ask for their type.
     """
-
-    def __init__(self, value: object, shared: Iterable[object] = ()) -> None:
-        self._shared, file = list(shared), io.BytesIO()
-        pickler = _Pickler(file, self._shared)
-        pickler.dump(value)
-        self._structure, self._leaves = file.getvalue(), pickler.leaves
-
-    def copy(self) -> Any:
-        storages: dict[Any, Any] = {}  # so that views of one tensor stay views of one
-        leaves = [
-            each.clone() if is_plain else _copied(each, storages)
-            for each, is_plain in zip(self._leaves, self._plain)
-        ]
-        return _Unpickler(self._structure, leaves).load()
-
-    def of(self, value: object) -> Snapshot:
-        """A snapshot of another value, which shares the same objects."""
-        return Snapshot(value, self._shared)
-
-    def same_structure(self, other: Snapshot) -> bool:
-        return self._structure == other._structure
-
-    def same_leaves(self, other: Snapshot) -> bool:
-        return all(map(_same, self._leaves, other._leaves))
-
-    @cached_property
-    def _plain(self) -> list[bool]:
-        """Which leaves a clone stands for. It is quicker than a deep copy, to make and to use."""
-        memories = list(map(_memory, self._leaves))
-        users = Counter(memories)
-        return [
-            memory is not None and (memory == 0 or users[memory] == 1) and _is_plain(leaf)
-            for leaf, memory in zip(self._leaves, memories)
-        ]
+    seen, pending = set(), [value]
+    while pending:
+        each = pending.pop()
+        if type(each) not in _ATOMS and id(each) not in seen and id(each) not in outside:
+            seen.add(id(each))
+            yield each
+            if _is_data(each) and not issubclass(type(each), GeneratorType):
+                pending.extend(gc.get_referents(each))
 
 
-class _Pickler(pickle.Pickler):
-    def __init__(self, file: io.BytesIO, shared: Iterable[object]) -> None:
-        super().__init__(file, protocol=4)
-        self.leaves: list[Any] = []
-        self._places: dict[int, int] = {}
-        self._shared = set(map(id, shared))
-
-    def persistent_id(self, value: Any) -> int | None:
-        if type(value) in _BUILT_IN or not (id(value) in self._shared or _is_leaf(value)):
-            return None
-        if id(value) not in self._places:
-            self._places[id(value)] = len(self.leaves)
-            self.leaves.append(value)
-        return self._places[id(value)]
-
-    def reducer_override(self, value: Any) -> Any:
-        return _recipe(value)
+def is_tensor(value: object) -> bool:
+    return issubclass(type(value), sys.modules["torch"].Tensor)
 
 
-class _Unpickler(pickle.Unpickler):
-    def __init__(self, structure: bytes, leaves: list[Any]) -> None:
-        super().__init__(io.BytesIO(structure))
-        self._leaves = leaves
-
-    def persistent_load(self, place: int) -> Any:
-        return self._leaves[place]
+def attributes_of(value: object) -> dict[str, Any]:
+    """As `vars` gives, without asking the class's `__getattr__`."""
+    return object.__getattribute__(value, "__dict__") if type(value).__dictoffset__ else {}
 
 
-def _is_leaf(value: Any) -> bool:
-    is_code = isinstance(value, (type, FunctionType, ModuleType))
-    if is_code or _is_tensor(value) or type(value) is object:  # a bare object is a sentinel
-        return True
-    if isinstance(value, GeneratorType):
-        raise TypeError("a generator can be read only once")
-    if hasattr(type(value), "__del__"):  # a copy would release what the original holds
-        return True
-    try:
-        return isinstance(_recipe(value), str)  # the name of a global, such as torch.float32
-    except Exception:  # each class refuses in its own way
-        return True
+def slots_of(value: object) -> dict[Any, Any]:
+    """What each slot that is filled holds, by its descriptor."""
+    filled = {}
+    for kind in type(value).__mro__:
+        if "__slots__" in vars(kind) or kind is defaultdict:
+            for slot in vars(kind).values():
+                if isinstance(slot, MemberDescriptorType):
+                    with suppress(AttributeError):
+                        filled[slot] = slot.__get__(value)
+    return filled
 
 
-def _recipe(value: Any) -> Any:
-    """As `__reduce_ex__` gives, but it never calls `__getattr__` on an object that is half made."""
+def _is_data(value: object) -> bool:
     kind = type(value)
-    has_fields = isinstance(value, defaultdict) or bool(vars(kind).get("__slots__"))
-    if isinstance(value, (dict, UserDict)) and not has_fields:
-        items = list(_base_of(value).items(value)) if isinstance(value, dict) else []
-        attributes = vars(value) if kind.__dictoffset__ else None
-        return _empty, (kind,), (items, attributes), None, None, _fill
-    recipe = value.__reduce_ex__(4)
-    asks_getattr = hasattr(kind, "__getattr__") and not hasattr(kind, "__setstate__")
-    if asks_getattr and len(recipe) == 5 and isinstance(recipe[2], dict):
-        return (*recipe[:2], ([], recipe[2]), *recipe[3:], _fill)
-    return recipe
+    is_code = issubclass(kind, _CODE)
+    return not is_code and str(kind.__module__).partition(".")[0] not in _SERVICES
 
 
-def _empty(kind: type) -> Any:
-    return dict.__new__(kind) if issubclass(kind, dict) else object.__new__(kind)
+def _attributes(value: Any) -> Iterator[_State]:
+    if type(value).__dictoffset__:
+        yield _items(value, lambda: _pairs(attributes_of(value)), partial(_set_attributes, value))
+    if hasattr(type(value), "__slots__"):
+        yield _items(value, lambda: _pairs(slots_of(value)), partial(_set_slots, value))
 
 
-def _fill(value: Any, state: tuple[list[tuple[Any, Any]], dict[str, Any] | None]) -> None:
-    items, attributes = state
-    for key, item in items:
-        _base_of(value).__setitem__(value, key, item)
-    if attributes is not None:
-        object.__setattr__(value, "__dict__", attributes)  # which may be the value itself
+def _contents(value: Any) -> Iterator[_State]:
+    kind, torch, numpy = type(value), sys.modules["torch"], sys.modules.get("numpy")
+    if issubclass(kind, dict):
+        yield _items(value, partial(_pairs, value), partial(_set_pairs, value))
+    elif base := next((each for each in (list, deque, set) if issubclass(kind, each)), None):
+        yield _items(value, partial(base.__iter__, value), partial(_refill, base, value))
+    elif is_tensor(value):
+        yield from _tensor(value)
+    elif numpy and issubclass(kind, numpy.ndarray):
+        restore = partial(numpy.copyto, value, value.copy())
+        yield _reading(value, lambda: (value.shape, value.tobytes()), restore)
+    elif kind is bytearray:
+        yield _reading(value, value.copy, partial(value.__init__, bytes(value)))
+    elif kind is torch.Generator:
+        restore = partial(value.set_state, value.get_state())
+        yield _reading(value, lambda: value.get_state().tolist(), restore)
+    elif kind is GeneratorType:
+        yield _reading(value, lambda: value.gi_frame is None, _cannot_rewind)
+    elif kind.__module__ == "builtins" and hasattr(kind, "__length_hint__"):  # an iterator
+        yield _reading(value, value.__length_hint__, _cannot_rewind)
 
 
-def _base_of(value: dict[Any, Any]) -> Any:
-    return OrderedDict if isinstance(value, OrderedDict) else dict
+def _items(
+    value: object, read: Callable[[], Iterable[Any]], write: Callable[[list[Any]], None]
+) -> _State:
+    """Items are compared by identity, since each has a state of its own."""
+    saved = list(read())
+
+    def is_intact() -> bool:
+        now = list(read())
+        if issubclass(type(value), set):  # refilling it may change its order
+            return set(map(id, now)) == set(map(id, saved))
+        return len(now) == len(saved) and all(map(operator.is_, now, saved))
+
+    return _State(type(value), is_intact, partial(write, saved))
 
 
-def _is_tensor(value: object) -> bool:
-    return isinstance(value, sys.modules["torch"].Tensor)
+def _reading(value: object, read: Callable[[], object], restore: Callable[[], object]) -> _State:
+    saved = read()
+    return _State(type(value), lambda: read() == saved, restore)
 
 
-def _is_dense(value: Any) -> bool:
+def _cannot_rewind() -> None:
+    pass
+
+
+def dict_base(kind: type) -> Any:
+    """The class whose methods reach the items, whatever a subclass has made of its own."""
+    return OrderedDict if issubclass(kind, OrderedDict) else dict
+
+
+def _pairs(mapping: dict[Any, Any]) -> list[Any]:
+    """Keys and values in turn."""
+    return [each for pair in dict_base(type(mapping)).items(mapping) for each in pair]
+
+
+def _set_pairs(mapping: dict[Any, Any], pairs: list[Any]) -> None:
+    base = dict_base(type(mapping))
+    base.clear(mapping)
+    for key, item in zip(pairs[::2], pairs[1::2]):
+        base.__setitem__(mapping, key, item)
+
+
+def _set_attributes(value: object, pairs: list[Any]) -> None:
+    _set_pairs(attributes_of(value), pairs)
+
+
+def _set_slots(value: object, pairs: list[Any]) -> None:
+    for slot in slots_of(value):
+        slot.__delete__(value)
+    for slot, item in zip(pairs[::2], pairs[1::2]):
+        slot.__set__(value, item)
+
+
+def _refill(base: Any, value: object, items: list[Any]) -> None:
+    base.clear(value)
+    (base.update if base is set else base.extend)(value, items)
+
+
+def _tensor(tensor: Any) -> Iterator[_State]:
     torch = sys.modules["torch"]
-    if not _is_tensor(value) or torch.nn.parameter.is_lazy(value):
-        return False
-    return value.layout is torch.strided and not (value.is_nested or value.is_meta)
+    is_wrapper = type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
+    if is_wrapper or tensor.is_meta:  # a wrapper keeps its numbers in its attributes
+        return
+    if tensor.layout is not torch.strided or tensor.is_nested:
+        yield _by_version(tensor)
+        return
+    storage, restore = tensor.untyped_storage(), partial(setattr, tensor, "data", tensor.detach())
+    saved = _bytes(storage).clone()
+    yield _reading(tensor, partial(_view, tensor), restore)
+    yield _State(
+        type(tensor),
+        lambda: _bytes(storage)[: len(saved)].equal(saved),
+        lambda: _bytes(storage)[: len(saved)].copy_(saved),
+    )
 
 
-def _memory(leaf: Any) -> int | None:
-    """The address of an ordinary tensor's memory, which is 0 if it is empty."""
-    is_ordinary = type(leaf) is sys.modules["torch"].Tensor and _is_dense(leaf)
-    return leaf.untyped_storage().data_ptr() if is_ordinary else None
+def _view(tensor: Any) -> object:
+    # A storage's identity, since its address changes if it is resized.
+    storage = tensor.untyped_storage()._cdata
+    return storage, tensor.dtype, tensor.shape, tensor.stride(), tensor.storage_offset()
 
 
-def _is_plain(tensor: Any) -> bool:
-    return not (vars(tensor) or tensor.requires_grad) and tensor.clone().stride() == tensor.stride()
+def _bytes(storage: Any) -> Any:
+    """Bytes compare alike for every dtype, and where a number is NaN."""
+    torch = sys.modules["torch"]
+    return torch.empty(0, dtype=torch.uint8, device=storage.device).set_(storage)
 
 
-def _copied(leaf: Any, storages: dict[Any, Any]) -> Any:
-    if not _is_tensor(leaf):
-        return leaf
-    if sys.modules["torch"].nn.parameter.is_lazy(leaf):
-        return type(leaf)(leaf.requires_grad, leaf.device, leaf.dtype)
-    if not _is_dense(leaf):
-        return leaf.detach().clone()
-    return copy.deepcopy(leaf if leaf.is_leaf else leaf.detach(), storages)
+def _by_version(tensor: Any) -> _State:
+    """For a tensor without one block of memory. PyTorch counts the changes to it."""
+    saved, version = tensor.detach().clone(), tensor._version
 
+    def restore() -> None:
+        nonlocal version
+        tensor.copy_(saved)
+        version = tensor._version
 
-def _same(one: Any, other: Any) -> bool:
-    """False where it cannot tell."""
-    if _is_dense(one) and _is_dense(other):
-        alike = (one.dtype, one.stride()) == (other.dtype, other.stride())
-        return alike and bool(one.equal(other))
-    return one is other
+    return _State(type(tensor), lambda: tensor._version == version, restore)

@@ -7,62 +7,131 @@ from types import MappingProxyType
 from typing import Any, Dict, Iterator, Mapping, Tuple
 
 from cyclecheck.errors import InputError
-from cyclecheck.workloads.pytorch import TorchModel, import_torch
-from cyclecheck.workloads.snapshot import Snapshot
+from cyclecheck.workloads.pytorch import TorchModel, tensors_in
+from cyclecheck.workloads.snapshot import Snapshot, attributes_of, dict_base, is_tensor, slots_of
 
 Arguments = Tuple[Tuple[Any, ...], Dict[str, Any]]
 
 
 class Inputs:
-    """Gives copies of a model's inputs, each of its own class. It survives pickling."""
+    """A model's inputs. Each tensor in a container gets memory of its own, as it does on an IPU.
+
+    The containers keep their classes, and every other object is passed as itself.
+    """
 
     def __init__(self, model: TorchModel) -> None:
-        self._name, inputs = type(model.module).__name__, model.inputs
+        inputs = model.inputs
         if isinstance(inputs, Mapping):
             arguments: Arguments = (), dict(inputs)
         else:
             arguments = tuple(inputs) if isinstance(inputs, (tuple, list)) else (inputs,), {}
-        with self._copying():
-            self._given = Snapshot(_separated(arguments), shared=model.module.modules())
+        self._positional = [_separated(each) for each in arguments[0]]
+        self._named = {name: _separated(each) for name, each in arguments[1].items()}
 
-    def copy(self) -> Arguments:
-        with self._copying():
-            arguments: Arguments = self._given.copy()
-        return arguments
-
-    def lend(self) -> Loan:
-        return Loan(self._given, self.copy())
-
-    @contextmanager
-    def _copying(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:  # copying runs the user's code
-            raise InputError(
-                f"Each batch gets a copy of the inputs, and those of {self._name} cannot be "
-                f"copied: {error}. Pass tensors, containers, or objects that can be pickled."
-            ) from error
+    def arguments(self) -> Arguments:
+        named = {name: _built(each) for name, each in self._named.items()}
+        return tuple(map(_built, self._positional)), named
 
 
 class Loan:
-    """One copy of the inputs, which batches may share for as long as none changes it."""
+    """The arguments as they were when `forward` got them. The module's own layers are not lent."""
 
-    def __init__(self, given: Snapshot, arguments: Arguments) -> None:
-        self.arguments, self._given, self._lent = arguments, given, given.of(arguments)
+    def __init__(self, arguments: Arguments, module: Any) -> None:
+        self._name, self._given = type(module).__name__, Snapshot(arguments, module.modules())
 
     def changed(self) -> bool:
-        now = self._given.of(self.arguments)
-        return not (now.same_structure(self._lent) and now.same_leaves(self._given))
+        return bool(self._given.changed())
+
+    def restore(self) -> None:
+        if lasting := self._given.restore():
+            raise InputError(
+                f"{self._name} changed a {lasting[0].__name__} among its inputs, and that cannot "
+                "be undone for the next batch. Pass a list or a tensor, or make it in forward()."
+            )
 
 
-def _separated(value: Any) -> Any:
-    """Each tensor in a plain container gets memory of its own, as it does on an IPU."""
-    if isinstance(value, import_torch().Tensor):
+@contextmanager
+def lent(arguments: Arguments, module: Any) -> Iterator[Loan]:
+    """The arguments hold the user's own objects, so they are restored even if `forward` fails."""
+    loan = Loan(arguments, module)
+    try:
+        yield loan
+    finally:
+        loan.restore()
+
+
+class _Container:
+    """A container taken apart. It survives pickling, which many subclasses of dict do not."""
+
+    def __init__(self, value: Any, within: tuple[int, ...]) -> None:
+        kind = self._kind = type(value)
+        within = (*within, id(value))
+        self._keys, items = _items_of(value)
+        self._items = [_separated(item, within) for item in items]
+        self._is_own_dict = attributes_of(value) is value
+        attributes = {} if self._is_own_dict else attributes_of(value)
+        slots = {slot.__name__: item for slot, item in slots_of(value).items()}
+        # An attribute that is also an item stays that item.
+        twins = dict(zip(map(id, items), self._items))
+        self._attributes, self._slots = (
+            {n: twins[id(v)] if id(v) in twins else _separated(v, within) for n, v in each.items()}
+            for each in (attributes, slots)
+        )
+        if not issubclass(kind, (tuple, MappingProxyType)):
+            self._empty()  # a class that cannot be made fails here
+        self._made: Any = None
+
+    def built(self) -> Any:
+        if self._made is None:
+            self._made = made = self._filled(list(map(_built, self._items)))
+            if self._is_own_dict:
+                object.__setattr__(made, "__dict__", made)
+            attributes_of(made).update({n: _built(v) for n, v in self._attributes.items()})
+            for name, item in self._slots.items():
+                object.__setattr__(made, name, _built(item))
+        return self._made
+
+    def _empty(self) -> Any:
+        base: Any = next(each for each in (dict, list, object) if issubclass(self._kind, each))
+        return base.__new__(self._kind)
+
+    def _filled(self, items: list[Any]) -> Any:
+        kind: Any = self._kind
+        if kind is MappingProxyType:
+            return kind(dict(zip(self._keys, items)))
+        if issubclass(kind, tuple):
+            is_struct = hasattr(kind, "n_fields")  # such as what torch.max returns
+            return kind(items) if is_struct else tuple.__new__(kind, items)
+        made = self._empty()
+        if issubclass(kind, list):
+            list.extend(made, items)
+        for key, item in zip(self._keys, items):
+            dict_base(kind).__setitem__(made, key, item)
+        return made
+
+
+def _items_of(value: Any) -> tuple[list[Any], list[Any]]:
+    """Its keys and its items. A mapping that is no dict keeps them in its attributes."""
+    if isinstance(value, (tuple, list)):
+        return [], list(value)
+    if isinstance(value, dict):
+        value = dict(dict_base(type(value)).items(value))
+    elif not isinstance(value, MappingProxyType):
+        return [], []
+    return list(value), list(value.values())
+
+
+def _separated(value: Any, within: tuple[int, ...] = ()) -> Any:
+    if is_tensor(value):
         return value.detach().clone()
-    if type(value) in (dict, MappingProxyType):
-        return {name: _separated(item) for name, item in value.items()}
-    if type(value) in (tuple, list):
-        return type(value)(map(_separated, value))
-    if isinstance(value, tuple) and hasattr(value, "_make"):  # a named tuple
-        return value._make(map(_separated, value))
-    return value
+    owns_resource = hasattr(type(value), "__del__")  # which a twin would release
+    if id(value) in within or owns_resource or next(tensors_in(value), None) is None:
+        return value
+    try:
+        return _Container(value, within)
+    except TypeError:  # only its own constructor can make it
+        return value
+
+
+def _built(value: Any) -> Any:
+    return value.built() if type(value) is _Container else value

@@ -1,10 +1,11 @@
 """On the host, every batch gets the inputs that were given, of the classes that were given."""
 
 import threading
+import weakref
 from collections import OrderedDict, UserDict, defaultdict, deque
 from dataclasses import dataclass
 from itertools import count
-from types import SimpleNamespace
+from types import MappingProxyType, SimpleNamespace
 
 import numpy as np
 import pytest
@@ -44,6 +45,11 @@ class Position:
     index: int
 
 
+class Finalized(SimpleNamespace):
+    def __del__(self):
+        pass
+
+
 def ones():
     return torch.ones(2)
 
@@ -63,6 +69,10 @@ CHANGES = {
     "slot": (lambda: Position(0), lambda each: setattr(each, "index", each.index + 1)),
     "attribute": (SimpleNamespace, lambda each: setattr(each, "filled", True)),
     "UserDict": (lambda: UserDict(k=ones()), lambda d: d.pop("k")),
+    "resized": (ones, lambda x: x.resize_(100).zero_()),
+    "bytes": (lambda: bytearray(2), bytearray.pop),
+    "finalized": (lambda: Finalized(k=ones()), lambda each: setattr(each, "k", each.k.repeat(2))),
+    "tensor in an object": (lambda: SimpleNamespace(k=ones()), lambda each: each.k.add_(1)),
     "sparse": (lambda: ones().to_sparse(), lambda x: x.mul_(2)),
 }
 
@@ -102,7 +112,7 @@ def test_a_change_that_begins_on_a_later_call_is_not_counted():
     assert Step(lambda: sum(lengths), work, 3, 0)() == 3
 
 
-def test_inputs_that_do_not_change_are_copied_once():
+def test_inputs_that_do_not_change_are_the_same_for_each_batch():
     seen = []
     run(lambda *inputs: seen.append(inputs), (ones(), Cache(), {"a", "b"}, np.ones(2), torch.half))
     assert len({id(x) for x, *_ in seen}) == 1
@@ -120,9 +130,81 @@ def test_views_sentinels_and_the_modules_own_layers_keep_their_ties():
     Step(int, Work.of(model, None), 2, 0)()
 
 
-def test_a_generator_is_refused():
-    with pytest.raises(InputError, match="cannot be copied: a generator can be read only once"):
-        run(list, ((each for each in [ones()]),))
+@pytest.mark.parametrize("make", [iter, lambda items: (each for each in items)])
+def test_an_iterator_is_refused_only_if_it_is_used_up(make):
+    run(id, (make([ones()]),))
+    with pytest.raises(InputError, match="among its inputs, and that cannot be undone"):
+        run(list, (make([ones()]),))
+
+
+class Node:
+    def __init__(self, index):
+        self.index, self.neighbours = index, set()
+
+    def __hash__(self):
+        return self.index
+
+
+class Subclass(torch.Tensor):
+    pass
+
+
+def cycle():
+    one, other = Node(0), Node(1)
+    one.neighbours.add(other), other.neighbours.add(one)
+    return one
+
+
+def tagged():
+    tensor = ones()
+    tensor.tag = torch.ones(1, requires_grad=True) * 2
+    return SimpleNamespace(tensor=tensor)
+
+
+@pytest.mark.parametrize("change", [len, list.pop])
+@pytest.mark.parametrize("make", [lambda: Node(0), cycle, tagged, lambda: {"slow": True}])
+def test_an_object_is_passed_as_itself(make, change):
+    given, seen = make(), set()
+
+    def forward(items):
+        seen.add(id(items[0]))
+        change(items)
+
+    run(forward, ([given, ones()],))
+    assert seen == {id(given)}
+
+
+@pytest.mark.filterwarnings("ignore:.*(MaskedTensor|prototype):UserWarning")
+@pytest.mark.parametrize(
+    "make", [lambda x: x.as_subclass(Subclass), lambda x: torch.masked.masked_tensor(x, x > 0)]
+)
+def test_a_tensor_keeps_its_class(make):
+    given, seen = make(ones()), set()
+    run(lambda x: seen.add(type(x)), given)
+    assert seen == {type(given)}
+
+
+@pytest.mark.parametrize("kind", [dict, OrderedDict, UserDict, MappingProxyType])
+def test_each_tensor_in_a_container_is_a_dense_one_of_its_own(kind):
+    def forward(batch):
+        assert type(batch) is kind
+        assert batch["x"].is_contiguous()
+        assert batch["x"] is not batch["y"]
+
+    run(forward, (kind(dict.fromkeys("xy", torch.ones(4, 4)[::2, ::2])),))
+
+
+def test_inputs_are_restored_if_forward_fails():
+    given = Cache()
+    with pytest.raises(ZeroDivisionError):
+        run(lambda cache: cache.extend() or 1 / 0, (given,))
+    assert len(given.layers[0].keys) == 1
+
+
+@pytest.mark.parametrize("change", [len, list.pop])
+def test_an_exact_step_bears_the_cost_of_one_reading(change):
+    work = Work.of(TorchModel(Calls(change), ([0],)), None)
+    assert ExactStep(count(step=10).__next__, work, 3, 0)() == 10
 
 
 class ReadsItems(dict):
@@ -195,16 +277,48 @@ def test_a_mapping_of_any_class_gives_keywords_and_the_same_series():
 
 
 class Keeps(torch.nn.Module):
-    def __init__(self, longest):
+    def __init__(self, resize, hold=lambda layer: layer):
         super().__init__()
-        self.cache, self.longest = Cache(), longest
+        layer, self.work = SimpleNamespace(keys=ones()), 0
+        self.cache, self.layer, self.resize = hold(layer), lambda: layer, resize
 
     def forward(self):
-        if len(self.cache.layers[0].keys) < self.longest:
-            self.cache.extend()
+        layer = self.layer()
+        layer.keys = torch.ones(self.resize(len(layer.keys)))
+        self.work += len(layer.keys)
 
 
-def test_a_cache_that_grows_in_the_module_is_refused_unless_it_stops():
-    with pytest.raises(InputError, match=r"grew its cache from \[3\] to \[4\].* as an input"):
-        Step(int, Work.of(TorchModel(Keeps(longest=100)), None), 1, 0)()
-    Step(int, Work.of(TorchModel(Keeps(longest=2)), None), 1, 0)()
+def step_of(module, kind=Step):
+    return kind(lambda: module.work, Work.of(TorchModel(module), None), 1, None)
+
+
+HOLDERS = {
+    "deep": lambda layer: SimpleNamespace(own=SimpleNamespace(layers=[{"first": layer}])),
+    "fifth": lambda layer: {**dict.fromkeys("abcd", torch.ones(10_000)), "e": layer},
+    "deque": lambda layer: deque([layer]),
+}
+
+
+@pytest.mark.parametrize("hold", HOLDERS.values(), ids=list(HOLDERS))
+def test_a_cache_that_keeps_growing_in_the_module_is_refused(hold):
+    with pytest.raises(InputError, match=r"grew its cache from \[4\] to .* as an input"):
+        step_of(Keeps(lambda size: size + 1, hold))()
+
+
+@pytest.mark.parametrize("kind", [Step, ExactStep])
+@pytest.mark.parametrize("window", [8, 200])
+def test_a_window_is_counted_once_it_has_filled(window, kind):
+    assert step_of(Keeps(lambda size: min(size + 1, window)), kind)() == window
+
+
+def test_a_random_size_is_not_growth():
+    random = np.random.default_rng(0)
+    step = step_of(Keeps(lambda size: random.integers(1, 4096)))
+    assert all(step() for _ in range(50))
+
+
+def test_a_dead_proxy_in_the_module_does_no_harm():
+    module = Keeps(lambda size: size)
+    module.owner = weakref.proxy(owner := Node(0))
+    del owner
+    assert step_of(module)() == 2

@@ -1,6 +1,7 @@
 """Modules that are out of the ordinary: lazy, exported, or calling themselves."""
 
 import pickle
+import threading
 from contextlib import suppress
 from pathlib import Path
 
@@ -45,6 +46,17 @@ def test_the_optimizer_of_a_lazy_module_follows_its_copy():
     model = initialized(TorchModel(module, X, torch.optim.SGD(module.parameters(), lr=1)))
     assert model.optimizer.param_groups[0]["params"][0] is model.module.weight
     assert model.module.weight.shape == (3, 8)
+
+
+def test_the_copy_of_a_lazy_module_shares_the_users_other_objects():
+    class Key:
+        pass
+
+    module, key = nn.LazyLinear(3), Key()
+    module.table, module.lock = {key: 2}, threading.Lock()
+    module.history = torch.ones(1, requires_grad=True) * 2
+    twin = initialized(TorchModel(module, X)).module
+    assert (twin.table[key], twin.lock) == (2, module.lock)
 
 
 @pytest.fixture(scope="module")
