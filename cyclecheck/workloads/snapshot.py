@@ -27,10 +27,10 @@ class _State(NamedTuple):
 
 
 class Snapshot:
-    """It leaves out the objects in `outside`, and state that it cannot read."""
+    """It leaves out the objects whose ids are in `outside`, and state that it cannot read."""
 
-    def __init__(self, value: object, outside: Iterable[object] = ()) -> None:
-        held = [each for each in reachable(value, set(map(id, outside))) if _is_data(each)]
+    def __init__(self, value: object, outside: Container[int] = ()) -> None:
+        held = [each for each in reachable(value, outside) if _is_data(each)]
         self._states: list[_State] = []
         # Attributes are restored first, since the hash of a key may rest on them.
         for record in (_attributes, _contents):
@@ -174,7 +174,7 @@ def _set_slots(value: object, pairs: list[Any]) -> None:
         slot.__set__(value, item)
 
 
-def _refill(base: Any, value: object, items: list[Any]) -> None:
+def _refill(base: Any, value: Any, items: list[Any]) -> None:
     base.clear(value)
     (base.update if base is set else base.extend)(value, items)
 

@@ -7,8 +7,15 @@ from types import MappingProxyType
 from typing import Any, Dict, Iterator, Mapping, Tuple
 
 from cyclecheck.errors import InputError
-from cyclecheck.workloads.pytorch import TorchModel, tensors_in
-from cyclecheck.workloads.snapshot import Snapshot, attributes_of, dict_base, is_tensor, slots_of
+from cyclecheck.workloads.pytorch import TorchModel, import_torch, tensors_in
+from cyclecheck.workloads.snapshot import (
+    Snapshot,
+    attributes_of,
+    dict_base,
+    is_tensor,
+    reachable,
+    slots_of,
+)
 
 Arguments = Tuple[Tuple[Any, ...], Dict[str, Any]]
 
@@ -34,10 +41,16 @@ class Inputs:
 
 
 class Loan:
-    """The arguments as they were when `forward` got them. The module's own layers are not lent."""
+    """The arguments as they were when `forward` got them.
+
+    It leaves out the module's own layers, and lazy ones, which cannot be made lazy again.
+    """
 
     def __init__(self, arguments: Arguments, module: Any) -> None:
-        self._name, self._given = type(module).__name__, Snapshot(arguments, module.modules())
+        lazy = import_torch().nn.modules.lazy.LazyModuleMixin
+        layers = set(map(id, module.modules()))
+        layers.update(id(each) for each in reachable(arguments) if issubclass(type(each), lazy))
+        self._name, self._given = type(module).__name__, Snapshot(arguments, layers)
 
     def changed(self) -> bool:
         return bool(self._given.changed())

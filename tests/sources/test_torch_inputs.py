@@ -194,6 +194,10 @@ def test_each_tensor_in_a_container_is_a_dense_one_of_its_own(kind):
     run(forward, (kind(dict.fromkeys("xy", torch.ones(4, 4)[::2, ::2])),))
 
 
+def test_a_lazy_layer_may_be_an_input():
+    run(lambda x, layer: layer(x), (ones(), torch.nn.LazyLinear(3)))
+
+
 def test_inputs_are_restored_if_forward_fails():
     given = Cache()
     with pytest.raises(ZeroDivisionError):
