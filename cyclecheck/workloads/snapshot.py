@@ -94,7 +94,8 @@ def _is_data(value: object) -> bool:
 
 
 def _attributes(value: Any) -> Iterator[_State]:
-    if type(value).__dictoffset__:
+    # Asking for a tensor's dict would make one, and slow each use. One that it has is reachable.
+    if type(value).__dictoffset__ and not is_tensor(value):
         yield _items(value, lambda: _pairs(attributes_of(value)), partial(_set_attributes, value))
     if hasattr(type(value), "__slots__"):
         yield _items(value, lambda: _pairs(slots_of(value)), partial(_set_slots, value))
@@ -184,29 +185,31 @@ def _tensor(tensor: Any) -> Iterator[_State]:
     is_wrapper = type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
     if is_wrapper or tensor.is_meta:  # a wrapper keeps its numbers in its attributes
         return
-    if tensor.layout is not torch.strided or tensor.is_nested:
+    if tensor.layout is not torch.strided or tensor.is_nested or tensor.is_quantized:
         yield _by_version(tensor)
         return
-    storage, restore = tensor.untyped_storage(), partial(setattr, tensor, "data", tensor.detach())
-    saved = _bytes(storage).clone()
-    yield _reading(tensor, partial(_view, tensor), restore)
-    yield _State(
-        type(tensor),
-        lambda: _bytes(storage)[: len(saved)].equal(saved),
-        lambda: _bytes(storage)[: len(saved)].copy_(saved),
-    )
+    # Its storage is never asked for: once Python has seen that, each view of it costs more.
+    alias, saved = tensor.detach(), tensor.detach().clone()
+
+    def is_intact() -> bool:
+        return _view(tensor) == _view(alias) and bool(_bytes(alias).equal(_bytes(saved)))
+
+    def restore() -> None:
+        tensor.data = alias
+        alias.copy_(saved)
+
+    yield _State(type(tensor), is_intact, restore)
 
 
 def _view(tensor: Any) -> object:
-    # A storage's identity, since its address changes if it is resized.
-    storage = tensor.untyped_storage()._cdata
-    return storage, tensor.dtype, tensor.shape, tensor.stride(), tensor.storage_offset()
+    return tensor.data_ptr(), tensor.dtype, tensor.shape, tensor.stride()
 
 
-def _bytes(storage: Any) -> Any:
+def _bytes(tensor: Any) -> Any:
     """Bytes compare alike for every dtype, and where a number is NaN."""
-    torch = sys.modules["torch"]
-    return torch.empty(0, dtype=torch.uint8, device=storage.device).set_(storage)
+    flat = tensor.new_empty(tensor.numel())
+    flat.view(tensor.shape).copy_(tensor)
+    return flat.view(sys.modules["torch"].uint8)
 
 
 def _by_version(tensor: Any) -> _State:

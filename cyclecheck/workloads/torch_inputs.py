@@ -73,6 +73,18 @@ def lent(arguments: Arguments, module: Any) -> Iterator[Loan]:
         loan.restore()
 
 
+class _Tensor:
+    """It is cloned where it is used, since one that was unpickled is a little slower to use."""
+
+    def __init__(self, tensor: Any) -> None:
+        self._given, self._made = tensor.detach().clone(), None
+
+    def built(self) -> Any:
+        if self._made is None:
+            self._made = self._given.clone()
+        return self._made
+
+
 class _Container:
     """A container taken apart. It survives pickling, which many subclasses of dict do not."""
 
@@ -136,7 +148,7 @@ def _items_of(value: Any) -> tuple[list[Any], list[Any]]:
 
 def _separated(value: Any, within: tuple[int, ...] = ()) -> Any:
     if is_tensor(value):
-        return value.detach().clone()
+        return _Tensor(value)
     owns_resource = hasattr(type(value), "__del__")  # which a twin would release
     if id(value) in within or owns_resource or next(tensors_in(value), None) is None:
         return value
@@ -147,4 +159,4 @@ def _separated(value: Any, within: tuple[int, ...] = ()) -> Any:
 
 
 def _built(value: Any) -> Any:
-    return value.built() if type(value) is _Container else value
+    return value.built() if type(value) in (_Tensor, _Container) else value

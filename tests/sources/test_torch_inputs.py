@@ -1,5 +1,6 @@
 """On the host, every batch gets the inputs that were given, of the classes that were given."""
 
+import gc
 import threading
 import weakref
 from collections import OrderedDict, UserDict, defaultdict, deque
@@ -326,3 +327,12 @@ def test_a_dead_proxy_in_the_module_does_no_harm():
     module.owner = weakref.proxy(owner := Node(0))
     del owner
     assert step_of(module)() == 2
+
+
+def test_watching_a_tensor_does_not_make_it_dearer_to_use(monkeypatch):
+    """A dict or a storage that Python has seen adds to the count, and so would move baselines."""
+    asked, held = [], []
+    monkeypatch.setattr(torch.Tensor, "untyped_storage", asked.append)
+    run(lambda x: held.extend(map(type, gc.get_referents(x))), torch.ones(2))
+    assert not asked
+    assert dict not in held
