@@ -35,7 +35,7 @@ def table(cause: Cause, unit: str) -> Table:
     if _rest_moved(cause):
         edits = f"{format_many(cause.other_edits, 'operator')} changed" if cause.other_edits else ""
         rows.append((signed(cause.other_rise, form), "the rest", edits))
-    return Table(("change per batch", "where", "what"), rows)
+    return Table(("per batch", "where", "what"), rows)
 
 
 def conclusion(cause: Cause) -> str:
