@@ -47,7 +47,9 @@ def main(args: argparse.Namespace) -> int:
         )
     else:
         lines = _lines(str(args.model), device.unit, *profiles)
-        print_lines([*lines, *notes, *[HOST_CAVEAT] * (device.kind == "host")])
+        print_lines([*lines, *notes])
+        if device.kind == "host":
+            print_lines([HOST_CAVEAT])
     return 0
 
 

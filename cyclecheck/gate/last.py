@@ -94,7 +94,7 @@ class Last:
         for result, entry in zip(run.results, entries):
             series = self.series.get(entry.slot, SeriesBaseline()).measured_as(entry)
             # A stored rise is no first result, even if what it rose from has been deleted.
-            rose = result.gate and result.gate.outcome in ("regressed", "inconclusive")
+            rose = result.gate_is("regressed", "inconclusive")
             if result.test not in broken and (not rose or series.judge(entry)):
                 series = series.after(entry)
             if series.lasts:
@@ -128,9 +128,9 @@ def _tracks(series: SeriesBaseline) -> list[list[dict[str, Any]]]:
 
 def accepted_in(folder: Path) -> set[str]:
     """The keys of the series that were accepted while this run was the newest."""
-    return (
-        {e.key for e in read_entries(folder / ACCEPTED)} if (folder / ACCEPTED).exists() else set()
-    )
+    if not (folder / ACCEPTED).exists():
+        return set()
+    return {entry.key for entry in read_entries(folder / ACCEPTED)}
 
 
 def accept_as_last(

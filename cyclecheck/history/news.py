@@ -91,7 +91,7 @@ def news_of(history: History, steps: Mapping[Timeline, Sequence[Step]]) -> News:
     items = [item for job in jobs for item in _of_job(job, series)]
     # What a damaged run held is unknown, so one that may be last night's is news itself.
     first = next(job.run for job in jobs if history.runs[-1].started - job.run.started <= NIGHT)
-    before = history.runs[max(history.runs.index(first) - 1, 0)]
+    before = history.runs[max(first.place - 1, 0)]
     recent = history.order[history.order.index(before.name) :]
     troubles = [
         *(

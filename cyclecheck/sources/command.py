@@ -102,7 +102,9 @@ class CommandSource:
             process.run(self._words, self._variables, seconds, stdout.feed, stderr.feed)
             return {"outer": reader.count(stdout, stderr)}
         except InputError as error:
-            hint = " It runs with no shell: for variables use `env`." * ("=" in self._words[0])
+            hint = ""
+            if "=" in self._words[0]:
+                hint = " It runs with no shell: for variables use `env`."
             raise InputError(f"`{self._shown}` {error}{hint}{_ending(stdout, stderr)}") from None
 
     def close(self) -> None:

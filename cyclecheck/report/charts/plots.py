@@ -22,7 +22,7 @@ from cyclecheck.report.charts.drawing import (
     styled,
     tick_label,
 )
-from cyclecheck.report.words.wording import format_bend, format_change, span
+from cyclecheck.report.words.wording import format_bend, format_change, short_test, span
 from cyclecheck.results.ranking import is_off_its_fit, shows_a_bend
 from cyclecheck.results.result import Result
 from cyclecheck.scaling import SHAPES, Fit
@@ -109,7 +109,7 @@ def _draw_heading(figure: Figure, result: Result, regressed: bool) -> None:
     news = f"{brief.headline(None)} has regressed" if regressed else brief.headline(result.lead)
     headline = short_label(news, 80)
     where = str(result.origin) + (" (not IPU cycles)" if result.origin.on_host else "")
-    details = [short_label(where, 50), short_label(result.test.split("::", 1)[-1], 75)]
+    details = [short_label(where, 50), short_label(short_test(result.test), 75)]
     figure.text(0.025, 0.925, headline, size=15 if len(headline) < 60 else 11.5, weight="bold")
     figure.text(0.025, 0.87, "  ·  ".join(filter(None, details)), color=GREY)
     word = "REGRESSED" if regressed else result.outcome.upper()

@@ -13,7 +13,7 @@ from cyclecheck.history.trends import differences
 from cyclecheck.report.words import findings
 from cyclecheck.report.words.findings import Account
 from cyclecheck.report.words.titles import Title
-from cyclecheck.report.words.wording import Table, format_change, likewise, short_test
+from cyclecheck.report.words.wording import Table, commit, format_change, likewise, short_test
 from cyclecheck.results.identity import short_key
 from cyclecheck.runs.folder import TestReport
 
@@ -62,15 +62,15 @@ def when(step: Step) -> str:
         return f"since {_date(run)} or earlier, as the oldest run that is kept has it too"
     earlier = step.before.run
     if step.is_gradual:
-        commits = " to ".join(dict.fromkeys(filter(None, map(_commit, (earlier, run)))))
+        commits = " to ".join(dict.fromkeys(filter(None, map(commit, (earlier.info, run.info)))))
         how = "in small steps" if step.finding else "at some time"
         span = f"{how} from {_date(earlier)} to {_date(run)}"
         return f"{span}, over commits {commits}" if commits else span
     if not run.info.commit:
         return f"on {_date(run)}"
-    if _commit(earlier) == _commit(run) and not run.info.dirty:
+    if commit(earlier.info) == commit(run.info) and not run.info.dirty:
         return f"on {_date(run)}, with no new commit"
-    return f"on {_date(run)}, at commit {_commit(run)}"
+    return f"on {_date(run)}, at commit {commit(run.info)}"
 
 
 def what_differed(step: Step) -> list[str]:
@@ -164,8 +164,3 @@ def _missing(key: str) -> str:
 
 def _date(run: PastRun) -> str:
     return f"{run.started:%Y-%m-%d}"
-
-
-def _commit(run: PastRun) -> str:
-    commit = (run.info.commit or "")[:12]
-    return f"{commit} with uncommitted changes" if run.info.dirty else commit

@@ -75,7 +75,8 @@ class _Upright:
 
     def ticks(self, unit: str) -> list[Tick]:
         largest = max(map(abs, self._marks))
-        sizes = [("T", 1e12), ("G", 1e9), ("M", 1e6), *[("k", 1e3)] * (largest >= 1e4), ("", 1)]
+        thousands = [("k", 1e3)] if largest >= 1e4 else []
+        sizes = [("T", 1e12), ("G", 1e9), ("M", 1e6), *thousands, ("", 1)]
         if unit == TIMER_UNIT:
             sizes = [(f" {name}", size) for name, size in TIME_UNITS]
         suffix, size = next((each for each in sizes if largest >= each[1]), sizes[-1])

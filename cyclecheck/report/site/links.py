@@ -7,6 +7,7 @@ from typing import Sequence
 
 from cyclecheck.history.reader import PastRun, Timeline
 from cyclecheck.report.run.page import anchor
+from cyclecheck.report.words.wording import commit
 from cyclecheck.scaling.wording import TIME_UNITS, TIMER_UNIT
 
 PAGE = "index.html"
@@ -61,6 +62,5 @@ def _exact(value: float, unit: str) -> str:
 
 
 def _caption(run: PastRun) -> str:
-    commit = f" · commit {run.info.commit[:12]}" if run.info.commit else ""
-    edits = " with uncommitted changes" if run.info.dirty else ""
-    return f"{run.info.start:%Y-%m-%d %H:%M} UTC{commit}{edits}"
+    at = f" · commit {commit(run.info)}" if run.info.commit else ""
+    return f"{run.info.start:%Y-%m-%d %H:%M} UTC{at}"

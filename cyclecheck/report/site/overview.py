@@ -50,13 +50,12 @@ def counted(number: int, kind: str) -> str:
 def describe_job(job: Job) -> str:
     """Such as "sdk=3.3 · IPU, ipu-cycles · 12 passed · 40 series · commit 1a2b3c4d5e6f"."""
     run, tally = job.run, Counter(report.outcome for report in job.tests)
-    edits = " with uncommitted changes" if run.info.dirty else ""
     parts = (
         format_labels(run.info.labels),
         wording.devices(timeline.latest for timeline in run.timelines),
         ", ".join(f"{number} {outcome}" for outcome, number in sorted(tally.items())),
         f"{len(run.timelines)} series",
-        run.info.commit and f"commit {run.info.commit[:12]}{edits}",
+        run.info.commit and f"commit {wording.commit(run.info)}",
     )
     return " · ".join(filter(None, parts))
 

@@ -9,7 +9,7 @@ from cyclecheck.report.words import markdown
 from cyclecheck.report.words.family_sentence import format_batches, sentence, trouble, unfelt
 from cyclecheck.report.words.markdown import escaped
 from cyclecheck.report.words.titles import format_value
-from cyclecheck.report.words.wording import format_seconds, item_word
+from cyclecheck.report.words.wording import format_seconds, item_word, short_test
 from cyclecheck.results.family import Family, families_of
 from cyclecheck.results.ranking import (
     SMALL_OVERHEAD,
@@ -82,7 +82,7 @@ def lines_of(summary: FamilySummary, most: int | None = None) -> list[str]:
 
 def _summary(ranking: Ranking) -> FamilySummary:
     family, gaps = ranking.family, ranking.gaps
-    first, name = family.first, family.function.split("::", 1)[-1]
+    first, name = family.first, short_test(family.function)
     winners = ranking.tiers[0] if gaps and all(gap.is_clear for gap in gaps) else ()
     columns = {title: cells for title, cells in _columns(ranking) if any(cells)}
     settings = [list(map(format_value, choice.settings.values())) for choice in ranking.choices]

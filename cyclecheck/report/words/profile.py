@@ -47,10 +47,11 @@ class Bar:
 def table_lines(rows: Sequence[Operator], total: float, most: int, unit: str) -> Iterator[str]:
     """The dearest operators, the others together, and what is unattributed."""
     *operators, rest = dearest_first(rows)
-    others = operators[most:]
-    more = [Operator(f"the other {len(others)}", "", "", sum(map(cost, others)))] * bool(others)
+    shown, others = operators[:most], operators[most:]
+    if others:
+        shown.append(Operator(f"the other {len(others)}", "", "", sum(map(cost, others))))
     form = count_form(unit)
-    for row in (*operators[:most], *more, rest):
+    for row in (*shown, rest):
         exchange = f", {form(row.exchange)} of it in exchange" if row.exchange else ""
         share = cost(row) / (total or 1)
         yield f"{share:6.1%} {form(cost(row)):>7}  {label(row)}{exchange}"

@@ -11,6 +11,7 @@ from cyclecheck.results.finding import Gate
 from cyclecheck.results.ranking import is_off_its_fit, shows_a_bend
 from cyclecheck.results.result import Estimate, Result
 from cyclecheck.results.text import printable as printable
+from cyclecheck.runs.folder import RunInfo
 from cyclecheck.scaling import Fit, format_count
 from cyclecheck.scaling.wording import TIMER_UNIT, count_form, format_share, per_unit
 from cyclecheck.scaling.wording import with_interval as _with_interval
@@ -26,6 +27,12 @@ class Table(NamedTuple):
 def short_test(name: str) -> str:
     """A test's id, or a name that begins with one, without its file."""
     return name.split("::", 1)[-1]
+
+
+def commit(info: RunInfo) -> str:
+    """Such as "1a2b3c4d5e6f with uncommitted changes". Empty outside git."""
+    short = (info.commit or "")[:12]
+    return f"{short} with uncommitted changes" if short and info.dirty else short
 
 
 def per(result: Result, fit: Fit) -> str:
