@@ -17,5 +17,9 @@ class TooFewIpus(DeviceError):
     """The machine has fewer IPUs than a measurement needs, busy ones included."""
 
 
+class NoMemory(DeviceError):
+    """Memory cannot be measured. A claim about it skips, and the cycles are judged all the same."""
+
+
 class Unsuited(Exception):
     """The measurement makes no sense on this device. Its test skips, under --cycle-strict too."""

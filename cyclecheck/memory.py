@@ -45,7 +45,7 @@ def memory_limit() -> int | None:
 
 def format_bytes(size: float) -> str:
     for unit in ("B", "KiB", "MiB", "GiB"):
-        if size < 1024:
+        if abs(size) < 1024:
             return f"{size:.4g} {unit}"
         size /= 1024
     return f"{size:.4g} TiB"

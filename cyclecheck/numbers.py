@@ -5,8 +5,10 @@ An error names a figure through `describe`, which knows where it was written.
 
 from __future__ import annotations
 
+import math
 import re
 from itertools import filterfalse
+from numbers import Real
 from typing import Callable, NamedTuple, Pattern, Sequence
 
 from cyclecheck.errors import InputError
@@ -96,6 +98,21 @@ def conversion(old: str, new: str) -> float | None:
     if first and second and first.base == second.base:
         return first.size / second.size
     return 1.0 if old.casefold() == new.casefold() else None
+
+
+def amount(value: float | str, unit: str) -> float:
+    """A limit in `unit`, which is "B" or "s": a number, or text such as "400 MiB" or "5ms"."""
+    example = {"B": 'bytes, or a size such as "400 MiB"', "s": 'seconds, or a time such as "5 ms"'}
+    refusal = InputError(f"A limit is a positive number of {example[unit]}, not {value!r}.")
+    if isinstance(value, str):
+        figure, written = split_unit(value.strip())
+        factor = conversion(written or unit, unit)
+        if factor is None or not is_number(figure, "."):
+            raise refusal
+        value = floats([figure], ".")[0] * factor
+    if isinstance(value, bool) or not (isinstance(value, Real) and 0 < float(value) < math.inf):
+        raise refusal
+    return float(value)
 
 
 def is_rate(name: str) -> bool:

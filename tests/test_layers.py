@@ -16,6 +16,7 @@ LOWEST_FIRST = [
     {"workloads"},
     {"frameworks"},
     {"devices"},
+    {"footprints"},
     {"sources"},
     {"profilers"},
     {"measure"},
@@ -29,7 +30,10 @@ LOWEST_FIRST = [
     {"__init__", "__main__"},
 ]
 RANK = {part: rank for rank, parts in enumerate(LOWEST_FIRST) for part in parts}
-MEASURING = {"ort", "host", "workloads", "frameworks", "devices", "sources", "profilers", "measure"}
+MEASURING = {
+    *("ort", "host", "workloads", "frameworks", "devices"),
+    *("footprints", "sources", "profilers", "measure"),
+}
 HOST_LOWEST_FIRST = [
     {"dataflow", "enums", "exceptions", "sdk_only", "tensorinfo"},  # what both halves speak of
     {"engine"},

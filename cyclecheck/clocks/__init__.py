@@ -47,6 +47,7 @@ _HOST_CLOCKS = {
     "instructions": _HostClock("instructions", EXACT, "instructions.open_instructions"),
 }
 NAMES = tuple(_HOST_CLOCKS)
+HOST_DRIFTS = {clock.unit: clock.drift for clock in _HOST_CLOCKS.values()}
 NATIVE = tuple(name for name in NAMES if _HOST_CLOCKS[name].drift is CPU)
 """The clocks that count work at its own speed, best first. "auto" takes no other."""
 
@@ -119,10 +120,3 @@ def open_clock(name: str = "auto") -> Clock:
 
 def _absent() -> int:
     raise DeviceError("This clock counts in another process. Give the work to its place().")
-
-
-def drift_of(device: str, unit: str, *, noisy: bool = False) -> Drift:
-    """Another program's noisy counts are most likely timings, unless they are in cycles."""
-    if device == "host":
-        return next((clock.drift for clock in _HOST_CLOCKS.values() if clock.unit == unit), CPU)
-    return CPU if noisy and unit not in ("ipu-cycles", "cycles") else IPU

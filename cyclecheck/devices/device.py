@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import copy
 import platform
 from contextlib import contextmanager
+from dataclasses import replace
 from types import ModuleType
 from typing import Any, Callable, Iterator
 
 from cyclecheck import __version__
-from cyclecheck.clocks import Drift, drift_of
+from cyclecheck.clocks import Drift
 from cyclecheck.devices.pool import DeviceShape, pool_of
 from cyclecheck.frameworks.config import Config
 from cyclecheck.results.origin import Origin
+from cyclecheck.results.quantity import drift_of
+from cyclecheck.scaling.wording import BYTES
 
 
 class Device:
@@ -21,6 +25,7 @@ class Device:
     clock: str
     unit: str
     offline = False
+    stores_memory = False  # beside every measurement, so a source may compile with that in mind
     reference: Callable[[], float] | None = None  # counts fixed work, where the speed drifts
 
     def __init__(self, popart: ModuleType, reason: str, wait_seconds: float) -> None:
@@ -34,6 +39,12 @@ class Device:
     @property
     def drift(self) -> Drift:
         return drift_of(self.kind, self.unit)
+
+    def with_memory(self) -> Device:
+        """The same device, on which every measurement stores its memory too."""
+        twin = copy.copy(self)
+        twin.stores_memory = True
+        return twin
 
     @contextmanager
     def attached(self, ipus: int = 1) -> Iterator[Any]:
@@ -65,6 +76,10 @@ class Device:
     def origin(self, handle: Any, config: Config) -> Origin:
         """Where counts come from when `config` runs on the attached `handle`."""
         raise NotImplementedError
+
+    def memory_origin(self, origin: Origin) -> Origin:
+        """Where memory comes from, given where the counts of the same session do."""
+        return replace(origin, clock=None, unit=BYTES)
 
 
 def own_versions() -> dict[str, str]:

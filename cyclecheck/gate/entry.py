@@ -8,12 +8,13 @@ from dataclasses import dataclass, field, replace
 from statistics import geometric_mean, median
 from typing import Any, Container, Hashable, List, Mapping, Optional, Sequence, Tuple
 
-from cyclecheck.clocks import Drift, drift_of
+from cyclecheck.clocks import Drift
 from cyclecheck.results.finding import Number, Per
 from cyclecheck.results.format import LARGEST, convert
 from cyclecheck.results.inventory import Operator, pack, rows_of
 from cyclecheck.results.origin import Conditions, Origin, Scalar
 from cyclecheck.results.profile import Profile
+from cyclecheck.results.quantity import drift_of
 from cyclecheck.results.result import Result
 from cyclecheck.runs.folder import Run
 from cyclecheck.scaling.samples import is_exact

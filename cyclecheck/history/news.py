@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Hashable, Iterator, Mapping, NamedTuple, Sequence
 
-from cyclecheck.clocks import drift_of
 from cyclecheck.errors import InputError
 from cyclecheck.gate.entry import entry_of
 from cyclecheck.gate.last import accepted_in
@@ -13,6 +12,7 @@ from cyclecheck.history.latest_runs import WEEK, Job, last_night
 from cyclecheck.history.reader import History, Observation, PastRun, Timeline
 from cyclecheck.history.steps import Regression, Step, has_halved, step_between
 from cyclecheck.results.finding import Finding, Gate
+from cyclecheck.results.quantity import drift_of
 from cyclecheck.results.result import Result
 from cyclecheck.runs.folder import NIGHT, MissingSeries, TestReport
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from statistics import fmean, median
 from typing import Any, Iterator, Sequence
 
-from cyclecheck.clocks import Drift, drift_of
+from cyclecheck.clocks import Drift
 from cyclecheck.history.reader import Observation, Timeline
+from cyclecheck.results.quantity import drift_of
 from cyclecheck.results.ranking import is_off_its_fit
 from cyclecheck.runs.folder import NIGHT
 from cyclecheck.scaling.changes import find_changes

@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Literal, TypeVar
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Callable, Literal, TypeVar
 
-from cyclecheck.errors import InputError
+from cyclecheck.devices.device import Device
+from cyclecheck.errors import InputError, Unsuited
+from cyclecheck.measure.limits import check_headroom, judge_bytes, judge_fit
 from cyclecheck.measure.sampler import Sampler
+from cyclecheck.numbers import amount
 from cyclecheck.profilers.profiler import Profiler
 from cyclecheck.results.profile import ROLL_UPS, dearest_first, record
 from cyclecheck.results.result import Result
+from cyclecheck.scaling import Verdict
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,6 +29,7 @@ class Measurement:
     sampler: Sampler
     profiler: Profiler
     clock_mhz: float | None = None  # overrides the rate that an IPU reports
+    _device: Device
     _held: ExitStack
 
     def close(self) -> None:
@@ -37,7 +44,23 @@ class Measurement:
 
     def results(self, test: str = "") -> list[Result]:
         """What has been measured so far, as it would be stored."""
-        return [self.profiler.added_to(r).at_rate(self.clock_mhz) for r in self._results(test)]
+        memory, error = self._memory(test), self.sampler.meter.error
+        counted = [result for sampler in self._samplers for result in sampler.results(test)]
+        completed = (replace(self.profiler.added_to(r), memory_error=error) for r in counted)
+        return [*(result.at_rate(self.clock_mhz) for result in completed), *memory]
+
+    def assert_fits(self, headroom: float = 0) -> Verdict:
+        """The fullest tile leaves that share of its memory free, at every point."""
+        __tracebackhide__ = True
+        check_headroom(headroom)
+        if self._device.kind == "host":
+            raise Unsuited("only the compiler can say whether a model fits: the host has no tiles")
+        return self._assert_limit(partial(judge_fit, headroom=headroom))
+
+    def assert_memory_at_most(self, limit: float | str) -> Verdict:
+        """The counter `memory` is within so many bytes, or text such as "400 MiB"."""
+        __tracebackhide__ = True
+        return self._assert_limit(partial(judge_bytes, limit=amount(limit, "B")))
 
     def profile(self, by: Literal["operator", "type", "scope"] = "operator") -> pd.DataFrame:
         """What one batch costs, the dearest first. A sweep's is of its last point.
@@ -48,15 +71,28 @@ class Measurement:
 
         if by not in ROLL_UPS:
             raise InputError(f"A profile is by {', '.join(ROLL_UPS)}, not by {by!r}.")
-        if not self._results(""):
+        if not any(sampler.results() for sampler in self._samplers):
             self._sample()  # a profile is stored with a result
         profile = self.profiler.profiles()[-1]
         table = pd.DataFrame(list(map(record, dearest_first(ROLL_UPS[by](profile.rows())))))
         table.insert(3, "share", table["count"] / (profile.total or 1))
         return table
 
-    def _results(self, test: str) -> list[Result]:
-        return self.sampler.results(test)
+    @property
+    def _samplers(self) -> list[Sampler]:
+        return [self.sampler]
+
+    def _memory(self, test: str) -> list[Result]:
+        """Unless a claim needed it sooner, it is measured here, when the cycles have been."""
+        if self._device.stores_memory:
+            self.sampler.meter.read()
+        return [result for sampler in self._samplers for result in sampler.meter.results(test)]
+
+    def _assert_limit(self, judge: Callable[..., Verdict]) -> Verdict:
+        __tracebackhide__ = True
+        meter = self.sampler.meter
+        verdict = judge(meter.footprints(), self.sampler.subject.parameter)
+        return meter.judge(lambda _: verdict).require()
 
     def _sample(self) -> object:
         raise NotImplementedError

@@ -114,7 +114,7 @@ def _answer(lockstep: Lockstep, request: SweepRequest) -> list[Result]:
             expect=request.expect,
             tolerance=request.tolerance,
             budget=budget,
-            nouns=lockstep.samplers[0].nouns,
+            nouns=lockstep.samplers[0].nouns("outer"),
         )
 
     for sampler in lockstep.samplers:

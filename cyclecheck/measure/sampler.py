@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-import hashlib
 from contextlib import ExitStack
-from dataclasses import replace
 from functools import cached_property
 from itertools import count
 from typing import Callable, Iterable, Iterator, Mapping
 
-from cyclecheck.clocks import drift_of
 from cyclecheck.errors import InputError
+from cyclecheck.measure.meter import Judge, Meter
 from cyclecheck.progress import progress
 from cyclecheck.results.identity import SeriesId
-from cyclecheck.results.origin import Origin
+from cyclecheck.results.origin import Origin, merged
+from cyclecheck.results.quantity import MEMORY, drift_of
 from cyclecheck.results.result import Result
 from cyclecheck.scaling import Round, Verdict, shuffled_rounds
 from cyclecheck.scaling.sampling import IpuRound, SteadyRound
-from cyclecheck.scaling.wording import Nouns
+from cyclecheck.scaling.wording import BYTES, Nouns
 from cyclecheck.sources.source import Source
-
-Judge = Callable[[Iterable[Round]], Verdict]
 
 _ON_A_CPU = "a CPU also slows where data outgrows its cache; --cycle-clock=instructions does not"
 
@@ -35,6 +32,7 @@ class Sampler:
         reference: Callable[[], float] | None = None,
     ) -> None:
         self.subject, self._sources, self._reference = subject, sources, reference
+        self.meter = Meter(subject, sources)
         self._references: list[float] = []
         self._rounds: list[dict[float, dict[str, float]]] = []
         first = next(iter(sources.values())).counters
@@ -45,18 +43,11 @@ class Sampler:
 
     @property
     def origin(self) -> Origin:
-        """The machine is that of a sweep's largest point, or of a comparison's own side."""
         origins = [source.origin for source in self._sources.values()]
-        digests = list(dict.fromkeys(o.graph_digest for o in origins if o.graph_digest))
-        if len(digests) > 1:
-            digests = [hashlib.sha256("".join(digests).encode()).hexdigest()]
-        notes = tuple(dict.fromkeys(note for origin in origins for note in origin.notes))
-        own = origins[0 if self.subject.against else -1]
-        return replace(own, graph_digest=next(iter(digests), None), notes=notes)
+        return merged(origins, is_comparison=self.subject.against is not None)
 
-    @property
-    def nouns(self) -> Nouns:
-        return Nouns(self.subject.parameter, self.origin.unit)
+    def nouns(self, counter: str) -> Nouns:
+        return Nouns(self.subject.parameter, BYTES if counter == MEMORY else self.origin.unit)
 
     def sample_round(self) -> dict[float, dict[str, float]]:
         progress.debug("sampling %s, round %d", self.subject.label, len(self._rounds) + 1)
@@ -68,6 +59,8 @@ class Sampler:
         return taken
 
     def judge(self, counter: str, judge: Judge) -> Verdict:
+        if counter == MEMORY:
+            return self.meter.judge(judge)
         if counter not in self._verdicts:
             raise InputError(
                 f"{self.subject.label} has no counter {counter!r}; it has "
@@ -82,7 +75,7 @@ class Sampler:
         return verdict
 
     def results(self, test: str = "") -> list[Result]:
-        """One for each counter, once anything has been sampled."""
+        """One for each counter of cycles, once anything has been sampled."""
         return [
             Result.of_rounds(
                 self.subject,
@@ -92,6 +85,9 @@ class Sampler:
                 test=test,
                 counter=counter,
                 reference=tuple(self._references),
+                compile_seconds=tuple(
+                    self._sources[x].compile_seconds for x in sorted(self._sources)
+                ),
             )
             for counter, verdicts in self._verdicts.items()
             if self._rounds

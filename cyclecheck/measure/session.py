@@ -15,7 +15,8 @@ from cyclecheck.frameworks.config import Config
 from cyclecheck.measure.measurement import Measurement
 from cyclecheck.measure.sampler import Sampler, prepare_all
 from cyclecheck.profilers.profiler import Profiler
-from cyclecheck.results.result import Result
+from cyclecheck.results.footprint import Footprint
+from cyclecheck.results.quantity import MEMORY
 from cyclecheck.scaling import Budget, Verdict, judge_ratio, judge_repeatable
 from cyclecheck.scaling.samples import is_exact
 from cyclecheck.sources.choice import source_for
@@ -71,7 +72,13 @@ class Session(Measurement):
 
     def read(self, counter: str = "outer") -> float:
         """One counter of the last step. This never runs; misuse raises PopART's own error."""
+        if counter == MEMORY:
+            return self.memory().peak
         return self._source.read(counter)
+
+    def memory(self) -> Footprint:
+        """On an IPU, the bytes of each tile. On the host, the weights and one batch's peak."""
+        return self.sampler.meter.footprints()[0]
 
     def assert_repeatable(
         self, tolerance: float = 0.15, *, counter: str = "outer", budget: Budget = Budget()
@@ -81,7 +88,7 @@ class Session(Measurement):
         if self not in self._comparisons:
             self._compare(self, self._compile(self._uncached()))
         judge = partial(
-            judge_repeatable, tolerance=tolerance, budget=budget, nouns=self.sampler.nouns
+            judge_repeatable, tolerance=tolerance, budget=budget, nouns=self.sampler.nouns(counter)
         )
         return self._comparisons[self].judge(counter, judge).require()
 
@@ -105,13 +112,13 @@ class Session(Measurement):
         own, rival = self.sampler.subject, other.sampler.subject
         names = own.beside(rival), rival.beside(own)
         judge = partial(
-            judge_ratio, limit=ratio, budget=budget, names=names, nouns=self.sampler.nouns
+            judge_ratio, limit=ratio, budget=budget, names=names, nouns=self.sampler.nouns(counter)
         )
         return self._comparisons[other].judge(counter, judge).require()
 
-    def _results(self, test: str) -> list[Result]:
-        samplers = [self.sampler, *self._comparisons.values()]
-        return [result for sampler in samplers for result in sampler.results(test)]
+    @property
+    def _samplers(self) -> list[Sampler]:
+        return [self.sampler, *self._comparisons.values()]
 
     def _sample(self) -> object:
         return self.run()

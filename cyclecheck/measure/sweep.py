@@ -15,10 +15,12 @@ from cyclecheck.errors import InputError, Unsuited
 from cyclecheck.frameworks.config import Config
 from cyclecheck.measure.efficiency import check_efficiency, judge_efficiency
 from cyclecheck.measure.measurement import Measurement
-from cyclecheck.measure.sampler import Judge, Sampler, prepare_all
+from cyclecheck.measure.meter import Judge
+from cyclecheck.measure.sampler import Sampler, prepare_all
 from cyclecheck.profilers.profiler import Profiler
+from cyclecheck.results.quantity import MEMORY
 from cyclecheck.results.result import Result
-from cyclecheck.results.scaling_table import FIGURES, scaling_table
+from cyclecheck.results.scaling_table import ALONGSIDE, FIGURES, scaling_table
 from cyclecheck.scaling import (
     Budget,
     Expect,
@@ -75,15 +77,24 @@ class Sweep(Measurement):
         configured = {x: (sources[x], setups[x].config) for x in points}
         self.profiler = Profiler(configured, device, subject.label)
 
+    @property
+    def was_used(self) -> bool:
+        """Whether its cycles or its memory have been asked for."""
+        return bool(self.sampler.results()) or self.sampler.meter.was_needed
+
     def measure(self, *, counter: str = "outer") -> pd.DataFrame:
         """Sample with no claim. A row for each point, with the columns of scaling.csv."""
         import pandas as pd  # slow to load
 
-        result = self._sampled(counter, EXACT_ROUNDS)
-        if self._device.drift.follows_cpu_speed or not Samples.by_round(result.rounds).exact:
-            result = self._sampled(counter, _NOISY_ROUNDS)
-        columns, rows = scaling_table([result.at_rate(self.clock_mhz)])
-        table = pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(FIGURES, float))
+        if counter == MEMORY:
+            self.sampler.meter.footprints()
+            counted = []
+        else:
+            counted = [self._settled(counter).at_rate(self.clock_mhz)]
+        columns, rows = scaling_table([*counted, *self._memory("")])
+        figures = dict.fromkeys([*FIGURES, *ALONGSIDE], float)
+        table = pd.DataFrame(rows, columns=columns).astype(figures)
+        table = table[table["counter"] == counter].reset_index(drop=True)
         return table.drop(columns=["family", "series", "test"])  # a run gives it those
 
     def judge(
@@ -95,8 +106,9 @@ class Sweep(Measurement):
         budget: Budget = Budget(),
     ) -> Verdict:
         """The verdict on a shape, whatever it is; the `assert_` methods raise unless it passes."""
-        verdict = self.sampler.judge(counter, self._shape_judge(expect, tolerance, budget))
-        self.profiler.explain(verdict, expect, tolerance)
+        verdict = self.sampler.judge(counter, self._shape_judge(expect, tolerance, counter, budget))
+        if counter != MEMORY:
+            self.profiler.explain(verdict, expect, tolerance)
         return verdict
 
     def assert_scaling(
@@ -125,7 +137,7 @@ class Sweep(Measurement):
         __tracebackhide__ = True
 
         def opposite(rounds: Iterable[Round]) -> Verdict:
-            linear = self._shape_judge("linear", tolerance, budget)(rounds)
+            linear = self._shape_judge("linear", tolerance, counter, budget)(rounds)
             outcome = OPPOSITE[linear.outcome]
             return replace(linear, outcome=outcome, claim="not linear", negated=True)
 
@@ -136,7 +148,7 @@ class Sweep(Measurement):
     ) -> Verdict:
         """Each further unit of the parameter costs at most `limit`, in the device's unit."""
         __tracebackhide__ = True
-        judge = partial(judge_cost, limit=limit, budget=budget, nouns=self.sampler.nouns)
+        judge = partial(judge_cost, limit=limit, budget=budget, nouns=self.sampler.nouns(counter))
         return self.sampler.judge(counter, judge).require()
 
     def assert_efficiency(self, at_least: float, *, budget: Budget = Budget()) -> Verdict:
@@ -155,13 +167,22 @@ class Sweep(Measurement):
 
     def _sample(self) -> object:
         self.sampler.sample_round()
-        return [self.measure(counter=result.counter) for result in self._results("")]
+        return [self.measure(counter=result.counter) for result in self.sampler.results()]
+
+    def _settled(self, counter: str) -> Result:
+        """The result of one counter, with as many rounds as its clock calls for."""
+        result = self._sampled(counter, EXACT_ROUNDS)
+        if self._device.drift.follows_cpu_speed or not Samples.by_round(result.rounds).exact:
+            return self._sampled(counter, _NOISY_ROUNDS)
+        return result
 
     def _sampled(self, counter: str, rounds: int) -> Result:
         """The result of one counter, with at least this many rounds."""
-        for _ in range(rounds - max((len(each.rounds) for each in self._results("")), default=0)):
+        for _ in range(
+            rounds - max((len(each.rounds) for each in self.sampler.results()), default=0)
+        ):
             self.sampler.sample_round()
-        results = {result.counter: result for result in self._results("")}
+        results = {result.counter: result for result in self.sampler.results()}
         if counter not in results:
             raise InputError(
                 f"There is no counter {counter!r} to measure; there is "
@@ -169,13 +190,13 @@ class Sweep(Measurement):
             )
         return results[counter]
 
-    def _shape_judge(self, expect: Expect, tolerance: float, budget: Budget) -> Judge:
+    def _shape_judge(self, expect: Expect, tolerance: float, counter: str, budget: Budget) -> Judge:
         return partial(
             judge_scaling,
             expect=expect,
             tolerance=tolerance,
             budget=budget,
-            nouns=self.sampler.nouns,
+            nouns=self.sampler.nouns(counter),
         )
 
 

@@ -67,7 +67,7 @@ class TestMeasurements:
         """A test that passed without sampling one of its sweeps has proved nothing about it."""
         self._open.close()
         for sweep in self._measurements:
-            if passed and isinstance(sweep, Sweep) and not sweep.results():
+            if passed and isinstance(sweep, Sweep) and not sweep.was_used:
                 pytest.fail(
                     f"The sweep of {sweep.sampler.subject.label} was never sampled. Make a claim "
                     "about it, such as sweep.assert_linear().",

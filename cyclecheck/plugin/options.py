@@ -29,9 +29,13 @@ SETTINGS = {
     "wait": ("600", "SECONDS", "how long a test waits for a busy IPU"),
     "ipu_version": ("ipu2", "NAME", "what --cycle-compile-only compiles for: ipu1, ipu2 or ipu21"),
 }
-_STRICT = "leave no way to pass by accident: a fallback, a gap or an undecided result fails"
+# These are ini keys too, which are true or false.
+SWITCHES = {
+    "strict": "leave no way to pass by accident: a fallback, a gap or an undecided result fails",
+    "memory": "store and gate the memory of every measurement",
+}
 _FLAGS: dict[str, dict[str, Any]] = {
-    "strict": {"action": "store_true", "help": _STRICT},
+    **{name: {"action": "store_true", "help": text} for name, text in SWITCHES.items()},
     "label": {"action": "append", "metavar": "KEY=VALUE", "help": "keep a history of its own"},
     "profile": {"action": "store_true", "help": "store each operator's cost with every result"},
     "resume": {"metavar": "last|RUN", "help": "measure only what that run is missing"},
@@ -47,7 +51,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         shown = f"{text} (default: {default})" if default else text
         group.addoption(flag(name), metavar=metavar, help=shown)
         parser.addini(f"cycle_{name}", shown)
-    parser.addini("cycle_strict", _STRICT, type="bool", default=False)
+    for name, text in SWITCHES.items():
+        parser.addini(f"cycle_{name}", text, type="bool", default=False)
     for name, keywords in _FLAGS.items():
         group.addoption(flag(name), **keywords)
 
@@ -62,7 +67,7 @@ def is_requested(config: pytest.Config) -> bool:
 
 
 def is_configured(config: pytest.Config) -> bool:
-    return any(config.getini(f"cycle_{name}") for name in (*SETTINGS, "strict"))
+    return any(config.getini(f"cycle_{name}") for name in (*SETTINGS, *SWITCHES))
 
 
 def selects_ours(markexpr: str) -> bool:

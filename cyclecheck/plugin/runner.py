@@ -33,6 +33,10 @@ class Runner:
         self.measured: dict[str, Sequence[str]] = self._worker.get("cyclecheck_measured", {})
 
     def device(self) -> Device:
+        device = self._chosen_device()
+        return device.with_memory() if self._settings.memory else device
+
+    def _chosen_device(self) -> Device:
         from cyclecheck.devices.choice import choose_device
         from cyclecheck.devices.ipu import OfflineIpu
 
@@ -172,7 +176,7 @@ class Runner:
             "excused": excused,
             "asserted": report.failed and isinstance(error, AssertionError),
             "device": self._test.device and str(self._test.device),
-            "measures": measurements is not None and not self._settings.compile_only,
+            "measures": measurements is not None and self._settings.stores_results,
             "results": lines,
         }
 

@@ -7,14 +7,14 @@ import shlex
 
 import pytest
 
-from cyclecheck.errors import Inconclusive, InputError, TooFewIpus, Unsuited
+from cyclecheck.errors import Inconclusive, InputError, NoMemory, TooFewIpus, Unsuited
 
 MARKERS = (
     "requires_ipu: counts cycles, on an IPU or else on the host",
     "ipu_only(reason): a claim that only an IPU can settle",
     "cycle_threshold(share): the rise over the baseline that fails this test, such as 0.005",
 )
-SET_ASIDE = (Inconclusive, TooFewIpus, Unsuited)  # each skips the test that raises it
+SET_ASIDE = (Inconclusive, NoMemory, TooFewIpus, Unsuited)  # each skips the test that raises it
 _FIXTURES = {"cycle_session", "cycle_sweep", "cycle_device", "cycle_record"}
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import pytest
 
 from cyclecheck.clocks import NAMES
-from cyclecheck.plugin.options import SETTINGS, flag, given_options, is_requested
+from cyclecheck.plugin.options import SETTINGS, SWITCHES, flag, given_options, is_requested
 from cyclecheck.plugin.selection import selection_of
 
 _CHOICES = {
@@ -35,12 +35,17 @@ class RunOptions:
     strict: bool
     label: list[str]
     profile: bool
+    memory: bool
     resume: str | None
     compile_only: bool
     gateway_mode: bool
     as_popart: bool
     requested: bool
     selection: str | None  # the tests that were asked for
+
+    @property
+    def stores_results(self) -> bool:
+        return self.memory or not self.compile_only
 
 
 def read_settings(config: pytest.Config) -> RunOptions:
@@ -67,8 +72,8 @@ def read_settings(config: pytest.Config) -> RunOptions:
         clock_mhz=float(values["clock_mhz"] or 0) or None,
         threshold=float(values["threshold"]) if values["threshold"] else None,
         wait=float(values["wait"]),
-        strict=given["strict"] or config.getini("cycle_strict"),
         label=given["label"] or [],
+        **{name: given[name] or config.getini(f"cycle_{name}") for name in SWITCHES},
     )
     asked = {"requested": is_requested(config), "selection": selection_of(config)}
     return RunOptions(**{**given, **values, **asked})

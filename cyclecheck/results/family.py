@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Hashable, Iterable, Iterator, Mapping, Sequence
 
+from cyclecheck.results.footprint import Footprint
 from cyclecheck.results.point import Point, points_of
 from cyclecheck.results.result import Result
 from cyclecheck.results.settings import (
@@ -29,6 +30,12 @@ class Member:
     settings: Mapping[str, Any]  # those in which the members differ, by their columns
     points: Sequence[Point]
     inner: Sequence[Result]  # the counters that were read along with it
+    memory: Result | None  # the series of its memory, which may be this one
+
+    def footprint_at(self, point: Point) -> Footprint | None:
+        if self.memory is None:
+            return None
+        return dict(zip(self.memory.points, self.memory.footprints)).get(point.x or 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +70,8 @@ class Family:
         subject = self.first.subject
         sizes = set(subject.items_per_batch)
         several = len(self.members) > 1 or subject.parameter == "replicas" or len(sizes) > 1
-        return several and not self.is_inner and self.first.kind != "comparison"
+        is_a_cost = not (self.is_inner or self.first.is_memory)
+        return several and is_a_cost and self.first.kind != "comparison"
 
     @cached_property
     def replicas(self) -> list[float]:
@@ -92,15 +100,24 @@ def families_of(results: Iterable[Result]) -> list[Family]:
     """Every result is in one, if only by itself."""
     groups: dict[Hashable, list[Result]] = {}
     inner: dict[str, list[Result]] = {}  # by the key of their outer counter
+    memory: dict[str, Result] = {}  # likewise
     for result in results:
         groups.setdefault(_kinship(result), []).append(result)
-        if result.counter != "outer":
+        if result.is_memory:
+            memory[_outer_key(result)] = result
+        elif result.counter != "outer":
             inner.setdefault(_outer_key(result), []).append(result)
     keys = {result.key for group in groups.values() for result in group}
 
     def family(group: Sequence[Result]) -> Family:
         members = [
-            Member(result, settings, points_of(result), inner.get(result.key, ()))
+            Member(
+                result,
+                settings,
+                points_of(result),
+                inner.get(result.key, ()),
+                memory.get(_outer_key(result)),
+            )
             for result, settings in zip(group, _differences(group))
         ]
         members.sort(key=lambda member: list(map(natural_order, member.settings.values())))

@@ -37,7 +37,7 @@ ESTIMATES_OF = {
 
 def encode(result: Result) -> str:
     """A line of results.jsonl. The result holds the samples once for all its claims."""
-    line = {"format": FORMAT, "key": result.key, **vars(result), **vars(result.origin)}
+    line = {"format": FORMAT, "key": result.key, **_plain(result), **vars(result.origin)}
     del line["origin"]
     line["subject"] = result.subject.stored()
     line["rounds"] = [list(taken.items()) for taken in result.rounds]
@@ -64,7 +64,7 @@ def decode(text: str | bytes) -> Result:
     counts = [*result.counts, *result.reference, *(n for taken in rounds for n in taken.values())]
     if not (0 < min(counts) <= max(counts) < LARGEST and max(map(abs, rounds[0])) < LARGEST):
         raise ValueError("holds a count or a point that no run gives")
-    _check_operators(result)
+    _check_tables(result)
     _check_finding(result.gate.finding if result.gate else None)
     for claim, stored in zip(result.claims, line["claims"]):
         whole = stored["samples"] == result.samples  # then the rounds may be of any lengths
@@ -113,10 +113,13 @@ def convert(stored: object, kind: type[T]) -> T:
         raise ValueError(fault + (f", in {place[1]}" if place else "")) from None
 
 
-def _check_operators(result: Result) -> None:
+def _check_tables(result: Result) -> None:
     profiles = filter(None, [*result.profiles, result.gate.profile if result.gate else None])
-    for packed in filter(None, [result.origin.inventory, *(each.table for each in profiles)]):
+    tables = [result.origin.inventory, result.weights, *(each.table for each in profiles)]
+    for packed in filter(None, tables):
         rows_of(packed)
+    for footprint in result.footprints:
+        footprint.tile_rows()
 
 
 def _check_finding(finding: Finding | None) -> None:
@@ -128,7 +131,7 @@ def _is_possible(shift: Shift) -> bool:
     return min(shift.old, shift.new, shift.batches) > 0 and shift.interval[1] >= -1
 
 
-def _plain(value: Any) -> object:
+def _plain(value: Any) -> Any:
     """From our dataclasses, numpy's scalars, and whatever else a user's counter returns."""
     if isinstance(value, msgspec.Struct):
         return msgspec.structs.asdict(value)

@@ -62,14 +62,14 @@ def bounded(packed: str) -> str | None:
     return packed if len(packed) <= MOST_BYTES else None
 
 
-def rows_of(packed: str) -> Any:
+def rows_of(packed: str, kind: Any = Operator, noun: str = "operators") -> Any:
     """As they were packed. A ValueError reads on from the name of what was stored."""
     try:
         text = zlib.decompressobj().decompress(base64.b64decode(packed), _MOST_UNPACKED_BYTES)
         rows = json.loads(text)
-        msgspec.convert(rows, List[Operator])
+        msgspec.convert(rows, List[kind])
     except (ValueError, zlib.error, msgspec.ValidationError):
-        raise ValueError("has a damaged list of operators") from None
+        raise ValueError(f"has a damaged list of {noun}") from None
     return rows
 
 

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import Any, Iterable, Mapping, Optional, Tuple, Union
+import hashlib
+from dataclasses import dataclass, field, replace
+from typing import Any, Iterable, Mapping, Optional, Sequence, Tuple, Union
+
+from cyclecheck.results.quantity import is_size
 
 Scalar = Union[str, int, float, None]
 Conditions = Tuple[Tuple[str, Any], ...]
@@ -32,7 +35,7 @@ class Origin:
     @property
     def counts_per_second(self) -> float | None:
         """None unless the clock is a timer, or its rate was read or given."""
-        mhz = self.machine.get("clock_mhz")
+        mhz = None if is_size(self.unit) else self.machine.get("clock_mhz")
         return _OWN_RATES.get(self.unit, mhz and mhz * 1e6)
 
     def __str__(self) -> str:
@@ -41,6 +44,16 @@ class Origin:
 
 def device_name(device: str) -> str:
     return _DEVICES.get(device, device)
+
+
+def merged(origins: Sequence[Origin], *, is_comparison: bool) -> Origin:
+    """The machine is that of a sweep's largest point, or of a comparison's own side."""
+    digests = list(dict.fromkeys(o.graph_digest for o in origins if o.graph_digest))
+    if len(digests) > 1:
+        digests = [hashlib.sha256("".join(digests).encode()).hexdigest()]
+    notes = tuple(dict.fromkeys(note for origin in origins for note in origin.notes))
+    own = origins[0 if is_comparison else -1]
+    return replace(own, graph_digest=next(iter(digests), None), notes=notes)
 
 
 def conditions(origin: Origin, points: Iterable[float]) -> Conditions:

@@ -33,8 +33,12 @@ class Point:
 
     @property
     def is_step(self) -> bool:
-        """An inner counter sees one batch of the step."""
-        return not self.result.counter.startswith("inner")
+        """An inner counter sees one batch of the step, and memory is no count of either."""
+        return self.result.quantity.span == "step"
+
+    @property
+    def compile_seconds(self) -> float | None:
+        return dict(zip(self.result.points, self.result.compile_seconds)).get(self.x or 0)
 
     @property
     def replicas(self) -> float:

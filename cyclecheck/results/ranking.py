@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Any, Hashable, Mapping, Sequence
 
-from cyclecheck.clocks import drift_of
 from cyclecheck.results.family import Family, Member
 from cyclecheck.results.point import Point, points_of
+from cyclecheck.results.quantity import drift_of
 from cyclecheck.results.result import Estimate, Result
 from cyclecheck.scaling import typical
 from cyclecheck.scaling.samples import EXACT_SPREAD, is_exact

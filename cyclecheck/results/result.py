@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Iterable, Literal, Mapping, Optional, Sequence, Tuple
 
 import msgspec
 
 from cyclecheck.results.finding import Gate, Number, Per
+from cyclecheck.results.footprint import Footprint
 from cyclecheck.results.identity import SeriesId, short_key
 from cyclecheck.results.origin import Conditions, Origin, conditions
 from cyclecheck.results.profile import Profile
+from cyclecheck.results.quantity import CYCLES, MEMORY, Quantity, quantity_of
 from cyclecheck.scaling import Fit, Interval, Round, Verdict, fit_rounds, typical
 
 Kind = Literal["sweep", "count", "comparison"]
@@ -54,6 +56,10 @@ class Result:
     gate: Optional[Gate] = None
     profiles: Tuple[Profile, ...] = ()  # the last is of a session, or of a sweep's last point
     profile_error: Optional[str] = None  # why it has none, though one was wanted
+    compile_seconds: Tuple[Optional[float], ...] = ()  # at each point; None if nothing was compiled
+    footprints: Tuple[Footprint, ...] = ()  # of the counter `memory`, at each point
+    weights: Optional[str] = field(default=None, repr=False)  # an inventory of them, with bytes
+    memory_error: Optional[str] = None  # why no memory is stored beside it, though it was wanted
 
     @classmethod
     def of_rounds(
@@ -89,6 +95,20 @@ class Result:
     def key(self) -> str:
         return self.subject.key(self.test, self.counter)
 
+    @cached_property
+    def quantity(self) -> Quantity:
+        return quantity_of(self.origin.device, self.origin.unit, self.counter)
+
+    @property
+    def is_memory(self) -> bool:
+        return self.counter == MEMORY
+
+    @property
+    def fullest(self) -> Footprint | None:
+        """Of its own side, if it is a comparison."""
+        own = self.footprints[:1] if self.kind == "comparison" else self.footprints
+        return max(reversed(own), key=lambda footprint: footprint.peak, default=None)
+
     @property
     def points(self) -> Sequence[float]:
         return sorted(self.rounds[0])
@@ -110,7 +130,7 @@ class Result:
     @property
     def per(self) -> Per | None:
         """What a count is of, once it is divided by its batches. Another program's is unknown."""
-        if self.origin.device == "external":
+        if self.origin.device == "external" or self.quantity.span is None:
             return None
         return "batch" if self.batches_in(self.points[0]) else "step"
 
@@ -119,7 +139,7 @@ class Result:
         subject = self.subject.against if x and self.subject.against else self.subject
         if self.origin.device == "external":
             return None
-        if self.counter.startswith("inner"):
+        if self.quantity.span == "batch":
             return 1
         if self.counter != "outer":
             return None
@@ -177,7 +197,7 @@ class Result:
 
     def at_rate(self, mhz: float | None) -> Result:
         """With the rate that the user gave. It is an IPU's, so it turns no other unit into time."""
-        if not mhz or self.origin.unit not in ("ipu-cycles", "cycles"):
+        if not mhz or self.origin.unit not in CYCLES:
             return self
         machine = {**self.origin.machine, "clock_mhz": mhz}
         return replace(self, origin=replace(self.origin, machine=machine))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Sequence
 
-from cyclecheck.results.family import Family, families_of
+from cyclecheck.results.family import Family, Member, families_of
 from cyclecheck.results.point import Point
 from cyclecheck.results.result import Result
 from cyclecheck.results.settings import setting_cells, setting_columns
@@ -13,6 +13,7 @@ FIGURES = (
     *("count", "count_low", "count_high", "items", "count_per_item"),
     *("seconds", "items_per_second", "efficiency"),
 )
+ALONGSIDE = ("memory", "headroom", "compile_seconds")  # figures of the point, whatever its counter
 _COLUMNS = ("family", "series", "test", "name", "counter", "parameter", "x", *FIGURES)
 
 
@@ -20,19 +21,30 @@ def scaling_table(results: Sequence[Result]) -> tuple[list[str], list[list[objec
     """Its header and its rows."""
     settings = setting_columns(results)
     rows = [
-        [*_cells(family, point), *setting_cells(member.result, settings, point.x)]
+        [
+            *_cells(family, point),
+            *_alongside(member, point),
+            *setting_cells(member.result, settings, point.x),
+        ]
         for family in families_of(results)
         for member in family.members
         for point in member.points
     ]
-    return [*_COLUMNS, "unit", "device", *settings], rows
+    return [*_COLUMNS, "unit", "device", *ALONGSIDE, *settings], rows
 
 
 def _cells(family: Family, point: Point) -> Sequence[object]:
     result, subject = point.result, point.result.subject
+    work = (point.items, point.cost) if result.quantity.span else (None, None)
     return (
         *(family.slug, result.slug, result.test, subject.label, result.counter, subject.parameter),
         *(point.x, point.count, *(point.estimate.interval or (None, None))),
-        *(point.items, point.cost, point.seconds, point.items_per_second),
+        *(*work, point.seconds, point.items_per_second),
         *(family.efficiencies.get(point), result.origin.unit, result.origin.device),
     )
+
+
+def _alongside(member: Member, point: Point) -> Sequence[object]:
+    footprint = member.footprint_at(point)
+    memory = (footprint.peak, footprint.headroom) if footprint else (None, None)
+    return (*memory, point.compile_seconds)

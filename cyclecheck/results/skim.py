@@ -7,10 +7,10 @@ from typing import Any, Dict, List, Optional, Sequence, Tuple
 
 import msgspec
 
-from cyclecheck.clocks import drift_of
 from cyclecheck.results.finding import GateOutcome
 from cyclecheck.results.format import ESTIMATES_OF, FORMAT, convert, decode, parse
 from cyclecheck.results.origin import Origin, Scalar
+from cyclecheck.results.quantity import drift_of
 from cyclecheck.results.ranking import STRAIGHT
 from cyclecheck.results.result import Estimate, Kind, leading
 from cyclecheck.scaling import Interval, Outcome

@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Callable, Sequence
 
+from cyclecheck.memory import format_bytes
 from cyclecheck.scaling.verdict import Interval, in_terms_of
 
 EXAMPLES = 5
-TIMER_UNIT = "ns"
+TIMER_UNIT, BYTES = "ns", "bytes"
 TIME_UNITS = (("s", 1e9), ("ms", 1e6), ("µs", 1e3), ("ns", 1))
 
 _UNITS = {"batches_per_step": "batch", "replicas": "replica", "repeats": "repeat"}
@@ -32,8 +33,8 @@ UNNAMED = Nouns()
 
 
 def count_form(unit: str) -> Callable[[float], str]:
-    """A timer's count is written as a time: 5.00 ms, and not 5.00M."""
-    return _format_nanoseconds if unit == TIMER_UNIT else format_count
+    """A timer's count is written as a time, and memory as a size: 5.00 ms, and not 5.00M."""
+    return {TIMER_UNIT: _format_nanoseconds, BYTES: format_bytes}.get(unit, format_count)
 
 
 def _format_nanoseconds(count: float) -> str:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from cyclecheck import __version__
 from cyclecheck.config import changed_fields
-from cyclecheck.errors import InputError
+from cyclecheck.errors import InputError, NoMemory
 from cyclecheck.frameworks.config import Config
 from cyclecheck.frameworks.engine import effective_options
 from cyclecheck.progress import progress
@@ -18,6 +18,7 @@ from cyclecheck.results.origin import Origin
 from cyclecheck.sources import process
 from cyclecheck.sources.parse_output import CountReader, Output
 from cyclecheck.sources.setup import Setup
+from cyclecheck.sources.source import Reading
 
 _POINT = "{x}"
 _IN_VARIABLES = ("synthetic_data", "cache_dir", "engine_options", "profile_dir")
@@ -69,6 +70,7 @@ class CommandSource:
     """The command at one point. The process is fresh each time, so there is nothing to warm up."""
 
     counters = ("outer",)
+    compile_seconds = None
 
     def __init__(self, command: Command, x: float) -> None:
         self._command, self._words = command, command.words(x)
@@ -106,6 +108,9 @@ class CommandSource:
             if "=" in self._words[0]:
                 hint = " It runs with no shell: for variables use `env`."
             raise InputError(f"`{self._shown}` {error}{hint}{_ending(stdout, stderr)}") from None
+
+    def memory(self) -> Reading:
+        raise NoMemory("a command's memory is its own to print")
 
     def close(self) -> None:
         pass

@@ -9,18 +9,19 @@ from typing import Any, Sequence
 from cyclecheck.config import changed_fields
 from cyclecheck.devices.clock_rate import with_clock_rate
 from cyclecheck.devices.device import Device
-from cyclecheck.errors import InputError
+from cyclecheck.errors import InputError, NoMemory
 from cyclecheck.frameworks.config import Config
 from cyclecheck.frameworks.popart import counter_id
 from cyclecheck.results.origin import Origin
 from cyclecheck.scaling.sampling import stopwatch
-from cyclecheck.sources.source import closed, last_count
+from cyclecheck.sources.source import Reading, closed, last_count
 
 
 class OwnSessionSource:
     """Runs the session and reads whichever counters it has. Never attaches or detaches."""
 
     framework = "popart"
+    compile_seconds: float | None = None
 
     def __init__(self, made: Sequence[Any], config: Config, device: Device, label: str) -> None:
         self.session, self._stepio, *handle = made
@@ -46,6 +47,9 @@ class OwnSessionSource:
 
     def read(self, counter: str) -> float:
         return last_count(self._counts, counter, self._label)
+
+    def memory(self) -> Reading:
+        raise NoMemory("it builds its own session, whose graph cannot be read")
 
     def close(self) -> None:
         self.session = self._stepio = self._handle = None

@@ -12,18 +12,19 @@ import numpy as np
 from cyclecheck.devices.clock_rate import with_clock_rate
 from cyclecheck.devices.device import Device
 from cyclecheck.devices.pool import DeviceShape
-from cyclecheck.errors import InputError, Unsuited
+from cyclecheck.errors import InputError, NoMemory, Unsuited
 from cyclecheck.frameworks import popart as lowering
 from cyclecheck.frameworks.config import Config
 from cyclecheck.frameworks.engine import effective_options, expects_report
 from cyclecheck.frameworks.options import model_folder
 from cyclecheck.memory import format_bytes, require_memory
 from cyclecheck.progress import progress
+from cyclecheck.results.footprint import Footprint
 from cyclecheck.results.origin import Origin
 from cyclecheck.scaling.sampling import stopwatch
 from cyclecheck.sources.recovery import Recovery
 from cyclecheck.sources.setup import profile_name
-from cyclecheck.sources.source import closed
+from cyclecheck.sources.source import Reading, closed
 from cyclecheck.workloads.model import Model, Workload
 from cyclecheck.workloads.training import Training
 
@@ -37,6 +38,7 @@ class PopartSource:
     """One compiled session, and its turns on a shared device."""
 
     framework = "popart"
+    compile_seconds: float | None = None
 
     def __init__(
         self,
@@ -118,6 +120,21 @@ class PopartSource:
         self._load()
         count: int = self.session.getCycleCount(lowering.counter_id(counter))
         return count
+
+    def memory(self) -> Reading:
+        from cyclecheck.workloads.weight_inventory import weights_of_graph  # imports onnx
+
+        footprint = self._on_the_host() if self._device.kind == "host" else self._on_tiles()
+        origin = self._device.memory_origin(self.origin)
+        return Reading(footprint, origin, weights_of_graph(self._graph))
+
+    def _on_the_host(self) -> Footprint:
+        from cyclecheck.footprints.graphs import footprint_of_graph  # loads ONNX Runtime
+
+        return footprint_of_graph(self._graph)
+
+    def _on_tiles(self) -> Footprint:
+        raise NoMemory("not yet")
 
     def close(self) -> None:
         self.session = self._stepio = self._handle = None

@@ -2,10 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Mapping, Protocol, Sequence
+from typing import Mapping, NamedTuple, Protocol, Sequence
 
 from cyclecheck.errors import InputError
+from cyclecheck.results.footprint import Footprint
 from cyclecheck.results.origin import Origin
+
+
+class Reading(NamedTuple):
+    """The memory of one point."""
+
+    footprint: Footprint
+    origin: Origin  # in bytes, with a fingerprint of what changes memory
+    weights: str | None  # a packed inventory, in which each weight costs its bytes
 
 
 class Source(Protocol):
@@ -18,11 +27,18 @@ class Source(Protocol):
     def origin(self) -> Origin:
         """Known once prepared. Its notes may grow while sampling."""
 
+    @property
+    def compile_seconds(self) -> float | None:
+        """Known once prepared. None if nothing was compiled, as on a hit in the cache."""
+
     def prepare(self) -> None:
         """Do the slow work, once: take the device and compile."""
 
     def sample(self) -> dict[str, float]:
         """One reading of every counter, from a run that is warmed up if the device needs that."""
+
+    def memory(self) -> Reading:
+        """Once prepared, and after closing too. It runs no step, and may raise NoMemory."""
 
     def close(self) -> None:
         """Give back whatever is held. Safe at any time, and more than once."""

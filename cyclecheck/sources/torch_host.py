@@ -7,9 +7,9 @@ from typing import Callable
 
 from cyclecheck.clocks import open_clock
 from cyclecheck.devices.device import Device
-from cyclecheck.errors import Unsuited
+from cyclecheck.errors import NoMemory, Unsuited
 from cyclecheck.frameworks.config import Config
-from cyclecheck.sources.source import closed, last_count
+from cyclecheck.sources.source import Reading, closed, last_count
 from cyclecheck.sources.torch_step import ExactStep, Step, Surroundings, Work
 from cyclecheck.workloads.pytorch import TorchModel, import_torch
 from cyclecheck.workloads.submodules import inventory_of
@@ -19,6 +19,7 @@ class TorchHostSource:
     """A step calls the module once for each batch, as replica 0 would."""
 
     framework = "poptorch"
+    compile_seconds: float | None = None
 
     def __init__(self, model: TorchModel, config: Config, device: Device, label: str) -> None:
         if model.optimizer is not None:
@@ -56,6 +57,9 @@ class TorchHostSource:
 
     def read(self, counter: str) -> float:
         return last_count(self._counts, counter, self._label)
+
+    def memory(self) -> Reading:
+        raise NoMemory("not yet")
 
     def close(self) -> None:
         self._count = None

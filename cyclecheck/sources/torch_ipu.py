@@ -12,7 +12,7 @@ from cyclecheck.devices.clock_rate import with_clock_rate
 from cyclecheck.devices.device import Device
 from cyclecheck.devices.pool import DeviceShape
 from cyclecheck.devices.waiting import wait_for
-from cyclecheck.errors import Unsuited
+from cyclecheck.errors import NoMemory, Unsuited
 from cyclecheck.frameworks.config import Config
 from cyclecheck.frameworks.engine import effective_options, expects_report
 from cyclecheck.frameworks.options import model_folder, sdk_module
@@ -21,7 +21,7 @@ from cyclecheck.results.origin import Origin
 from cyclecheck.scaling.sampling import stopwatch
 from cyclecheck.sources.recovery import Recovery
 from cyclecheck.sources.setup import profile_name
-from cyclecheck.sources.source import closed, last_count
+from cyclecheck.sources.source import Reading, closed, last_count
 from cyclecheck.sources.torch_constants import constants_digest
 from cyclecheck.workloads.pytorch import TorchModel, import_torch
 from cyclecheck.workloads.submodules import inventory_of
@@ -36,6 +36,7 @@ class PoptorchSource:
     """
 
     framework = "poptorch"
+    compile_seconds: float | None = None
 
     def __init__(self, model: TorchModel, config: Config, device: Device, label: str) -> None:
         if device.offline:
@@ -92,6 +93,9 @@ class PoptorchSource:
 
     def read(self, counter: str) -> float:
         return last_count(self._counts, counter, self._label)
+
+    def memory(self) -> Reading:
+        raise NoMemory("not yet")
 
     def close(self) -> None:
         self._arguments = None

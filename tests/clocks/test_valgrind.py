@@ -5,6 +5,7 @@ import pytest
 from cyclecheck import clocks
 from cyclecheck.clocks.valgrind import find_valgrind
 from cyclecheck.errors import DeviceError
+from cyclecheck.results.quantity import drift_of
 
 AVX2 = "amd64-cx16-lzcnt-rdtscp-sse3-ssse3-avx-avx2-bmi-f16c"
 
@@ -85,4 +86,4 @@ def test_auto_never_takes_it(install, monkeypatch):
 
 
 def test_its_counts_are_allowed_no_drift():
-    assert clocks.drift_of("host", "instructions").allowance(noise=0.01) == 1
+    assert drift_of("host", "instructions").allowance(noise=0.01) == 1

@@ -6,7 +6,6 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Iterator, Mapping, Sequence
 
-from cyclecheck.clocks import drift_of
 from cyclecheck.history.latest_runs import Job
 from cyclecheck.history.news import News
 from cyclecheck.history.reader import Timeline
@@ -14,6 +13,7 @@ from cyclecheck.history.table import format_labels
 from cyclecheck.report.site.cards import Card, card_of
 from cyclecheck.report.words import wording
 from cyclecheck.report.words.titles import Title
+from cyclecheck.results.quantity import drift_of
 
 _EXACT_CLOCK = "--cycle-clock=instructions counts exactly, and sees a rise of 0.1%."
 _AFTER_A_COUNT = {

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Collection, Iterator, Sequence
 
-from cyclecheck.clocks import drift_of
 from cyclecheck.report.words.titles import label
 from cyclecheck.report.words.wording import item_word, listed
+from cyclecheck.results.quantity import drift_of
 from cyclecheck.results.ranking import SMALL_OVERHEAD, Choice, Gap, Ranking, batches_to_amortise
 from cyclecheck.results.settings import short_name
 from cyclecheck.scaling import format_count

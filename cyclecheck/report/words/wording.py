@@ -100,9 +100,7 @@ def estimates(result: Result) -> Iterator[tuple[str, str]]:
 
 def is_level(result: Result) -> bool:
     """Whether its counts say more than its slope, as when an inner counter sees one batch."""
-    one_batch = (
-        result.counter.startswith("inner") and result.subject.parameter == "batches_per_step"
-    )
+    one_batch = result.quantity.span != "step" and result.subject.parameter == "batches_per_step"
     return result.fit is not None and (result.fit.shape == "constant" or one_batch)
 
 
@@ -133,7 +131,8 @@ def likewise(others: Sequence[Result]) -> str:
 
 
 def with_unit(count: float, unit: str) -> str:
-    return count_form(unit)(count) if unit == TIMER_UNIT else f"{format_count(count)} {unit}"
+    form = count_form(unit)
+    return f"{form(count)} {unit}" if form is format_count else form(count)
 
 
 def format_seconds(seconds: float) -> str:

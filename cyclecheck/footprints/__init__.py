@@ -1,0 +1,1 @@
+"""Finding out how much memory a workload takes."""
