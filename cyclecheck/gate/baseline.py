@@ -90,18 +90,31 @@ class Baseline:
                 return explained(judged.gate, judged.old, entry)
         return no_baseline(entry, (each.last for each in chosen or series))
 
+    def has(self, key: str, device: str | None) -> bool:
+        return any(device in (None, each.last.device) for each in self._by_key.get(key, ()))
+
     def tests(self) -> list[str]:
         """Those that have a baseline, however old."""
         return sorted(self._by_test)
 
     def missing(
-        self, test: str, device: str | None, measured: Container[str], selection: str | None = None
+        self,
+        test: str,
+        device: str | None,
+        measured: Container[str],
+        selection: str | None = None,
+        *,
+        memory: bool = False,
     ) -> list[MissingSeries]:
-        """This test's series with other keys than these. With a selection, those that it took."""
+        """This test's series with other keys than these. With a selection, those that it took.
+
+        Memory that only came along is missed only by a run that stores `memory`.
+        """
         entries = (
             each.last
             for each in self._by_test.get(test, ())
             if each.last.key not in measured
+            and (memory or each.last.memory != "came along")
             and (device is None or each.last.device in (device, "external"))
             and (selection is None or selection in each.selections)
         )

@@ -16,7 +16,8 @@ def explained(gate: Gate, old: BaselineEntry, new: BaselineEntry) -> Gate:
         return gate
     finding = replace(gate.finding, cause=cause_between(old, new, gate.finding))
     profile = old.profile if new.profile and _listed_alike(old, new) else None
-    return replace(gate, finding=finding, profile=profile)
+    tiles = old.tiles if old.fullest_point == new.fullest_point else None
+    return replace(gate, finding=finding, profile=profile, tiles=tiles)
 
 
 def cause_between(old: BaselineEntry, new: BaselineEntry, finding: Finding) -> Cause | None:
@@ -25,6 +26,14 @@ def cause_between(old: BaselineEntry, new: BaselineEntry, finding: Finding) -> C
         return None
     if not _listed_alike(old, new):
         return Cause("other point")
+    cause = _among_operators(old, new, finding)
+    if old.weights and new.weights and old.weights != new.weights:
+        pairs = paired(unpack(old.weights), unpack(new.weights))
+        return replace(cause, weights=cause_of(pairs, cause.graph, costs=True).parts)
+    return cause
+
+
+def _among_operators(old: BaselineEntry, new: BaselineEntry, finding: Finding) -> Cause:
     graph, last = _graph(old, new), finding.shifts[-1]
     moved = last.outcome != "ok" or last in finding.gains
     if moved and old.profile and new.profile:

@@ -6,10 +6,11 @@ import math
 import re
 from dataclasses import dataclass, field, replace
 from statistics import geometric_mean, median
-from typing import Any, Container, Hashable, List, Mapping, Optional, Sequence, Tuple
+from typing import Any, Container, Hashable, List, Literal, Mapping, Optional, Sequence, Tuple
 
 from cyclecheck.clocks import Drift
 from cyclecheck.results.finding import Number, Per
+from cyclecheck.results.footprint import unpack_tiles
 from cyclecheck.results.format import LARGEST, convert
 from cyclecheck.results.inventory import Operator, pack, rows_of
 from cyclecheck.results.origin import Conditions, Origin, Scalar
@@ -18,6 +19,8 @@ from cyclecheck.results.quantity import drift_of
 from cyclecheck.results.result import Result
 from cyclecheck.runs.folder import Run
 from cyclecheck.scaling.samples import is_exact
+
+INVENTORIES = ("inventory", "weights")  # the fields that list operators or weights
 
 _SPIKE = 3  # times as far out as the other samples
 _SAMPLES_A_SPIKE = 9  # strays that come any more often are the noise itself
@@ -56,6 +59,12 @@ class BaselineEntry:
     graph_digest: Optional[str] = None
     profiled_batch: Optional[float] = None  # its count, if the inventory has each operator's
     inventory: Optional[str] = field(default=None, repr=False)
+    # Of the counter `memory`.
+    memory: Optional[Literal["needed", "came along"]] = None  # as its test or the flag asked
+    weights: Optional[str] = field(default=None, repr=False)  # an inventory of them
+    capacity: Optional[int] = None  # of a tile
+    fullest_point: Optional[Number] = None
+    tiles: Optional[str] = field(default=None, repr=False)  # at that point, packed
 
     @property
     def profile(self) -> Profile | None:
@@ -133,6 +142,7 @@ def entry_of(
         runtime=origin.versions.get("onnxruntime"),
         threshold=result.threshold,
         **_operators(result),
+        **_memory(result),
     )
     if entry.drift.follows_cpu_speed and result.fit is None:
         entry = replace(entry, counts=_steadied(columns, result.reference))
@@ -155,11 +165,14 @@ def load_entry(stored: Any) -> BaselineEntry:
     """Checked in full, because people edit these files."""
     if not isinstance(stored, dict):
         raise ValueError("is not a JSON object")
-    if isinstance(stored.get("inventory"), list):  # as a baseline file lists it
-        stored = {**stored, "inventory": pack(convert(stored["inventory"], List[Operator]))}
+    for name in INVENTORIES:
+        if isinstance(stored.get(name), list):  # as a baseline file lists it
+            stored = {**stored, name: pack(convert(stored[name], List[Operator]))}
     entry = convert(stored, BaselineEntry)
-    if entry.inventory:
-        rows_of(entry.inventory)
+    for inventory in filter(None, [entry.inventory, entry.weights]):
+        rows_of(inventory)
+    if entry.tiles:
+        unpack_tiles(entry.tiles)
     lists = [entry.counts, *filter(None, [entry.batches, entry.noises])]
     if not entry.points or any(
         len(each) != len(set(entry.points)) for each in [*lists, entry.points]
@@ -189,6 +202,16 @@ def _operators(result: Result) -> dict[str, Any]:
         "profiled_batch": profile and profile.total,
         "inventory": profile.table if profile else origin.inventory,
     }
+
+
+def _memory(result: Result) -> dict[str, Any]:
+    if not result.is_memory:
+        return {}
+    fields = {"memory": "came along" if result.came_along else "needed", "weights": result.weights}
+    if (fullest := result.fullest) and fullest.capacity:
+        tiles = {"fullest_point": result.fullest_point, "tiles": fullest.tile_table}
+        return {**fields, "capacity": fullest.capacity, **tiles}
+    return fields
 
 
 def _steadied(columns: Sequence[Sequence[float]], reference: Sequence[float]) -> tuple[float, ...]:

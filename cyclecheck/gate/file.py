@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Collection, Iterator, List, Mapping, Sequence, Tuple
 
 from cyclecheck.errors import InputError
-from cyclecheck.gate.entry import BaselineEntry, dump_entry, load_entry
+from cyclecheck.gate.entry import INVENTORIES, BaselineEntry, dump_entry, load_entry
 from cyclecheck.results.format import FORMAT, convert, parse, read_stored
 from cyclecheck.results.inventory import MOST_BYTES, pack, rows_of
 from cyclecheck.runs.folder import reading
@@ -123,7 +123,7 @@ def _text(stored: Stored) -> str:
 
 
 def _field(name: str, value: Any) -> str:
-    if name == "inventory" and value:
+    if name in INVENTORIES and value:
         return _listed(value)
     return json.dumps(_tidy(name, value), sort_keys=True)
 

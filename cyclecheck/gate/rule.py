@@ -69,6 +69,7 @@ def judge(old: BaselineEntry, new: BaselineEntry) -> Gate:
         new_points=tuple(x for x in new.points if x not in places),
         pace=pace,
         runtimes=_runtimes(old, new),
+        capacity=new.capacity,
         taken_for_a_cpu=clock.follows_cpu_speed and not new.origin.on_host,
     )
     blunted = min(seen) > 1.1 * threshold + _ROUNDING

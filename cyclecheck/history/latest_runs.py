@@ -62,6 +62,8 @@ def _job(
     before = next((r for r in reversed(earlier) if r.info.finished and _follows(run, r)), None)
     failed = {test for test, report in tests.items() if report.outcome == "failed"}
     expected = before.timelines if before and not run.is_live else []
+    if not any(result.came_along for result in results):  # it was not asked to store memory
+        expected = [timeline for timeline in expected if not timeline.latest.came_along]
     lost = [_series(timeline) for timeline in expected if timeline.latest.test not in failed]
     stored = {_identity(each.key, each.device, run): each for each in run.info.missing}
     since = {_series(timeline) for later in runs[run.place :] for timeline in later.timelines}
@@ -113,16 +115,19 @@ def _ask_alike(one: PastRun, other: PastRun) -> bool:
 
 
 def _same_place(one: PastRun, other: PastRun) -> bool:
-    """With the same labels and hardware."""
-    if one.info.labels != other.info.labels:
+    """With the same labels and hardware. A run that only compiles has a place of its own."""
+    if one.info.labels != other.info.labels or one.info.compile_only != other.info.compile_only:
         return False
     ours, theirs = _hardware(one), _hardware(other)
     return not (ours and theirs and ours.isdisjoint(theirs))
 
 
 def _hardware(run: PastRun) -> set[object]:
-    """Without the number of IPUs, which is the test's choice. Outside counts have none."""
-    prints = (timeline.latest.origin.fingerprint for timeline in run.timelines)
+    """Without the number of IPUs, which is the test's choice. Outside counts have none.
+
+    Memory is the same on many clocks, so it tells no job from another.
+    """
+    prints = (t.latest.origin.fingerprint for t in run.timelines if not t.latest.is_memory)
     return {
         tuple(sorted(fact for fact in each.items() if fact[0] != "ipus")) for each in prints if each
     }

@@ -17,8 +17,9 @@ from cyclecheck.results.result import Result
 from cyclecheck.runs.folder import NIGHT, MissingSeries, TestReport
 
 KINDS = (
-    *("regressed", "failed", "unasserted", "dropped", "changed", "fixed", "edited", "unfinished"),
-    *("unreadable", "misdated", "missing", "inconclusive", "running", "no-baseline", "new"),
+    *("regressed", "failed", "unasserted", "tight", "dropped", "changed", "fixed", "edited"),
+    *("unfinished", "unreadable", "misdated", "missing", "inconclusive", "running"),
+    *("no-baseline", "new"),
 )
 """Most pressing first."""
 
@@ -146,7 +147,7 @@ def _with_companions(found: Mapping[Timeline, NewsItem]) -> Iterator[NewsItem]:
     for timeline in sorted(found, key=lambda each: each.latest.counter != "outer"):
         result, item = timeline.latest, found[timeline]
         moved_at = [step.after.run for step in item.steps]
-        same = result.subject.key(result.test, ""), item.kind, (item.size or 0) > 0, *moved_at
+        same = result.read_together, item.kind, (item.size or 0) > 0, *moved_at
         groups.setdefault(same if moved_at and not item.onset else timeline, []).append(timeline)
     for first, *others in groups.values():
         yield replace(found[first], companions=others)
@@ -166,6 +167,8 @@ def _of_series(series: _Series, is_new: bool) -> NewsItem | None:
         return NewsItem(kind, run, timeline, gate=gate, steps=steps, onset=onset)
     if gate and (gate.outcome == "regressed" or not fresh):
         return NewsItem(gate.outcome, run, timeline, gate=gate, steps=steps)
+    if result.is_nearly_full:
+        return NewsItem("tight", run, timeline, steps=fresh)
     if result.gate and result.gate.dropped:
         return NewsItem("dropped", run, timeline, gate=result.gate, steps=_last_step(entries))
     if mending := _mending(entries):

@@ -12,7 +12,7 @@ from typing import Hashable, Mapping, NamedTuple, Sequence
 from cyclecheck.errors import InputError
 from cyclecheck.results.format import decode
 from cyclecheck.results.origin import Origin, conditions
-from cyclecheck.results.result import Estimate, Result, line_through
+from cyclecheck.results.result import Estimate, Result, line_through, longest
 from cyclecheck.results.skim import skim
 from cyclecheck.runs.folder import (
     RunInfo,
@@ -56,6 +56,7 @@ class Observation(NamedTuple):
     outcome: str
     gate: str | None
     line: int  # of its run's results
+    compile_seconds: float | None  # of the point that took longest
 
     @property
     def alarm(self) -> str:
@@ -152,8 +153,9 @@ def _read_run(folder: Path, timelines: dict[Hashable, Timeline]) -> PastRun:
             estimates = {**estimates, **line_through(claimed.scaled, result.counts)}
         gate = result.gate.outcome if result.gate else None
         points, outcome = entries[-1].points if entries else result.points, result.outcome
+        measured = run, origin, estimates, points, result.counts, bent
         entries.append(
-            Observation(run, origin, estimates, points, result.counts, bent, outcome, gate, number)
+            Observation(*measured, outcome, gate, number, longest(result.compile_seconds))
         )
         run.timelines.append(timeline)
     return run

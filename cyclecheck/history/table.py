@@ -23,7 +23,7 @@ _FIGURES = estimate_columns(_ESTIMATES)
 _COLUMNS = (
     *("run", "started", "finished", "commit", "timeline", "series", "test", "name", "labels"),
     *("kind", "parameter", "counter", "points", "shape", "unit", "device"),
-    *(*_FIGURES, "outcome", "gate", "changed"),
+    *(*_FIGURES, "outcome", "gate", "changed", "compile_seconds"),
 )
 
 
@@ -35,7 +35,9 @@ def load_history(folder: str | os.PathLike[str] = "reports") -> pd.DataFrame:
     for reason in history.unreadable.values():
         warnings.warn(f"passed over: {reason}", stacklevel=2)
     columns, rows = history_table({timeline: trends_of(timeline) for timeline in history.timelines})
-    table = pd.DataFrame(list(rows), columns=columns).astype(dict.fromkeys(_FIGURES, float))
+    table = pd.DataFrame(list(rows), columns=columns).astype(
+        dict.fromkeys([*_FIGURES, "compile_seconds"], float)
+    )
     table["started"] = pd.to_datetime(table["started"], utc=True)
     places = {name: place for place, name in enumerate(history.order)}
     return table.sort_values("run", key=lambda r: r.map(places), kind="stable", ignore_index=True)
@@ -59,7 +61,7 @@ def _rows(trends: _Trends, settings: Sequence[str]) -> Iterator[Sequence[object]
             when = run.name, run.info.started, run.info.finished, run.info.commit
             figures = estimate_cells(map(entry.estimates.get, _ESTIMATES))
             verdicts = entry.outcome, entry.gate, changed.get(index)
-            yield (*when, *fixed, *figures, *verdicts, *set_to)
+            yield (*when, *fixed, *figures, *verdicts, entry.compile_seconds, *set_to)
 
 
 def trend_table(
@@ -69,10 +71,19 @@ def trend_table(
     names = [t.metric if t.x is None else f"{t.metric}_at_{format_point(t.x)}" for t in trends]
     unit, figures = timeline.latest.origin.unit, zip(*(trend.values for trend in trends))
     rows = (
-        (e.run.name, e.run.info.started, e.run.info.commit, *values, unit, e.outcome, e.gate)
+        (
+            e.run.name,
+            e.run.info.started,
+            e.run.info.commit,
+            *values,
+            unit,
+            e.outcome,
+            e.gate,
+            e.compile_seconds,
+        )
         for e, values in zip(timeline.entries, figures)
     )
-    return ["run", "started", "commit", *names, "unit", "outcome", "gate"], rows
+    return ["run", "started", "commit", *names, "unit", "outcome", "gate", "compile_seconds"], rows
 
 
 def format_labels(labels: Mapping[str, object]) -> str:

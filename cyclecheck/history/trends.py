@@ -82,7 +82,8 @@ def _followed(timeline: Timeline, drift: Drift) -> list[tuple[str, int | None]]:
     growth = (abs(e.estimates["slope"].value) * span / e.counts[0] for e in timeline.entries)
     is_flat = median(growth) <= least
     # A line through a curve has a slope and an overhead that are the cost of nothing.
-    if is_off_its_fit(result) or (not is_flat and any(e.is_bent for e in timeline.entries)):
+    is_curved = is_off_its_fit(result) or (not is_flat and any(e.is_bent for e in timeline.entries))
+    if is_curved or (result.is_memory and not is_flat):  # it is a point that must fit
         return [("count", at) for at in reversed(range(len(fit.points)))]
     if is_flat:
         return [("count", None)]

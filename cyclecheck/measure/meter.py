@@ -68,6 +68,7 @@ class Meter:
             self._verdicts,
             test=test,
             counter=MEMORY,
+            came_along=not self.was_needed,
             compile_seconds=tuple(self._sources[x].compile_seconds for x in sorted(self._sources)),
             footprints=tuple(reading.footprint for reading in readings),
             weights=readings[0 if self._subject.against else -1].weights,

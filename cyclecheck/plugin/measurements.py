@@ -15,6 +15,7 @@ from cyclecheck.measure.session import Session
 from cyclecheck.measure.sweep import Sweep
 from cyclecheck.plugin.settings import RunOptions
 from cyclecheck.results.identity import SeriesId
+from cyclecheck.results.quantity import MEMORY
 from cyclecheck.results.result import Result
 from cyclecheck.scaling import Verdict
 
@@ -62,6 +63,18 @@ class TestMeasurements:
         fresh = [r for r in (*measured, *self._recorded) if r.key not in self._handed_over]
         self._handed_over.update(result.key for result in fresh)
         return [replace(result, threshold=self._threshold) for result in fresh]
+
+    def absent_memory(self) -> list[tuple[str, str, str]]:
+        """The key and the name of each memory series that could not be measured, and why."""
+        samplers = (measurement.sampler for measurement in self._measurements)
+        absent = [
+            (each.subject.key(self._test, MEMORY), each.subject.label, each.meter.error)
+            for each in samplers
+            if each.meter.error
+        ]
+        fresh = [series for series in absent if series[0] not in self._handed_over]
+        self._handed_over.update(key for key, _, _ in fresh)
+        return fresh
 
     def close(self, *, passed: bool) -> None:
         """A test that passed without sampling one of its sweeps has proved nothing about it."""

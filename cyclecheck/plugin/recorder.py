@@ -160,11 +160,12 @@ class Recorder:
         if report.when == "setup" and report.passed:
             return
         excused = sent.get("excused", False)
+        lost = store.note_absent_memory(sent.get("absent_memory", ()))
         missing = store.missing(sent["test"], results) if sent.get("passed") else ()
         message, by_findings = reports.message(report), sent.get("by_a_claim", False)
-        if objections := store.objections(results, missing):
+        if objections := store.objections(results, missing, lost):
             if not report.failed:
-                message, excused, by_findings = objections, True, True
+                message, excused, by_findings = objections, True, not lost
             reports.fail(report, objections)
         outcome = "failed" if report.failed else sent["outcome"]
         asserted = sent.get("asserted", False)

@@ -155,6 +155,7 @@ class Runner:
     def _attach_results(self, item: pytest.Item, report: Any, error: BaseException | None) -> None:
         measurements, name = self._test.measurements, selection.name_of(item)
         lines, excused, by_a_claim = [], isinstance(error, selection.SET_ASIDE), False
+        absent_memory = []
         more_to_come = self._test.running or (report.when == "setup" and report.passed)
         if measurements and not more_to_come:
             from cyclecheck.results.format import encode
@@ -164,7 +165,7 @@ class Runner:
             if undecided and self._settings.strict and report.when == "call" and report.passed:
                 reports.fail(report, "--cycle-strict: the test passed over an inconclusive verdict")
                 excused = True
-            lines = list(map(encode, results))
+            lines, absent_memory = list(map(encode, results)), measurements.absent_memory()
             raised = getattr(error, "verdict", None)
             by_a_claim = any(claim is raised for result in results for claim in result.claims)
         # Plain data, which xdist carries to the controller with the rest of the report.
@@ -178,6 +179,7 @@ class Runner:
             "device": self._test.device and str(self._test.device),
             "measures": measurements is not None and self._settings.stores_results,
             "results": lines,
+            "absent_memory": absent_memory,
         }
 
 

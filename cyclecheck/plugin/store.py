@@ -6,13 +6,15 @@ from collections import ChainMap
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Iterator, Sequence
+from typing import Any, Iterable, Iterator, Sequence
 
 from cyclecheck.errors import InputError
 from cyclecheck.gate.baseline import Baseline, MissingBaseline, open_baseline
+from cyclecheck.gate.entry import BaselineEntry
 from cyclecheck.plugin.settings import RunOptions
 from cyclecheck.report.run.page import write_report
 from cyclecheck.report.terminal import gate as messages
+from cyclecheck.report.words.memory import absences
 from cyclecheck.results.result import Result
 from cyclecheck.results.text import printable
 from cyclecheck.runs.folder import MissingSeries, Run, TestReport, find_run, parse_labels
@@ -32,6 +34,7 @@ class RunStore:
         self._accepting = _accepting(settings)
         self._tests: dict[str, TestReport] = {}
         self._added: set[str] = set()  # the tests that have stored results
+        self._absent_memory: dict[str, tuple[str, str]] = {}  # a name and a reason, by key
         self.replayed: set[str] = set()
         self.notices: list[str] = []
         self.problems: list[str] = []  # each fails the run
@@ -66,6 +69,7 @@ class RunStore:
                 collected,
                 settings.start,
                 settings.selection,
+                compile_only=settings.compile_only,
             )
             if self._baseline:
                 self._baseline.note_in(self._writer.folder)
@@ -76,7 +80,18 @@ class RunStore:
     def gated(self, result: Result) -> Result:
         return replace(result, gate=self._baseline.gate(result)) if self._baseline else result
 
-    def objections(self, results: Sequence[Result], missing: Sequence[MissingSeries] = ()) -> str:
+    def note_absent_memory(self, absent: Iterable[Sequence[str]]) -> list[str]:
+        """Takes a key, a name and a reason for each series. Returns the keys with a baseline."""
+        found = {key: (name, reason) for key, name, reason in absent}
+        self._absent_memory.update(found)
+        return [key for key in found if self._baseline and self._baseline.has(key, self._device)]
+
+    def objections(
+        self,
+        results: Sequence[Result],
+        missing: Sequence[MissingSeries] = (),
+        lost_memory: Sequence[str] = (),
+    ) -> str:
         """Why the gate fails the test that has these results, if it does."""
         lines = list(messages.regression_lines(results, self._accepting))
         if self._settings.strict:
@@ -84,14 +99,16 @@ class RunStore:
                 if result.gate and result.gate.outcome in ("inconclusive", "no-baseline"):
                     lines += messages.strict_lines(result, result.gate)
             lines += self._missing_lines(missing)
+            lines += (messages.lost_memory_line(*self._absent_memory[key]) for key in lost_memory)
         return "\n".join(map(printable, lines))
 
     def missing(self, test: str, results: Sequence[Result]) -> tuple[MissingSeries, ...]:
         """What a test that has just passed ought to have measured besides."""
         if self._baseline is None or self._settings.compile_only:
             return ()
-        measured = ChainMap({result.key: test for result in results}, self._keys)
-        return tuple(self._baseline.missing(test, self._device, measured))
+        known: Any = {result.key: test for result in results}, self._keys, self._absent_memory
+        memory = self._settings.memory
+        return tuple(self._baseline.missing(test, self._device, ChainMap(*known), memory=memory))
 
     def enter(self, report: TestReport, results: Sequence[Result] = ()) -> None:
         """Put one phase of a test on disk. Its worst phase stands for it."""
@@ -117,7 +134,7 @@ class RunStore:
         self, *, ran_through: bool, collected: int, failed: bool, files: Sequence[TestReport]
     ) -> None:
         """`files` are those that skipped or failed as they were collected."""
-        if self._settings.strict and not self._settings.compile_only:
+        if self._settings.strict and self._settings.stores_results:
             self.problems += (f"--cycle-strict: {gap}" for gap in self._gaps(files))
             with suppress(InputError, OSError):  # the problems fail the run all the same
                 self.open(collected)  # or the history would show the night before as the latest
@@ -128,6 +145,7 @@ class RunStore:
             self.problems += [f"{r.test} failed earlier" for r in left if r.outcome == "failed"]
         self.run = self._writer.run
         vanished = self._vanished(files) if ran_through else []
+        self.notices += absences(self._absent_memory.values())
         self.notices += self._remarks(self.run, vanished)
         stored = list(self.problems)  # without the vanished series, which are stored as values
         if self._settings.strict:
@@ -153,11 +171,16 @@ class RunStore:
         missing = [*run.info.missing, *vanished]
         if not self._settings.strict:  # or else they have failed the run
             yield from self._missing_lines(missing)
-        accounted_for = {*self._keys, *(series.key for series in missing)}
-        unmatched = self._baseline.unmatched(accounted_for)
+        accounted_for = {*self._keys, *self._absent_memory, *(series.key for series in missing)}
+        unmatched = filter(self._could_measure, self._baseline.unmatched(accounted_for))
         ran = run.tests  # one that failed or skipped has said why it measured nothing
         if names := [entry.name for entry in unmatched if entry.test not in ran]:
             yield messages.unmatched_line(names)
+
+    def _could_measure(self, entry: BaselineEntry) -> bool:
+        if self._settings.compile_only:
+            return entry.memory is not None
+        return self._settings.memory or entry.memory != "came along"
 
     def _missing_lines(self, missing: Sequence[MissingSeries]) -> list[str]:
         lines = list(messages.missing_lines(missing, self._accepting))
@@ -175,7 +198,9 @@ class RunStore:
         return [
             series
             for test in absent
-            for series in baseline.missing(test, self._device, self._keys, selection)
+            for series in baseline.missing(
+                test, self._device, self._keys, selection, memory=self._settings.memory
+            )
         ]
 
     def _gaps(self, files: Sequence[TestReport]) -> Iterator[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import jinja2
 
-from cyclecheck.report.words import findings, wording
+from cyclecheck.report.words import findings, memory, wording
 
 _MARKER = "links.css"
 
@@ -19,7 +19,7 @@ def html_environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(wording=wording, findings=findings, marker=_MARKER)
+    environment.globals.update(wording=wording, findings=findings, memory=memory, marker=_MARKER)
     return environment
 
 

@@ -45,6 +45,7 @@ class Cause:
     parts: Tuple[Part, ...] = ()  # the largest first
     other_edits: int = 0  # operators outside the parts that are new, removed or reshaped
     other_rise: Optional[int] = None  # of all outside the parts; None without profiles
+    weights: Tuple[Part, ...] = ()  # behind a change of memory, each with its rise in bytes
 
 
 @dataclass(frozen=True)

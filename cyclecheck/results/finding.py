@@ -60,6 +60,7 @@ class Finding:
     runtimes: Optional[Tuple[str, str]] = None  # the versions of ONNX Runtime, if they differ
     taken_for_a_cpu: bool = False  # noisy counts of another program, in no unit that we know
     cause: Optional[Cause] = None  # at the last point
+    capacity: Optional[int] = None  # of a tile, if the counts are the bytes on the fullest
 
     @cached_property
     def lead(self) -> Shift:
@@ -123,6 +124,7 @@ class Gate:
     crept_past: Optional[str] = None  # a later run, from which the step is too small to count
     labels: Optional[Mapping[str, str]] = None  # the baseline's, if they are not this run's
     profile: Optional[Profile] = None  # the baseline's, if the result has one of the same point
+    tiles: Optional[str] = None  # the baseline's, packed, at the result's fullest point
 
     # Releases up to 0b1b135 stored these in place of a finding. Their lines are shown as they are.
     evidence: Tuple[str, ...] = ()

@@ -10,7 +10,7 @@ from typing import Any, Iterable, Literal, Mapping, Optional, Sequence, Tuple
 import msgspec
 
 from cyclecheck.results.finding import Gate, Number, Per
-from cyclecheck.results.footprint import Footprint
+from cyclecheck.results.footprint import LITTLE_HEADROOM, Footprint
 from cyclecheck.results.identity import SeriesId, short_key
 from cyclecheck.results.origin import Conditions, Origin, conditions
 from cyclecheck.results.profile import Profile
@@ -59,6 +59,7 @@ class Result:
     compile_seconds: Tuple[Optional[float], ...] = ()  # at each point; None if nothing was compiled
     footprints: Tuple[Footprint, ...] = ()  # of the counter `memory`, at each point
     weights: Optional[str] = field(default=None, repr=False)  # an inventory of them, with bytes
+    came_along: bool = False  # memory that --cycle-memory asked for, and its test did not
     memory_error: Optional[str] = None  # why no memory is stored beside it, though it was wanted
 
     @classmethod
@@ -104,10 +105,27 @@ class Result:
         return self.counter == MEMORY
 
     @property
+    def read_together(self) -> str:
+        """Equal for a measurement's counters of cycles, which mostly move as one."""
+        return self.key if self.is_memory else self.subject.key(self.test, "")
+
+    @property
+    def fullest_point(self) -> float:
+        """Where its count is highest. Of a comparison, its own side."""
+        return max(zip(self.counts, self.points))[1] if self.kind == "sweep" else 0
+
+    @property
     def fullest(self) -> Footprint | None:
-        """Of its own side, if it is a comparison."""
-        own = self.footprints[:1] if self.kind == "comparison" else self.footprints
-        return max(reversed(own), key=lambda footprint: footprint.peak, default=None)
+        return dict(zip(self.points, self.footprints)).get(self.fullest_point)
+
+    @property
+    def is_nearly_full(self) -> bool:
+        headroom = self.fullest.headroom if self.fullest else None
+        return headroom is not None and headroom < LITTLE_HEADROOM and self.kind != "comparison"
+
+    @property
+    def longest_compile(self) -> float | None:
+        return longest(self.compile_seconds)
 
     @property
     def points(self) -> Sequence[float]:
@@ -165,6 +183,10 @@ class Result:
         return f"plots/{self.slug}.png"
 
     @property
+    def tile_plot_path(self) -> str:
+        return f"plots/{self.slug}-tiles.png"
+
+    @property
     def leading_claims(self) -> list[Verdict]:
         return leading(self.claims)
 
@@ -210,6 +232,11 @@ def leading(claims: Sequence[Any]) -> list[Any]:
     """Those that were asserted, if any were: the worst first, and a shape before a limit."""
     asserted = [claim for claim in claims if claim.asserted] or claims
     return sorted(asserted, key=lambda c: (OUTCOMES.index(c.outcome), c.tolerance is None))
+
+
+def longest(seconds: Iterable[float | None]) -> float | None:
+    """Of the points that were compiled. A sum would depend on how many the cache had."""
+    return max((each for each in seconds if each is not None), default=None)
 
 
 def estimates_of(fit: Fit) -> dict[str, Estimate]:

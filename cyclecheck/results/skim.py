@@ -56,6 +56,7 @@ class Skim(msgspec.Struct, gc=False):
     estimates: Dict[str, Estimate]
     claims: List[_Claim]
     gate: Optional[_Gate]
+    compile_seconds: Tuple[Optional[float], ...] = ()
 
     @property
     def origin(self) -> Origin:

@@ -61,6 +61,7 @@ class RunInfo:
     lines: Optional[int] = None  # in results.jsonl, when the run finished
     selection: Optional[str] = None  # equal for pytest runs that ask for the same tests
     vanished: Tuple[MissingSeries, ...] = ()  # this selection took their tests before, and not now
+    compile_only: bool = False  # it stored memory, and could count no cycles
 
     @property
     def start(self) -> datetime:

@@ -22,6 +22,8 @@ def run_to_resume(
         raise InputError(f"--cycle-resume: there is no run {name!r}, here or in {parent}.")
     if run is None:
         return None
+    if run.info.compile_only:
+        raise InputError(f"{run.folder} only compiled. Start a new run without --cycle-resume.")
     if run.info.labels != labels:
         raise InputError(f"{run.folder} has the labels {run.info.labels}. Give it the same.")
     if not _ran_on(run, device):
@@ -41,6 +43,7 @@ def _last(parent: Path, labels: Mapping[str, str], device: str | None) -> Run | 
             if (
                 info.labels == labels
                 and info.by_pytest
+                and not info.compile_only
                 and _ran_on(run := read_run(folder), device)
             ):
                 return run

@@ -58,13 +58,21 @@ class RunWriter:
         collected: int = 0,
         checkout: Path | None = None,
         selection: str | None = None,
+        *,
+        compile_only: bool = False,
     ) -> RunWriter:
         commit, folder = current_commit(checkout), None
         dirty = bool(commit and _git(checkout, "status", "--porcelain", "--untracked-files=no"))
         try:
             folder, started = new_run_folder(parent)
             began = started.isoformat(timespec="seconds"), list(command), commit, dict(labels or {})
-            info = RunInfo(*began, collected=collected, dirty=dirty, selection=selection)
+            info = RunInfo(
+                *began,
+                collected=collected,
+                dirty=dirty,
+                selection=selection,
+                compile_only=compile_only,
+            )
             return cls(folder, info)
         except OSError as error:
             if folder:

@@ -17,7 +17,7 @@ from matplotlib.image import imsave
 from numpy.typing import NDArray
 
 from cyclecheck.report.words.wording import printable
-from cyclecheck.scaling.wording import TIMER_UNIT, count_form
+from cyclecheck.scaling.wording import BYTES, TIMER_UNIT, count_form
 
 INK, GREY = "#1f2430", "#6b7280"
 DPI = 120
@@ -65,8 +65,8 @@ def tick_label(value: float, unit: str = "") -> str:
 
 
 def quantity(unit: str) -> str:
-    """What an axis shows. The ticks of a time carry their own units."""
-    return "time" if unit == TIMER_UNIT else unit
+    """What an axis shows. The ticks of a time or a size carry their own units."""
+    return {TIMER_UNIT: "time", BYTES: "size"}.get(unit, unit)
 
 
 def is_wide(counts: Sequence[float]) -> bool:

@@ -108,7 +108,8 @@ def _draw_heading(figure: Figure, result: Result, regressed: bool) -> None:
     )
     news = f"{brief.headline(None)} has regressed" if regressed else brief.headline(result.lead)
     headline = short_label(news, 80)
-    where = str(result.origin) + (" (not IPU cycles)" if result.origin.on_host else "")
+    unlike = " (not tile memory)" if result.is_memory else " (not IPU cycles)"
+    where = str(result.origin) + (unlike if result.origin.on_host else "")
     details = [short_label(where, 50), short_label(short_test(result.test), 75)]
     figure.text(0.025, 0.925, headline, size=15 if len(headline) < 60 else 11.5, weight="bold")
     figure.text(0.025, 0.87, "  ·  ".join(filter(None, details)), color=GREY)

@@ -14,8 +14,8 @@ from urllib.parse import quote
 
 from cyclecheck.history.reader import timeline_name
 from cyclecheck.report.rendering import html_environment, leave_marker
-from cyclecheck.report.run.pictures import draw
-from cyclecheck.report.words import profile
+from cyclecheck.report.run.pictures import draw, on_tiles
+from cyclecheck.report.words import profile, wording
 from cyclecheck.report.words.family_text import summaries
 from cyclecheck.report.words.titles import variant_labels
 from cyclecheck.results.ranking import is_off_its_fit
@@ -77,6 +77,8 @@ def write_report(run: Run) -> Path:
             gated=any(result.gate for result in run.results),
             pictures=pictures,
             undrawn=undrawn,
+            on_tiles=on_tiles(run.results),
+            memory_beside=wording.memory_beside(run.results),
             when=_when(run),
             baseline_link=partial(_baseline_link, run),
             tables=sorted(path.name for path in run.folder.glob("*.csv")),
@@ -111,7 +113,7 @@ def anchor(test: str) -> str:
 
 
 def _when(run: Run) -> str:
-    commit = f", at commit {run.info.commit[:12]}" if run.info.commit else ""
+    commit = f", at commit {wording.commit(run.info)}" if run.info.commit else ""
     return f"Measured on {run.info.start:%Y-%m-%d}{commit}"
 
 

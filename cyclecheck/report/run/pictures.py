@@ -11,6 +11,7 @@ from cyclecheck.runs.folder import Run
 
 MOST_PLOTS = 64  # of sweeps
 _MOST_OF_A_LARGE_RUN, _MOST_FAMILIES = 32, 12
+_MOST_TILE_PLOTS = 16
 
 
 class Pictures(NamedTuple):
@@ -19,9 +20,11 @@ class Pictures(NamedTuple):
 
 
 def draw(run: Run, families: Sequence[FamilySummary]) -> Pictures:
-    # An inner counter that merely came along is in its family's plot.
-    inner = {r.key for each in families for member in each.family.members for r in member.inner}
-    sweeps = [r for r in run.results if r.fit and (r.claims or r.regressed or r.key not in inner)]
+    # An inner counter that merely came along is in its family's plot, and memory in its table.
+    along = {r.key for each in families for member in each.family.members for r in member.inner}
+    along |= {result.key for result in run.results if result.came_along}
+    sweeps = [r for r in run.results if r.fit and (r.claims or r.regressed or r.key not in along)]
+    tiled = on_tiles(run.results)[:_MOST_TILE_PLOTS]
     notice = ""
     if len(sweeps) > MOST_PLOTS:
         notice = (
@@ -30,11 +33,12 @@ def draw(run: Run, families: Sequence[FamilySummary]) -> Pictures:
         )
         sweeps = sorted(filter(_needs_attention, sweeps), key=_urgency)[:_MOST_OF_A_LARGE_RUN]
         families = families[:_MOST_FAMILIES]
-    if not (sweeps or families):
+    if not (sweeps or families or tiled):
         return Pictures({}, notice)
     # Not at the top: matplotlib is slow to load.
     from cyclecheck.report.charts.family_plot import save_family_plot
     from cyclecheck.report.charts.plots import save_sweep_plot
+    from cyclecheck.report.charts.tile_plot import save_tile_plot
 
     (run.folder / "plots").mkdir(exist_ok=True)
     drawn = {}
@@ -43,8 +47,20 @@ def draw(run: Run, families: Sequence[FamilySummary]) -> Pictures:
         drawn[path] = save_family_plot(summary, run.folder / path)
     for result in sweeps:
         drawn[result.plot_path] = save_sweep_plot(result, run.folder / result.plot_path)
+    for result in tiled:
+        drawn[result.tile_plot_path] = save_tile_plot(result, run.folder / result.tile_plot_path)
     halves = {path: [base64.b64encode(png).decode() for png in drawn[path]] for path in drawn}
     return Pictures(halves, notice)
+
+
+def on_tiles(results: Sequence[Result]) -> list[Result]:
+    """The memory series of IPUs: those that need attention, and then the fullest."""
+    headrooms = [
+        (not _needs_attention(result), result.fullest.headroom, index)
+        for index, result in enumerate(results)
+        if result.fullest and result.fullest.tile_table and result.kind != "comparison"
+    ]
+    return [results[index] for *_, index in sorted(headrooms)]
 
 
 def _needs_attention(result: Result) -> bool:

@@ -10,7 +10,7 @@ from cyclecheck.history.reader import PastRun, Timeline
 from cyclecheck.history.steps import Step
 from cyclecheck.history.table import format_labels
 from cyclecheck.history.trends import differences
-from cyclecheck.report.words import findings
+from cyclecheck.report.words import findings, memory
 from cyclecheck.report.words.findings import Account
 from cyclecheck.report.words.titles import Title
 from cyclecheck.report.words.wording import Table, commit, format_change, likewise, short_test
@@ -94,7 +94,8 @@ def _of_series(item: NewsItem, timeline: Timeline, title: str) -> Card:
     if item.companions:
         too = likewise([each.latest for each in item.companions])
         account = replace(account, figures="; ".join(filter(None, [account.figures, too])))
-    card = Card(item, title, _ADVICE.get(item.kind, ""), account)
+    lead = _headroom(timeline) if item.kind == "tight" else _ADVICE.get(item.kind, "")
+    card = Card(item, title, lead, account)
     if len(item.steps) == 1:
         card = replace(card, when=when(item.steps[0]), details=what_differed(item.steps[0]))
     elif item.steps:
@@ -110,6 +111,18 @@ def _of_series(item: NewsItem, timeline: Timeline, title: str) -> Card:
     claim = ", ".join([result.headline(result.lead), *([] if is_dated else [when(item.onset)])])
     details = [*result.lead.evidence, *(card.details or what_differed(item.onset))]
     return replace(card, lead="; ".join(filter(None, [claim, card.lead])), details=details)
+
+
+def _headroom(timeline: Timeline) -> str:
+    """What is left, and what was left at first."""
+    fullest, first = timeline.latest.fullest, timeline.entries[0]
+    if not (fullest and fullest.capacity):
+        return ""
+    now = memory.fullest_tile(fullest) + memory.at_fullest(timeline.latest)
+    if max(first.counts) >= fullest.peak:
+        return now
+    then = memory.share_free(1 - max(first.counts) / fullest.capacity)
+    return f"{now}, down from {then} on {_date(first.run)}"
 
 
 def _account(item: NewsItem) -> Account:

@@ -17,7 +17,7 @@ from cyclecheck.history.reader import Timeline
 from cyclecheck.history.trends import Trend
 from cyclecheck.results.result import Result
 from cyclecheck.scaling import Fit
-from cyclecheck.scaling.wording import TIME_UNITS, TIMER_UNIT, format_point
+from cyclecheck.scaling.wording import BYTES, TIME_UNITS, TIMER_UNIT, format_point
 
 HEIGHT = 200
 _NARROW, _WIDE, _LETTER = 230, 580, 8  # pixels: the least width in each layout, and of a letter
@@ -61,10 +61,11 @@ class _Across:
 class _Upright:
     """From a round number to a round number, so that every value lies between two labels."""
 
-    def __init__(self, values: Sequence[float], scale: float) -> None:
+    def __init__(self, values: Sequence[float], scale: float, unit: str) -> None:
         low, high = _limits(values, scale)
+        self._suffix, self._size = _multiple(max(abs(low), abs(high)), unit)
         least = (high - low) / _MOST_STEPS
-        decade = 10.0 ** math.floor(math.log10(least))
+        decade = self._size * 10.0 ** math.floor(math.log10(least / self._size))
         step = next(n * decade for n in (1, 2, 5, 10) if n * decade >= least)
         self._step = step
         self._marks = [n * step for n in range(math.floor(low / step), math.ceil(high / step) + 1)]
@@ -73,13 +74,8 @@ class _Upright:
         limits = self._marks[0], self._marks[-1]
         return np.interp(values, limits, (HEIGHT, 0)).round().astype(int).tolist()
 
-    def ticks(self, unit: str) -> list[Tick]:
-        largest = max(map(abs, self._marks))
-        thousands = [("k", 1e3)] if largest >= 1e4 else []
-        sizes = [("T", 1e12), ("G", 1e9), ("M", 1e6), *thousands, ("", 1)]
-        if unit == TIMER_UNIT:
-            sizes = [(f" {name}", size) for name, size in TIME_UNITS]
-        suffix, size = next((each for each in sizes if largest >= each[1]), sizes[-1])
+    def ticks(self) -> list[Tick]:
+        suffix, size = self._suffix, self._size
         decimals = max(-math.floor(math.log10(self._step / size) + 0.1), 0)
         labels = (f"{mark / size:,.{decimals}f}{suffix}" if mark else "0" for mark in self._marks)
         return list(map(Tick, self(self._marks), labels))
@@ -88,7 +84,10 @@ class _Upright:
 def trend_chart(timeline: Timeline, trend: Trend) -> Chart:
     """A dot for each run, evenly spaced, and a line at the median of each level."""
     values, runs = trend.values, len(trend.values)
-    x, y = _Across(0, runs - 1), _Upright(values, _scale(timeline, trend))
+    x, y = (
+        _Across(0, runs - 1),
+        _Upright(values, _scale(timeline, trend), timeline.latest.origin.unit),
+    )
     edges = [0, *(change.index for change in trend.changes), runs]
     lines = [Line("change", at, 0, at, HEIGHT) for at in x([edge - 0.5 for edge in edges[1:-1]])]
     for start, end in zip(edges, edges[1:]):
@@ -98,8 +97,7 @@ def trend_chart(timeline: Timeline, trend: Trend) -> Chart:
     dated = range(runs - 1, -1, -math.ceil(runs / _MOST_DATES))[::-1]
     dates = _dates([timeline.entries[index].run.started for index in dated])
     ticks = [Tick(xs[index], date) for index, date in zip(dated, dates)]
-    unit = timeline.latest.origin.unit
-    return Chart(_spaced(ticks), y.ticks(unit), list(zip(xs, y(values))), lines)
+    return Chart(_spaced(ticks), y.ticks(), list(zip(xs, y(values))), lines)
 
 
 def scaling_chart(result: Result, fit: Fit) -> Chart:
@@ -111,13 +109,13 @@ def scaling_chart(result: Result, fit: Fit) -> Chart:
     points, counts = zip(*samples[:: 1 + len(samples) // _MOST_SAMPLES])
     x, y = (
         _Across(fit.points[0], fit.points[-1]),
-        _Upright([0, *counts, *fitted, *baseline.values()], 0),
+        _Upright([0, *counts, *fitted, *baseline.values()], 0, result.origin.unit),
     )
     xs = x(fit.points)
     then = _through("baseline", x(list(baseline)), y(list(baseline.values())))
     return Chart(
         _spaced(list(map(Tick, xs, map(format_point, fit.points)))),
-        y.ticks(result.origin.unit),
+        y.ticks(),
         list(zip(x(points), y(counts))),
         [*then, *_through("fit", xs, y(fitted))],
         off_scale=result.samples - len(samples),
@@ -126,10 +124,25 @@ def scaling_chart(result: Result, fit: Fit) -> Chart:
 
 def sparkline(timeline: Timeline, trend: Trend) -> list[str]:
     """Each of the latest runs as "x y", in pixels."""
-    values = trend.values[-_SPARK_RUNS:]
+    return spark_of(trend.values, _scale(timeline, trend))
+
+
+def spark_of(values: Sequence[float], scale: float) -> list[str]:
+    values = values[-_SPARK_RUNS:]
     xs = np.linspace(_SPARK_WIDTH - 3, 3, len(values))[::-1]
-    ys = np.interp(values, _limits(values, _scale(timeline, trend)), (_SPARK_HEIGHT - 3, 3))
+    ys = np.interp(values, _limits(values, scale), (_SPARK_HEIGHT - 3, 3))
     return [f"{x:.1f} {y:.1f}" for x, y in zip(xs.tolist(), ys.tolist())]
+
+
+def _multiple(largest: float, unit: str) -> tuple[str, float]:
+    """The suffix of an axis's labels, and what it stands for."""
+    thousands = [("k", 1e3)] if largest >= 1e4 else []
+    sizes = [("T", 1e12), ("G", 1e9), ("M", 1e6), *thousands, ("", 1)]
+    if unit == TIMER_UNIT:
+        sizes = [(f" {name}", size) for name, size in TIME_UNITS]
+    if unit == BYTES:
+        sizes = [(" GiB", 2**30), (" MiB", 2**20), (" KiB", 2**10), (" B", 1)]
+    return next((each for each in sizes if largest >= each[1]), sizes[-1])
 
 
 def _scale(timeline: Timeline, trend: Trend) -> float:

@@ -11,13 +11,14 @@ from cyclecheck.history.news import News
 from cyclecheck.history.reader import Timeline
 from cyclecheck.history.table import format_labels
 from cyclecheck.report.site.cards import Card, card_of
-from cyclecheck.report.words import wording
+from cyclecheck.report.words import memory, wording
 from cyclecheck.report.words.titles import Title
 from cyclecheck.results.quantity import drift_of
 
 _EXACT_CLOCK = "--cycle-clock=instructions counts exactly, and sees a rise of 0.1%."
 _AFTER_A_COUNT = {
     "unasserted": "failed unasserted",
+    "tight": "with under 5% of a tile free",
     "dropped": "fell by over half",
     "changed": "changed level",
     "edited": "with a changed graph",
@@ -72,8 +73,9 @@ def _tally(news: News) -> list[str]:
 
 
 def _notices(news: News, titles: Mapping[Timeline, Title]) -> Iterator[str]:
-    if any(timeline.latest.origin.on_host for timeline in news.measured):
-        yield wording.HOST_CAVEAT
+    results = [timeline.latest for job in news.jobs for timeline in job.run.timelines]
+    yield from wording.host_caveat(results)
+    yield from memory.absences_among(results)
     if news.noisy:
         lead = "All these counts are noisy."
         if len(news.noisy) < len(news.measured):

@@ -59,7 +59,7 @@ class SeriesRow:
     def figure(self) -> str:
         """The latest value of the first trend, so that what is read is what is sorted and drawn."""
         result, trend = self.timeline.latest, self.trends[0]
-        if result.fit is None:
+        if result.fit is None or result.is_memory:
             return wording.figure(result)
         if trend.metric == "slope":
             cost = count_form(result.origin.unit)(trend.values[-1])
@@ -73,11 +73,18 @@ class SeriesRow:
         result = self.timeline.latest
         return wording.sides(result) if result.subject.against else {}
 
+    @cached_property
+    def compiles(self) -> list[float]:
+        """The seconds of its longest compile, in each run that had one."""
+        return [e.compile_seconds for e in self.timeline.entries if e.compile_seconds is not None]
+
     def heading(self, trend: Trend) -> str:
         result = self.timeline.latest
         if result.fit and trend.metric == "slope":
             return f"Cost per {wording.per(result, result.fit)}"
         what = "Overhead" if trend.metric == "overhead" else "Count"
+        if result.is_memory:
+            what = "Memory on the host" if result.origin.on_host else "Fullest tile"
         where = f"of {self.sides[trend.metric]}" if self.sides else ""
         if result.fit and trend.metric == "count":
             parameter = result.subject.parameter

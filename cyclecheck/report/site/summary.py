@@ -62,7 +62,7 @@ def terminal_lines(overview: Overview) -> Iterator[str]:
     for kind, cards, more in _by_kind(overview, _MOST_IN_TERMINAL):
         for card in cards:
             is_of_a_run = not (card.item.timeline or card.item.test or card.item.missing)
-            said = f"{card.title}: {card.lead}" if is_of_a_run else card.title
+            said = f"{card.title}: {card.lead}" if is_of_a_run or kind == "tight" else card.title
             dated = f"{said}, {card.when}" if card.when else said
             yield f"  {kind:12} {card.account.size:>8}  {dated}"
         if more:

@@ -39,7 +39,7 @@ def regression_lines(results: Sequence[Result], accepting: Accepting) -> Iterato
     measurements: dict[str, list[Result]] = {}
     for result in sorted(results, key=lambda r: r.counter != "outer"):
         if result.regressed:
-            measurements.setdefault(result.subject.key(result.test, ""), []).append(result)
+            measurements.setdefault(result.read_together, []).append(result)
     variants = variant_labels(results)
     for first, *others in measurements.values():
         account = findings.of_gate(gates[first.key])
@@ -57,6 +57,10 @@ def strict_lines(result: Result, gate: Gate) -> Iterator[str]:
     account = findings.of_gate(gate)
     yield f"--cycle-strict: the gate of {result.headline(None)} is {gate.outcome}"
     yield from (f"  {line}" for line in (account.sentence, *account.explanation))
+
+
+def lost_memory_line(name: str, reason: str) -> str:
+    return f"--cycle-strict: the memory of {name} has a baseline, and was not measured: {reason}"
 
 
 def drop_line(result: Result, gate: Gate, accepting: Accepting) -> str:

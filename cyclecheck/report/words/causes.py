@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from cyclecheck.memory import format_bytes
 from cyclecheck.report.words.wording import Table, format_many
 from cyclecheck.results.cause import Cause, Part
 from cyclecheck.results.inventory import Operator, label
@@ -28,6 +29,8 @@ _GRAPHS = {
 
 def table(cause: Cause, unit: str) -> Table:
     """A row for each part, and one for the rest if that moved too."""
+    if cause.weights:
+        return _with_weights(cause)
     if cause.other_rise is None:
         return Table(("where", "what"), [(name(part), remark(part)) for part in cause.parts])
     form = count_form(unit)
@@ -45,7 +48,7 @@ def conclusion(cause: Cause) -> str:
         said.append(f"{format_many(cause.other_edits, 'more operator')} changed")
     elif cause.parts and cause.other_rise is not None and not _rest_moved(cause):
         said.append("the rest is unchanged")
-    if cause.graph != "edited":
+    if cause.graph != "edited" and not cause.weights:
         said.append(_GRAPHS[cause.graph])
     return "; ".join(said)
 
@@ -54,16 +57,27 @@ def name(part: Part) -> str:
     return label(Operator(part.name, part.type, ""))
 
 
-def remark(part: Part) -> str:
+def remark(part: Part, noun: str = "operator") -> str:
     """Such as "new, 35 operators" or "2 new and 1 reshaped of 35 operators"."""
     if part.operators == 1:
         shapes = " to ".join(f"({each})" for each in part.shapes)
         return " ".join([*part.edits, shapes]).strip()
-    operators = format_many(part.operators, "operator")
+    operators = format_many(part.operators, noun)
     if part.operators in part.edits.values():
         return ", ".join([*part.edits, operators])
     edits = " and ".join(f"{number} {edit}" for edit, number in part.edits.items())
     return f"{edits} of {operators}" if edits else operators
+
+
+def _with_weights(cause: Cause) -> Table:
+    """A scope that is listed for its weights is not listed again for its operators."""
+    rows = [
+        (signed(part.rise or 0, format_bytes), name(part), remark(part, "weight"))
+        for part in cause.weights
+    ]
+    listed = {part.name for part in cause.weights}
+    rows += [("", name(part), remark(part)) for part in cause.parts if part.name not in listed]
+    return Table(("weights", "where", "what"), rows)
 
 
 def _rest_moved(cause: Cause) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import Iterator, Sequence
 
-from cyclecheck.report.words import causes
+from cyclecheck.report.words import causes, memory
 from cyclecheck.report.words.wording import Table, format_change, format_rise, listed, with_unit
 from cyclecheck.results.cause import cause_of
 from cyclecheck.results.finding import Finding, Gate, Mismatch, Shift
@@ -61,7 +61,11 @@ def of_gate(gate: Gate) -> Account:
 def of_finding(finding: Finding) -> Account:
     cause = finding.cause
     table = causes.table(cause, finding.unit) if cause else Table()
-    reasons = [_pattern(finding, has_parts=bool(table.rows)), _conclusion(finding)]
+    reasons = [
+        _pattern(finding, has_parts=bool(table.rows)),
+        _conclusion(finding),
+        _headroom(finding),
+    ]
     if finding.runtimes:
         reasons.append(runtime_change(finding.runtimes))
     return Account(
@@ -97,6 +101,9 @@ def main_cause(finding: Finding | None) -> str:
     """For a table: such as "encoder/layer2 new, 35 operators". Empty if none is known."""
     if finding is None:
         return ""
+    if finding.cause and finding.cause.weights:
+        largest = finding.cause.weights[0]
+        return f"{causes.name(largest)} {causes.remark(largest, 'weight')}".rstrip()
     if finding.cause is None or not finding.cause.parts:
         return _pattern(finding, has_parts=False) if finding.pattern == "some points" else ""
     largest = finding.cause.parts[0]
@@ -129,6 +136,8 @@ def _figures(finding: Finding) -> str:
     words = [from_to(lead.old / lead.batches, lead.new / lead.batches, finding.unit)]
     if finding.per:
         words.append(f"per {finding.per}")
+    if finding.capacity:
+        words.append("on the fullest tile")
     if finding.parameter:
         words.append(f"at {_place(finding, lead)}")
     elif finding.is_comparison and lead.x:
@@ -172,9 +181,19 @@ def _conclusion(finding: Finding) -> str:
     differs_by_point = finding.parameter not in (None, "batches_per_step")
     if cause.parts and differs_by_point and last is not finding.lead:
         said.append(f"these operators are those at {_place(finding, last)}")
-    if last.outcome == "regressed" and cause.other_rise is None and cause.graph != "other point":
+    could_be_profiled = finding.per and cause.other_rise is None and cause.graph != "other point"
+    if last.outcome == "regressed" and could_be_profiled:
         said.append("--cycle-profile, here and in the baseline, gives each operator's cost")
     return "; ".join(filter(None, said))
+
+
+def _headroom(finding: Finding) -> str:
+    if not (finding.capacity and finding.has_moved):
+        return ""
+    fullest = max(finding.shifts, key=lambda shift: (shift.new, shift is finding.lead))
+    then, now = (memory.share_free(1 - n / finding.capacity) for n in (fullest.old, fullest.new))
+    where = "" if fullest is finding.lead else f" at {_place(finding, fullest)}"
+    return f"its headroom{where} was {then}, and is now {now}"
 
 
 def _doubts(gate: Gate, finding: Finding) -> Iterator[str]:

@@ -8,7 +8,8 @@ from cyclecheck.report.words import findings, wording
 from cyclecheck.report.words.titles import variant_labels
 from cyclecheck.results.result import OUTCOMES, Result
 
-_HEADER = ("outcome", "test", "claim", "measured", "bend", "samples", "gate")
+_HEADER = ("outcome", "test", "claim", "measured", "bend", "samples", "gate", "memory")
+_IF_ANY = ("gate", "memory")
 
 
 def outcome_table(results: Sequence[Result]) -> wording.Table:
@@ -18,10 +19,10 @@ def outcome_table(results: Sequence[Result]) -> wording.Table:
         by_test.setdefault(result.test, []).append(result)
     shown = [result for of_test in by_test.values() for result in wording.notable(of_test)]
     shown.sort(key=lambda r: (OUTCOMES.index(_outcome(r)), not r.gate_is("no-baseline")))
-    columns = len(_HEADER) if any(result.gate for result in shown) else -1
-    variants = variant_labels(results)
-    rows = [_row(result, variants.get(result.key))[:columns] for result in shown]
-    return wording.Table(_HEADER[:columns], rows)
+    variants, beside = variant_labels(results), wording.memory_beside(results)
+    rows = [_row(result, variants.get(result.key), beside.get(result.key, "")) for result in shown]
+    header = [title for title in _HEADER if title not in _IF_ANY or any(r[title] for r in rows)]
+    return wording.Table(tuple(header), [tuple(row[title] for title in header) for row in rows])
 
 
 def _outcome(result: Result) -> str:
@@ -30,8 +31,8 @@ def _outcome(result: Result) -> str:
     return "fail" if result.regressed else result.outcome
 
 
-def _row(result: Result, variant: str | None) -> tuple[str, ...]:
-    return (
+def _row(result: Result, variant: str | None, memory: str) -> dict[str, str]:
+    cells = (
         _outcome(result),
         wording.short_test(result.test),
         wording.claims(result, variant),
@@ -39,4 +40,6 @@ def _row(result: Result, variant: str | None) -> tuple[str, ...]:
         wording.bend(result),
         str(result.samples),
         findings.cell(result.gate),
+        memory,
     )
+    return dict(zip(_HEADER, cells))

@@ -6,8 +6,10 @@ import math
 from dataclasses import replace
 from typing import Iterable, Iterator, NamedTuple, Sequence
 
+from cyclecheck.report.words import memory
 from cyclecheck.results.family import Family
 from cyclecheck.results.finding import Gate
+from cyclecheck.results.quantity import MEMORY
 from cyclecheck.results.ranking import is_off_its_fit, shows_a_bend
 from cyclecheck.results.result import Estimate, Result
 from cyclecheck.results.text import printable as printable
@@ -17,6 +19,7 @@ from cyclecheck.scaling.wording import TIMER_UNIT, count_form, format_share, per
 from cyclecheck.scaling.wording import with_interval as _with_interval
 
 HOST_CAVEAT = "Measured on the host CPU. These counts are not IPU cycles."
+_NO_TILES = "Its memory says nothing of a tile's."
 
 
 class Table(NamedTuple):
@@ -76,6 +79,8 @@ def sides(result: Result) -> dict[str, str]:
 def figure(result: Result) -> str:
     """The number to remember: the cost per unit, the count, or the two counts compared."""
     fit, form = result.fit, count_form(result.origin.unit)
+    if result.is_memory and result.kind != "comparison":
+        return memory.figure(result)
     if fit is None:
         return counted(result, *result.counts, joined_by=" vs ")
     if is_level(result):
@@ -139,6 +144,13 @@ def format_seconds(seconds: float) -> str:
     return count_form(TIMER_UNIT)(seconds * 1e9)
 
 
+def compile_time(result: Result) -> str:
+    """Such as "12.3 s", or for a sweep "10.1 s to 12.3 s a point"."""
+    seconds = sorted(each for each in result.compile_seconds if each is not None)
+    times = " to ".join(dict.fromkeys(map(format_seconds, [*seconds[:1], *seconds[-1:]])))
+    return f"{times} a point" if times and result.kind == "sweep" else times
+
+
 def format_change(share: float) -> str:
     if abs(share) < 5e-5:
         return "0%"
@@ -159,9 +171,14 @@ def format_many(number: int, noun: str) -> str:
 
 def caveats(results: Sequence[Result]) -> Iterator[str]:
     """What a reader must know before trusting a table of these results."""
-    if any(result.origin.on_host for result in results):
-        yield HOST_CAVEAT
+    yield from host_caveat(results)
     yield from noise_caveat(result.gate for result in results)
+
+
+def host_caveat(results: Iterable[Result]) -> Iterator[str]:
+    if on_host := [result for result in results if result.origin.on_host]:
+        has_memory = any(result.is_memory for result in on_host)
+        yield f"{HOST_CAVEAT} {_NO_TILES}" if has_memory else HOST_CAVEAT
 
 
 def noise_caveat(gates: Iterable[Gate | None]) -> Iterator[str]:
@@ -174,9 +191,18 @@ def notable(results: Sequence[Result]) -> list[Result]:
     """Of one test's results, those worth a line: what it claimed, or else its outer counts."""
     claimed = any(result.claims for result in results)
     chosen = [
-        r for r in results if r.claims or r.regressed or (r.counter == "outer" and not claimed)
+        r
+        for r in results
+        if r.claims or r.regressed or r.is_nearly_full or (r.counter == "outer" and not claimed)
     ]
     return chosen or list(results)
+
+
+def memory_beside(results: Sequence[Result]) -> dict[str, str]:
+    """By the key of each counter of cycles, the memory that came along with it."""
+    along = {result.key: result.fullest for result in results if result.came_along}
+    keys = ((r.key, r.subject.key(r.test, MEMORY)) for r in results if along and not r.is_memory)
+    return {key: memory.brief(fullest) for key, its in keys if (fullest := along.get(its))}
 
 
 def with_interval(estimate: Estimate, unit: str = "") -> str:
@@ -184,9 +210,13 @@ def with_interval(estimate: Estimate, unit: str = "") -> str:
 
 
 def devices(results: Iterable[Result]) -> str:
-    return "; ".join(sorted({str(result.origin) for result in results}))
+    """Memory has the same unit everywhere, so it is named only where there is nothing else."""
+    origins = [(result.is_memory, str(result.origin)) for result in results]
+    counted = {origin for is_memory, origin in origins if not is_memory}
+    return "; ".join(sorted(counted or {origin for _, origin in origins}))
 
 
-def machines(results: Iterable[Result]) -> list[str]:
-    facts = [{**r.origin.machine, **r.origin.fingerprint, **r.origin.versions} for r in results]
+def machines(results: Sequence[Result]) -> list[str]:
+    origins = [r.origin for r in results if not r.is_memory] or [r.origin for r in results]
+    facts = [{**each.machine, **each.fingerprint, **each.versions} for each in origins]
     return sorted({" · ".join(f"{k} {v}" for k, v in each.items()) for each in facts if each})
