@@ -229,7 +229,7 @@ def test_the_csv_of_every_series_holds_what_its_trends_plot(nights, tab):
             [...dots.children].map(dot => parseFloat(dot.textContent.replaceAll(",", ""))));
         """)
         _, *rows = csv.reader(page.with_suffix(".csv").read_text("utf-8").splitlines())
-        columns = [list(map(float, column)) for column in list(zip(*rows))[3:-3]]
+        columns = [list(map(float, column)) for column in list(zip(*rows))[3:-4]]
         assert columns == [pytest.approx(each, rel=1e-4) for each in plotted]
 
 

@@ -96,7 +96,7 @@ def test_the_history_has_a_column_for_each_setting(tmp_path):
     half = series(compute={"partials_type": "half"}, replicas=2, args={"size": 8})
     single = series(over=None, batches_per_step=4)
     night(tmp_path, half, single, series(over="size"))
-    table = load_history(tmp_path).set_index("series").loc[:, "changed":].iloc[:, 1:]
+    table = load_history(tmp_path).set_index("series").loc[:, "compile_seconds":].iloc[:, 1:]
     table = table.astype(object).where(table.notna(), "")
     assert list(table) == [
         *("config.batches_per_step", "config.replicas", "config.compute.partials_type", "arg.size")
