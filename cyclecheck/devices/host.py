@@ -5,6 +5,7 @@ from __future__ import annotations
 import platform
 import re
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 from importlib import metadata
 from pathlib import Path
@@ -20,6 +21,9 @@ from cyclecheck.frameworks.config import Config
 from cyclecheck.results.origin import Origin
 
 _NO_SPEEDUP = ("replicas", "ipus", "virtual_graphs", "pipelining")
+_ONE_BATCH = (
+    "the weights and the peak of one batch, whatever the batches per step or other settings"
+)
 
 
 class Host(Device):
@@ -60,6 +64,20 @@ class Host(Device):
             machine={"host": platform.node()},
             versions={**own_versions(), **versions},
             notes=tuple(notes),
+        )
+
+    def memory_origin(self, origin: Origin) -> Origin:
+        """No clock has a part in it. Of a Config, neither has any setting."""
+        libraries = {
+            name: origin.versions[name]
+            for name in ("onnxruntime", "torch")
+            if name in origin.versions
+        }
+        return replace(
+            super().memory_origin(origin),
+            fingerprint={"architecture": platform.machine()},
+            versions={**own_versions(), **libraries},
+            notes=(_ONE_BATCH,),
         )
 
 

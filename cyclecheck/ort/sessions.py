@@ -27,8 +27,8 @@ _LARGE = 2**24  # bytes of model
 COMPILE_COPIES = 4.5  # of a model in a loop, that ONNX Runtime makes to compile it from a file
 
 
-def open_session(model: Sequence[bytes]) -> onnxruntime.InferenceSession:
-    """Of a serialized model, in pieces."""
+def open_session(model: Sequence[bytes], *, arena: bool = True) -> onnxruntime.InferenceSession:
+    """Of a serialized model, in pieces. With no `arena`, each tensor is allocated when needed."""
     require_copies(model, COMPILE_COPIES, "Compiling")
     options = onnxruntime.SessionOptions()
     # A clock counts one thread, so work on any other would go uncounted.
@@ -37,6 +37,7 @@ def open_session(model: Sequence[bytes]) -> onnxruntime.InferenceSession:
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     # A memory pattern is looked up for every batch, and moves the tensors after the first.
     options.enable_mem_pattern = False
+    options.enable_cpu_mem_arena = arena
     options.log_severity_level = _FATAL
     with _handed_over(model) as source:
         return onnxruntime.InferenceSession(
@@ -83,6 +84,14 @@ def bound_run(
 ) -> Run:
     """One run, as a call that goes straight to compiled code."""
     binding = bind(session, reads, writes)
+    return partial(session._sess.run_with_iobinding, binding._iobinding, None)
+
+
+def allocating_run(session: onnxruntime.InferenceSession, reads: Mapping[str, Array]) -> Run:
+    """Likewise, but it allocates its outputs, the first time that it is called."""
+    binding = bind(session, reads, {})
+    for output in session.get_outputs():
+        binding.bind_output(output.name)
     return partial(session._sess.run_with_iobinding, binding._iobinding, None)
 
 

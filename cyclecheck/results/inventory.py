@@ -52,6 +52,12 @@ class Pair(NamedTuple):
         return "" if self.old.shapes == self.new.shapes else "reshaped"
 
 
+def weight(name: str, shape: Iterable[int], element: str, size: int) -> Operator:
+    """A weight is listed as an operator that costs its bytes."""
+    sizes = "x".join(map(str, shape)) or "scalar"
+    return Operator(name, "weight", sizes if element == "float32" else f"{sizes} {element}", size)
+
+
 def pack(operators: Iterable[Sequence[object]]) -> str:
     """One short string, which costs a reader of very many results next to nothing to pass over."""
     rows = [[field for field in operator if field is not None] for operator in operators]

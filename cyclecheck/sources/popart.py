@@ -131,7 +131,7 @@ class PopartSource:
     def _on_the_host(self) -> Footprint:
         from cyclecheck.footprints.graphs import footprint_of_graph  # loads ONNX Runtime
 
-        return footprint_of_graph(self._graph)
+        return footprint_of_graph(self._graph, self._digest)
 
     def _on_tiles(self) -> Footprint:
         raise NoMemory("not yet")

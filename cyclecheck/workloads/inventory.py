@@ -38,7 +38,7 @@ def inventory_of(graph: Graph, training: Training | None = None) -> str | None:
 
 def working_nodes(graph: Graph, training: Training | None = None) -> list[onnx.NodeProto]:
     """One for each operator, in order."""
-    return without_constants(_needed(graph.outline.graph, _results(graph, training))[0])
+    return without_constants(needed(graph.outline.graph, _results(graph, training))[0])
 
 
 def without_constants(nodes: Iterable[onnx.NodeProto]) -> list[onnx.NodeProto]:
@@ -53,7 +53,7 @@ def operators_of(graph: Graph, training: Training | None = None) -> list[Operato
         for value in main.input
         if (batch := graph.batch.get(value.name)) is not None
     }
-    nodes, _ = _needed(main, _results(graph, training))
+    nodes, _ = needed(main, _results(graph, training))
     functions = {(each.domain, each.name): each for each in graph.outline.functions}
     opsets = list(graph.outline.opset_import)
     if not any(each.domain in _ONNX for each in opsets):  # as when only a callee uses ONNX
@@ -65,7 +65,7 @@ def _results(graph: Graph, training: Training | None) -> list[str]:
     return [*graph.anchors, training.loss] if training and training.loss else [*graph.anchors]
 
 
-def _needed(
+def needed(
     graph: onnx.GraphProto, results: Iterable[str] = ()
 ) -> tuple[list[onnx.NodeProto], set[str]]:
     """The nodes that PopART does not prune, and the names that they read from graphs around."""
@@ -74,7 +74,7 @@ def _needed(
         if not names.isdisjoint(node.output):
             nodes.append(node)
             names.difference_update(node.output)
-            names.update(filter(None, node.input), *(_needed(g)[1] for g in _subgraphs(node)))
+            names.update(filter(None, node.input), *(needed(g)[1] for g in _subgraphs(node)))
     given = {value.name for value in graph.input} | {weight.name for weight in graph.initializer}
     return nodes[::-1], names - given
 
@@ -123,7 +123,7 @@ def _bodies(
         others = {key: each for key, each in library.functions.items() if each is not function}
         library = library._replace(functions=others)  # a damaged one may call itself
     for body in graphs:
-        nodes, reads = _needed(body)
+        nodes, reads = needed(body)
         given = {name: types[name] for name in reads if name in types}
         given.update((v.name, types[n]) for v, n in zip(body.input, node.input) if n in types)
         given.update((v.name, v.type) for v in body.input if v.type.tensor_type.HasField("shape"))

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Iterable
+import math
+from typing import Iterable, Iterator
 
-from cyclecheck.results.inventory import Operator, bounded, pack
+from cyclecheck.results.inventory import Operator, bounded, pack, weight
 from cyclecheck.workloads.pytorch import TorchModel, shape_of
 
 
@@ -26,6 +27,22 @@ def operators_of(model: TorchModel) -> list[Operator]:
             shapes = f"{shapes} given {_listed(inputs)}".lstrip()
         operators.append(Operator(path.replace(".", "/") or kind, kind, shapes))
     return operators
+
+
+def weights_of_module(model: TorchModel) -> str | None:
+    return bounded(pack(_weights(model)))
+
+
+def weight_bytes(model: TorchModel) -> int:
+    return sum(each.cost or 0 for each in _weights(model))
+
+
+def _weights(model: TorchModel) -> Iterator[Operator]:
+    for name, tensor in (*model.module.named_parameters(), *model.module.named_buffers()):
+        shape, element = shape_of(tensor), str(tensor.dtype).rpartition(".")[2]
+        yield weight(
+            name.replace(".", "/"), shape, element, math.prod(shape) * tensor.element_size()
+        )
 
 
 def _listed(shapes: Iterable[Iterable[int]]) -> str:
