@@ -1,5 +1,7 @@
 """What cyclecheck raises. Each message names the cause and the cure."""
 
+from typing import Any
+
 
 class InputError(ValueError):
     """A setting, workload, file or count that cannot be used as given."""
@@ -23,3 +25,11 @@ class NoMemory(DeviceError):
 
 class Unsuited(Exception):
     """The measurement makes no sense on this device. Its test skips, under --cycle-strict too."""
+
+
+class DoesNotFit(DeviceError):
+    """A model needs more memory than a tile has. It is also the framework's own error for that."""
+
+    def __init__(self, message: str, footprint: Any = None) -> None:
+        Exception.__init__(self, message)  # the framework's class takes other arguments
+        self.footprint = footprint  # a Footprint, or None if no report could be had

@@ -63,6 +63,10 @@ class Device:
         """The DeviceInfo to build the next session on. `cached` is None if we do not build it."""
         return self.attach(borrower, shape)
 
+    def unattached(self, shape: DeviceShape) -> Any:
+        """A DeviceInfo for a session that is compiled and never run."""
+        return self.pool.listed(shape)
+
     def attach(self, borrower: object, shape: DeviceShape) -> Any:
         return self.pool.attach(borrower, shape, self.wait_seconds)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import platform
+from dataclasses import replace
 from typing import Any
 
 from cyclecheck import sdk
@@ -25,6 +26,12 @@ class Ipu(Device):
             )
         super().__init__(popart, reason, wait_seconds)
 
+    def handle_for(self, borrower: object, shape: DeviceShape, *, cached: bool | None) -> Any:
+        """With memory, the IPUs are taken only to run: a compile may show that nothing should."""
+        if self.stores_memory and cached is not None:
+            return self.pool.reserve(borrower, shape)
+        return self.attach(borrower, shape)
+
     def needs_warm_up(self, *, has_run: bool, reloaded: bool, streams: bool) -> bool:
         """An IPU has no caches. What starts cold is the host's end of a new engine's streams."""
         return reloaded and streams
@@ -43,9 +50,13 @@ class Ipu(Device):
             versions={**own_versions(), "popart": self.popart.versionString()},
         )
 
+    def memory_origin(self, origin: Origin) -> Origin:
+        """Memory is the compiler's doing, whichever IPU and driver run the model, if any do."""
+        return replace(super().memory_origin(origin), machine={"host": origin.machine["host"]})
+
 
 class OfflineIpu(Ipu):
-    """Compiles into the executable cache, on a machine that has the SDK and no IPU."""
+    """Compiles for the executable cache or for memory, on a machine that has the SDK and no IPU."""
 
     offline = True
 
@@ -59,10 +70,14 @@ class OfflineIpu(Ipu):
             raise Unsuited("compiled only")
         if shape.tiles_per_ipu:
             raise Unsuited("not compiled: an offline device ignores tiles_per_ipu")
-        if not cached:
+        if not (cached or self.stores_memory):
             raise InputError(
-                "--cycle-compile-only has no cache to fill. Set POPART_CACHE_DIR, or cache_dir."
+                "--cycle-compile-only has no cache to fill. Set POPART_CACHE_DIR or cache_dir, "
+                "or add --cycle-memory."
             )
+        return self.unattached(shape)
+
+    def unattached(self, shape: DeviceShape) -> Any:
         # Never attached, and so never detached: that raises on an offline device.
         settings = {"numIPUs": shape.ipus, **self._target}
         return self.popart.DeviceManager().createOfflineIPUDevice(settings)

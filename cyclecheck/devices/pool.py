@@ -40,6 +40,24 @@ class DevicePool:
         self._borrowers[borrower] = shape
         return self._handles[shape]
 
+    def reserve(self, borrower: object, shape: DeviceShape) -> Any:
+        """A DeviceInfo to compile for, which `attach` will try first. This attaches nothing."""
+        if shape not in self._handles:
+            self._handles[shape] = self.listed(shape)
+        self._borrowers[borrower] = shape
+        return self._handles[shape]
+
+    def listed(self, shape: DeviceShape) -> Any:
+        """The first device of that shape, busy or not, and not attached."""
+        manager = self._popart.DeviceManager()
+        devices = manager.enumerateDevices(numIpus=shape.ipus, tilesPerIPU=shape.tiles_per_ipu)
+        if not devices:
+            raise TooFewIpus(
+                f"needs {shape.ipus} IPUs in one device, and this machine has "
+                f"{count_ipus(self._popart)}"
+            )
+        return devices[0]
+
     def release(self, borrower: object) -> None:
         if self.loaded is borrower:
             self.loaded = None
@@ -69,12 +87,7 @@ class DevicePool:
     def _acquire(self, shape: DeviceShape, wait_seconds: float) -> Any:
         manager = self._popart.DeviceManager()
         # Acquiring fails alike for busy and absent devices; only the listing tells them apart.
-        if not manager.enumerateDevices(numIpus=shape.ipus):
-            raise TooFewIpus(
-                f"needs {shape.ipus} IPUs in one device, and this machine has "
-                f"{count_ipus(self._popart)}"
-            )
-
+        self.listed(shape)
         earlier = self._handles.get(shape)
 
         def attempt() -> Any:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import os
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Mapping, Sequence
+from typing import Any, Iterator, Mapping, Sequence
 
 from cyclecheck.config import ConfigFields
 from cyclecheck.errors import InputError
@@ -24,7 +25,7 @@ _INSTRUMENTS = (
     "debug.instrumentExternalExchange",
 )
 _SYSTEM_TRACE = "PVTI_OPTIONS"
-_PROFILE_FOLDER = "autoReport.directory"
+PROFILE_FOLDER = "autoReport.directory"
 
 
 def requested_options(config: ConfigFields) -> dict[str, str]:
@@ -32,13 +33,41 @@ def requested_options(config: ConfigFields) -> dict[str, str]:
     options = dict(config.engine_options)
     if config.profile_dir is not None:
         options["autoReport.all"] = "true"
-        options[_PROFILE_FOLDER] = str(Path(config.profile_dir).absolute())
+        options[PROFILE_FOLDER] = str(Path(config.profile_dir).absolute())
     return options
 
 
 def expects_report(config: ConfigFields) -> bool:
     """PopART looks for one, and caches it, if it was given a switch at all, whatever its value."""
     return any(key in requested_options(config) for key in _PROFILE_SWITCHES)
+
+
+def has_report_options(config: ConfigFields) -> bool:
+    """Whether the user has a say in reports, which a request of ours would move or cut short."""
+    return any(key.startswith("autoReport.") for key in merged_options(config))
+
+
+def graph_profile_options(folder: Path) -> dict[str, str]:
+    """For the compiler's report alone, which has the memory and instruments nothing."""
+    return {
+        "autoReport.outputGraphProfile": "true",
+        PROFILE_FOLDER: str(folder),
+        "debug.allowOutOfMemory": "true",  # it still raises, but only once the report is written
+    }
+
+
+@contextmanager
+def overriding_variable(folder: Path) -> Iterator[None]:
+    """The variable wins over a session's options, so it must not send this report elsewhere."""
+    ours, theirs = graph_profile_options(folder), _from_environment(VARIABLE)
+    if ours.keys().isdisjoint(theirs):
+        yield
+        return
+    text, os.environ[VARIABLE] = os.environ[VARIABLE], json.dumps({**theirs, **ours})
+    try:
+        yield
+    finally:
+        os.environ[VARIABLE] = text
 
 
 def merged_options(config: ConfigFields) -> dict[str, str]:
@@ -55,10 +84,10 @@ def effective_options(config: ConfigFields) -> dict[str, str]:
                 "PopART raises when an autoReport option is present but makes no profile. "
                 f'Remove it from the Config and from {VARIABLE}, rather than set it "false".'
             )
-        if effective.get(_PROFILE_FOLDER) != requested.get(_PROFILE_FOLDER):
+        if effective.get(PROFILE_FOLDER) != requested.get(PROFILE_FOLDER):
             raise InputError(
-                f"{VARIABLE} moves the profile to {effective[_PROFILE_FOLDER]}, where PopART will "
-                f"not look for it. Take {_PROFILE_FOLDER} out of the variable, and set profile_dir."
+                f"{VARIABLE} moves the profile to {effective[PROFILE_FOLDER]}, where PopART will "
+                f"not look for it. Take {PROFILE_FOLDER} out of the variable, and set profile_dir."
             )
     return effective
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import logging
 import math
+import time
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +12,9 @@ import numpy as np
 from cyclecheck.devices.clock_rate import with_clock_rate
 from cyclecheck.devices.device import Device
 from cyclecheck.devices.pool import DeviceShape
-from cyclecheck.errors import InputError, NoMemory, Unsuited
+from cyclecheck.errors import InputError, Unsuited
+from cyclecheck.footprints.builds import Build
+from cyclecheck.footprints.compiler import Compiler, target_of
 from cyclecheck.frameworks import popart as lowering
 from cyclecheck.frameworks.config import Config
 from cyclecheck.frameworks.engine import effective_options, expects_report
@@ -75,10 +77,11 @@ class PopartSource:
         self._counts: dict[str, float] = {}
         fault = device.popart.poplar_recoverable_runtime_error
         self._recovery = Recovery(label, fault, reset=device.pool.detach)
-        self._has_run = self._reloaded = False
+        self._has_run = self._reloaded = self._put_off = False
         self._handle: Any = None
         self._stepio: Any = None
-        self.session: Any = None
+        self._session: Any = None
+        self._compiler: Compiler | None = None  # for an IPU
         self.counters = lowering.counter_names(self._config)
 
     @property
@@ -88,6 +91,13 @@ class PopartSource:
     @property
     def training(self) -> Training | None:
         return self._training
+
+    @property
+    def session(self) -> Any:
+        """PopART's own, ready for the user to run."""
+        if self._put_off:
+            self._recovery.run(self._load)
+        return self._session
 
     @property
     def origin(self) -> Origin:
@@ -103,10 +113,15 @@ class PopartSource:
                 model += self._report_name()
             options.cachePath = model_folder(options.cachePath, model)
         handle = self._device.handle_for(self, self._shape, cached=options.enableEngineCaching)
-        self._compile(handle)
         self._note_device(handle)
-        if not self._device.offline:
-            self._stepio = popart.PyStepIO(*self._step_arrays())
+        if self._device.kind == "ipu":
+            self._compiler = self._compiler_for_ipu()
+        self._compile(handle)
+        if self._device.offline:
+            return
+        self._stepio = popart.PyStepIO(*self._step_arrays())
+        self._put_off = self._device.kind == "ipu" and self._device.stores_memory
+        if not self._put_off:
             self._recovery.run(self._load)
 
     def sample(self) -> dict[str, float]:
@@ -118,7 +133,7 @@ class PopartSource:
         if self._device.pool.loaded is not self and counter in self._counts:
             return self._counts[counter]
         self._load()
-        count: int = self.session.getCycleCount(lowering.counter_id(counter))
+        count: int = self._session.getCycleCount(lowering.counter_id(counter))
         return count
 
     def memory(self) -> Reading:
@@ -134,33 +149,74 @@ class PopartSource:
         return footprint_of_graph(self._graph)
 
     def _on_tiles(self) -> Footprint:
-        raise NoMemory("not yet")
+        if self._compiler is None or (self._device.offline and not self._device.stores_memory):
+            raise Unsuited("compiled only")
+        return self._compiler.footprint()
 
     def close(self) -> None:
-        self.session = self._stepio = self._handle = None
+        self._session = self._stepio = self._handle = None
+        self._put_off = False
         self._device.pool.release(self)
+        if self._compiler:
+            self._compiler.close()
+
+    def _compiler_for_ipu(self) -> Compiler:
+        options, origin = self._options, self._origin
+        name = "training" if self._training else "inference"  # as PopART would
+        if self._config.profile_dir is not None:
+            name = self._report_name()
+        engine_options = dict(options.engineOptions)
+        plain = Build(engine_options, options.cachePath, options.enableEngineCaching, name)
+        compiler = Compiler(
+            self._label,
+            self._config,
+            plain,
+            target=f"{self._report_name()}{target_of(origin)}",
+            unattached=lambda build: self._built(self._device.unattached(self._shape), build),
+        )
+        cannot_move = self._training is not None and not self._device.offline
+        compiler.plan(wants_memory=self._device.stores_memory, may_repeat=cannot_move)
+        return compiler
 
     def _compile(self, handle: Any) -> None:
-        popart, config = self._device.popart, self._config
+        if self._compiler is None:
+            progress.debug("compiling %s", self._label)
+            started = time.perf_counter()
+            self._session = self._new_session(handle, whole=False)  # the host finds the weights
+            self._session._shares_graph = True
+            self._session.prepareDevice(loadEngine=False)
+            self.compile_seconds = time.perf_counter() - started
+            return
+
+        def keep(build: Build) -> None:
+            self._session = self._built(handle, build)
+
         # prepareDevice() holds the GIL for minutes on an IPU, so this is the last chance to speak.
-        level = logging.INFO if self._device.kind == "ipu" else logging.DEBUG
-        progress.log(level, "compiling %s", self._label)
+        progress.info("compiling %s", self._label)
+        self._compiler.compile(keep)
+        self.compile_seconds = self._compiler.seconds
+
+    def _built(self, handle: Any, build: Build) -> Any:
+        self._require_room(_IPU_COPIES)  # each session before has kept its own
+        options = self._options  # which a session copies
+        options.engineOptions = dict(build.engine_options)
+        options.cachePath, options.enableEngineCaching = build.cache_path, build.caches
+        session = self._new_session(handle, whole=True, name=build.name)
+        session.prepareDevice(loadEngine=False)
+        return session
+
+    def _new_session(self, handle: Any, *, whole: bool, **name: str) -> Any:
+        popart, config = self._device.popart, self._config
         kind = popart.TrainingSession if self._training else popart.InferenceSession
-        on_host = self._device.kind == "host"  # which finds the weights of an outline by itself
-        if not on_host:
-            self._require_room(_IPU_COPIES)  # each session before has kept its own
-        self.session = kind(
-            fnModel=self._graph.serialize(overlap_io=config.overlap_io, whole=not on_host),
+        return kind(
+            fnModel=self._graph.serialize(overlap_io=config.overlap_io, whole=whole),
             dataFlow=lowering.data_flow(popart, config, self._graph.anchors),
             deviceInfo=handle,
             patterns=lowering.patterns(popart, config),
             userOptions=self._options,
             **self._training_arguments(),
-            **({} if config.profile_dir is None else {"name": self._report_name()}),
+            **name,
         )
-        if on_host:
-            self.session._shares_graph = True
-        self.session.prepareDevice(loadEngine=False)
 
     def _report_name(self) -> str:
         """One graph gives several executables: for inference, and for each way to train it."""
@@ -186,8 +242,8 @@ class PopartSource:
         if self._device.needs_warm_up(
             has_run=self._has_run, reloaded=self._reloaded, streams=not self._config.synthetic_data
         ):
-            self.session.run(self._stepio)
-        self.session.run(self._stepio)
+            self._session.run(self._stepio)
+        self._session.run(self._stepio)
         self._has_run, self._reloaded = True, False
         # Reading runs a device program, so it cannot wait until another engine is loaded.
         self._counts = {name: self.read(name) for name in self.counters}
@@ -195,7 +251,7 @@ class PopartSource:
             self._origin, self._asked_rate = with_clock_rate(self._origin), True
 
     def _load(self) -> None:
-        if self.session is None:
+        if self._session is None:
             raise closed(self._label)
         if self._device.offline:
             raise Unsuited("compiled only")
@@ -203,28 +259,31 @@ class PopartSource:
         handle = self._device.attach(self, self._shape)
         if handle is not self._handle:
             self._move_to(handle)
+        elif self._put_off:
+            self._note_device(handle)  # only an attached device knows its driver
+        self._put_off = False
         if pool.loaded is not self:
             pool.loaded, self._reloaded = None, True
             # PopART reloads by itself after another session, but not after a detach, and in
             # neither case does it send the weights again.
-            self.session.loadEngineAndConnectStreams()
-            self.session.weightsFromHost()
+            self._session.loadEngineAndConnectStreams()
+            self._session.weightsFromHost()
             # The host has no seed to set, and its results say so.
             if self._config.seed is not None and self._device.kind == "ipu":
-                self.session.setRandomSeed(self._config.seed)
+                self._session.setRandomSeed(self._config.seed)
             pool.loaded = self
 
     def _move_to(self, handle: Any) -> None:
         """Another process has taken the IPUs that the session was made for."""
-        if hasattr(self.session, "_setDeviceInfo"):
-            self.session._setDeviceInfo(handle)
+        if hasattr(self._session, "_setDeviceInfo"):
+            self._session._setDeviceInfo(handle)
         else:  # PopART gives a training session no way to change its device
             self._compile(handle)
         self._note_device(handle)
 
     def _step_arrays(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """The inputs and the anchors, if they fit beside those of the points before."""
-        config, anchors = self._config, self.session.initAnchorArrays()
+        config, anchors = self._config, self._session.initAnchorArrays()
         if config.synthetic_data:
             return {}, anchors
         inputs, accumulation = {}, config.gradient_accumulation or 1

@@ -6,6 +6,7 @@ DOUBLE_FAULTS       how many of a process's first runs hit a recoverable fault
 DOUBLE_SLOWDOWN     scales the cost of a batch
 DOUBLE_RUN_SECONDS  how long each run takes
 DOUBLE_NOISE        the relative spread of the counts of a run with host streams
+DOUBLE_TILE_BYTES   the capacity of a tile
 """
 
 import fcntl
@@ -21,6 +22,7 @@ from pathlib import Path
 STATE = Path(os.environ["DOUBLE_STATE"])
 IPUS = int(os.environ.get("DOUBLE_IPUS", "4"))
 TILES = 1472
+TILE_BYTES = int(os.environ.get("DOUBLE_TILE_BYTES", "638976"))
 SLOWDOWN = float(os.environ.get("DOUBLE_SLOWDOWN", "1"))
 
 _FAULTS = int(os.environ.get("DOUBLE_FAULTS", "0"))
@@ -46,45 +48,6 @@ def outer_count(cycles, *, streamed, warm):
     if not streamed:
         return 500 + cycles
     return round((500 + cycles) * _random.gauss(1, _NOISE)) + (0 if warm else 10**9)
-
-
-def write_report(engine_options, name, programs, batches, *, outlined):
-    """A run for the double of pva, in which each program exchanges for a quarter of its time.
-
-    A program is its name, its code and its cycles. Outlined, equal code has the first one's name.
-    """
-    if "autoReport.all" not in engine_options:
-        return
-    named = engine_options.get("debug.retainDebugInformation") == "true"
-    steps = [["host-exchange", "StreamCopyMid", [7]]]
-    firsts = {}
-    for own_name, code, cycles in programs:
-        program = firsts.setdefault(code, own_name) if outlined else own_name
-        for kind, part in (("DoExchange", cycles // 4), ("OnTileExecute", cycles - cycles // 4)):
-            steps.append([f"{program}/100/work" if named else "", kind, [0, part]])
-    path = Path(engine_options["autoReport.directory"], name, "profile.pop")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps([steps * batches]))
-
-
-def store_report(engine_options, name, cache, executable):
-    """What compiling leaves: a report under the session's name, and a copy in the cache."""
-    if "autoReport.all" not in engine_options:
-        return
-    for folder in filter(None, [engine_options["autoReport.directory"], cache]):
-        path = Path(folder, name, "profile.pop")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(executable)
-
-
-def restore_report(engine_options, name, cache, executable):
-    """On a hit PopART copies back the first report that it finds in the cache, whosever it is."""
-    if "autoReport.all" not in engine_options:
-        return
-    for found in sorted(Path(cache).rglob("profile.pop"))[:1]:
-        is_own = (found.parent.name, found.read_text()) == (name, executable)
-        assert is_own, "PopART would restore the report of another session."
-        store_report(engine_options, name, None, executable)
 
 
 def run_faults():

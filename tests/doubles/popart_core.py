@@ -7,11 +7,14 @@ would go on with stale or garbage data, the double raises.
 import copy
 import hashlib
 import json
+import math
 from collections import Counter
 from enum import Enum
 from pathlib import Path
 
 import ipu_machine as machine
+import ipu_memory
+import ipu_reports as reports
 import onnx
 
 from cyclecheck import host
@@ -24,7 +27,40 @@ def versionString():
     return "3.4.0 (double)"
 
 
+_PRODUCTS = ("MatMul", "Gemm", "Conv")
+_ITEM_BYTES = {onnx.TensorProto.FLOAT16: 2, onnx.TensorProto.INT8: 1, onnx.TensorProto.UINT8: 1}
+
 RecoveryAction = Enum("RecoveryAction", "IPU_RESET LINK_RESET PARTITION_RESET FULL_RESET")
+
+
+class OutOfMemoryException(host.popart_exception):
+    def __init__(self, e):
+        super().__init__(str(e))
+        self.error = e
+
+    def getSummaryReport(self):
+        return self.error.getSummaryReport()
+
+    def getProfilePath(self):
+        return self.error.getProfilePath()
+
+
+class _OutOfMemoryError:
+    """What PopART's exception wraps. It is no exception itself."""
+
+    def __init__(self, overflow):
+        self._text, self._path = overflow.args
+
+    def __str__(self):
+        return self._text
+
+    def getProfilePath(self):
+        return self._path
+
+    def getSummaryReport(self):
+        if not self._path:
+            raise host.popart_exception("Need to set the 'debug.allowOutOfMemory' engine option")
+        return f"Memory Usage: {len(Path(self._path).read_text())}"
 
 
 class DeviceInfo:
@@ -132,11 +168,11 @@ class PyStepIO:
 
 class ConstSGD(host.ConstSGD):
     def __init__(self, learning_rate, weight_decay=0.0, loss_scaling=1.0, clip_norm_settings=()):
-        pass
+        self._compiled_in = learning_rate, weight_decay
 
 
 class _Session:
-    _passes = 1  # over the graph, for each batch
+    _optimizer = None
     _accumulation = 1
 
     def __init__(
@@ -248,13 +284,14 @@ class _Session:
         """The counter ids: from the cache if it has this executable, whatever its counters."""
         options = self._options
         hashed = (self._flow.batchesPerStep(), self._device.numIpus, options.numIOTiles)
-        key = _hash([*_structure(self._model.graph), hashed])
+        engine = dict(options.engineOptions)  # the report's directory too
+        key = _hash([*_structure(self._model.graph), hashed, engine, self._plan(), self._optimizer])
         constants = _hash([tensor.SerializeToString() for tensor in self._model.graph.initializer])
         cached = Path(options.cachePath, f"{key}.popef")
         if options.enableEngineCaching and cached.exists():
             ids, compiled_in = json.loads(cached.read_text())
             assert compiled_in == constants, "The cached executable has another model's constants."
-            machine.restore_report(options.engineOptions, self._name, options.cachePath, key)
+            reports.restore(engine, self._name, options.cachePath, key)
             return ids
         machine.log(
             "compile",
@@ -262,11 +299,53 @@ class _Session:
             io_tiles=options.numIOTiles * (options.virtualGraphMode != host.VirtualGraphMode.Off),
             engine_options=dict(options.engineOptions),
         )
+        memory = ipu_memory.lay_out(self._tensors(), self._plan(), reports.instruments(engine))
+        try:
+            reports.compiled(engine, self._name, options.cachePath, key, memory)
+        except reports.Overflow as overflow:
+            raise OutOfMemoryException(_OutOfMemoryError(overflow)) from None
+        except FileNotFoundError as error:
+            raise host.popart_exception(str(error)) from None
         ids = self._counter_ids()
         if options.enableEngineCaching:
             _write(cached, json.dumps([ids, constants]))
-        machine.store_report(options.engineOptions, self._name, options.cachePath, key)
         return ids
+
+    def _plan(self):
+        options = self._options
+        proportion = dict(options.matmulOptions).get("availableMemoryProportion", 0.6)
+        return ipu_memory.Plan(
+            ipus=self._device.numIpus // self._checked.replicationFactor,
+            tiles=self._device.tilesPerIPU,
+            batches=self._flow.batchesPerStep(),
+            training=self._optimizer is not None,
+            proportion=float(proportion),
+            half_partials=options.partialsTypeMatMuls == "half",
+            recomputes=options.autoRecomputation != host.RecomputationType.NoRecompute,
+        )
+
+    def _tensors(self):
+        """Placed as the nodes are, or under automatic placement in equal runs of nodes."""
+        graph, sized = self._model.graph, self._checked.getAllTensorIds()
+        weights = {
+            each.name: math.prod(each.dims) * _ITEM_BYTES.get(each.data_type, 4)
+            for each in graph.initializer
+        }
+        automatic = self._options.virtualGraphMode == host.VirtualGraphMode.Auto
+        ipus, unplaced = self._plan().ipus, set(self._inputs)
+        for index, node in enumerate(graph.node):
+            ipu = index * ipus // len(graph.node) if automatic else _ipu_of(node) % ipus
+            for name in node.input:
+                if name in weights:
+                    yield ipu_memory.Tensor(name, "weight", weights.pop(name), ipu)
+                elif name in unplaced:
+                    unplaced.remove(name)
+                    yield ipu_memory.Tensor(
+                        name, "input", self._checked.getInfo(name).nbytes(), ipu
+                    )
+            kind = "product" if node.op_type in _PRODUCTS else "activation"
+            for name in sized.intersection(node.output[:1]):
+                yield ipu_memory.Tensor(name, kind, self._checked.getInfo(name).nbytes(), ipu)
 
     def _counter_ids(self):
         options, wanted = self._options, self._options.hardwareInstrumentations
@@ -279,28 +358,30 @@ class _Session:
 
     def _made_up_counts(self):
         stages, programs = Counter(), []
-        sized, callees = self._checked.getAllTensorIds(), {}
+        sized, callees, plan = self._checked.getAllTensorIds(), {}, self._plan()
 
         def shape(name):
             return tuple(self._checked.getInfo(name).shape()) if name in sized else name
 
         for node in self._model.graph.node:
-            ipu = next((a.i for a in node.attribute if a.name == "__ipu_number"), 0)
+            ipu = _ipu_of(node)
             for op in _ops(node, callees):
                 output = op.output[0]
                 elements = self._checked.getInfo(output).nelms() if output in sized else 0
                 cycles = 100 + 40 * elements // self._device.tilesPerIPU
+                if op.op_type in _PRODUCTS:
+                    cycles = round(cycles * plan.product_cost)
                 code = ipu, op.op_type, *map(shape, [*op.input, *op.output])
                 programs.append((op.name, code, cycles))
                 stages[ipu] += cycles
         batches = self._flow.batchesPerStep() * self._accumulation
         engine, outlined = self._options.engineOptions, self._options.enableOutlining
-        machine.write_report(engine, self._name, programs, batches, outlined=outlined)
+        reports.ran(dict(engine), self._name, programs, batches, outlined=outlined)
         compute = max(stages.values()) if self._options.enablePipelining else sum(stages.values())
         tensors = [*self._inputs, *self._flow.anchors()] if self._streamed else []
         io = sum(self._checked.getInfo(name).nbytes() for name in tensors) // 8
         batch = round(machine.SLOWDOWN * (max(compute, io) if self._overlaps() else compute + io))
-        batch *= self._passes * self._accumulation
+        batch *= plan.passes * self._accumulation
         step = batch * self._flow.batchesPerStep()
         outer = machine.outer_count(step, streamed=self._streamed, warm=self._warm)
         return {id: batch if id else outer for id in self._ids}
@@ -328,8 +409,6 @@ class InferenceSession(_Session):
 
 
 class TrainingSession(_Session):
-    _passes = 3
-
     def __init__(
         self,
         fnModel,
@@ -347,6 +426,7 @@ class TrainingSession(_Session):
         super().__init__(fnModel, dataFlow, deviceInfo, inputShapeInfo, patterns, userOptions, name)
         if self._checked.getInfo(loss).nelms() > 1:
             raise host.popart_exception(f"Loss tensor, '{loss}', must be a scalar tensor")
+        self._optimizer = type(optimizer).__name__, vars(optimizer)
         self._accumulation = self._options.accumulationFactor
         self._needs_weights = bool(self._model.graph.initializer)
 
@@ -358,6 +438,10 @@ class TrainingSession(_Session):
                 options.enablePipelining = False
             options.enableGradientAccumulation, options.accumulationFactor = False, 1
         return options
+
+
+def _ipu_of(node):
+    return next((a.i for a in node.attribute if a.name == "__ipu_number"), 0)
 
 
 def _ops(node, callees):

@@ -6,11 +6,14 @@ around them. A layer's `ipu_id` stands for a `poptorch.BeginBlock` on that IPU.
 
 import copy
 import hashlib
+import json
 import weakref
 from contextlib import ExitStack
 from pathlib import Path
 
 import ipu_machine as machine
+import ipu_memory
+import ipu_reports as reports
 import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_flatten, tree_map
@@ -29,7 +32,8 @@ __all__ = [
 
 __version__ = "3.4.0+double"
 
-_NEVER = 2  # ConnectionType
+_ALWAYS, _ON_DEMAND, _NEVER = range(3)  # ConnectionType
+_PRODUCTS = ("linear", "matmul", "conv1d", "conv2d")
 _OPTIMIZERS = (torch.optim.SGD, torch.optim.Adam, torch.optim.AdamW, torch.optim.RMSprop)
 _in_training = weakref.WeakSet()
 _traces = []
@@ -46,20 +50,28 @@ class UnrecoverableError(Error): ...
 
 
 class _Trace(TorchFunctionMode):
-    def __init__(self, training):
+    def __init__(self, plan):
         super().__init__()
-        self.training, self.times = training, 1
-        self.scopes, self.programs = [], []
+        self.plan, self.times, self.ipu = plan, 1, 0
+        self.scopes, self.programs, self.tensors = [], [], []
 
     def __torch_function__(self, function, types, args=(), kwargs=None):
         result = function(*args, **(kwargs or {}))
         if isinstance(result, torch.Tensor):
             cycles = self.times * (100 + 40 * result.numel() // machine.TILES)
-            cycles = round(machine.SLOWDOWN * cycles * (3 if self.training else 1))
+            is_product = function.__name__ in _PRODUCTS
+            cycles *= self.plan.passes * (self.plan.product_cost if is_product else 1)
+            cycles = round(machine.SLOWDOWN * cycles)
             shapes = [each.shape for each in (*args, result) if isinstance(each, torch.Tensor)]
             code = function, self.times, *shapes
-            self.programs.append(("/".join([*self.scopes, function.__name__]), code, cycles))
+            name = "/".join([*self.scopes, function.__name__])
+            self.programs.append((name, code, cycles))
+            kind = "product" if is_product else "activation"
+            self.tensors.append(ipu_memory.Tensor(name, kind, _bytes(result), self.ipu))
         return result
+
+    def enter_layer(self, layer, arguments):
+        self.ipu = getattr(layer, "ipu_id", self.ipu)
 
 
 class NameScope:
@@ -92,8 +104,8 @@ def for_loop(count, body, inputs):
         raise ValueError(
             "poptorch.for_loop expects input tensors (inputs) to be a list of tensors."
         )
-    trace = _traces[-1] if _traces else _Trace(training=False)
-    if trace.training:
+    trace = _traces[-1] if _traces else _Trace(ipu_memory.Plan())
+    if trace.plan.training:
         raise Error("poptorch.for_loop() is only supported in inference.")
     inputs = [tensor.clone() for tensor in inputs]
     trace.times *= count
@@ -135,29 +147,33 @@ class PoplarExecutor:
 
     def compile(self, *args, **kwargs):
         options, backend = self._options, self._options._Popart.options
-        self._programs = self._trace(*tree_map(self._one_batch, (args, kwargs)))
+        trace = self._trace(*tree_map(self._one_batch, (args, kwargs)))
+        self._programs, self._device_is_null = trace.programs, False
         cycles = sum(program[-1] for program in self._programs)
         offline = options.connection_type == _NEVER
         modelled = options.exists("use_model") and options.use_model
         if self._counts_cycles() and (offline or modelled):
             raise Error("Cycle count logging is only supported on actual IPU hardware.")
-        if not offline:
+        if options.connection_type == _ALWAYS:
             self._acquire()
         # The PopART beneath hashes layers and shapes, and no value, not even a loop's count.
-        hashed = repr((self._model, _shapes(args, kwargs), self._training)).encode()
+        engine = backend.get("engineOptions", {})
+        hashed = repr((self._model, _shapes(args, kwargs), trace.plan, engine)).encode()
         key, cache = hashlib.sha256(hashed).hexdigest(), backend.get("cachePath", "")
-        cached, engine = Path(cache, f"{key}.popef"), backend.get("engineOptions", {})
-        name = options.model_name if options.exists("model_name") else "inference"
+        cached = Path(cache, f"{key}.popef")
         if backend.get("enableEngineCaching") and cached.exists():
-            cycles = int(cached.read_text())
-            machine.restore_report(engine, name, cache, key)
+            cycles, counted = json.loads(cached.read_text())
+            assert counted == self._counts_cycles(), "The cached executable has other counters."
+            reports.restore(engine, self._name, cache, key)
         else:
             machine.log("compile", batches=options.device_iterations, training=self._training)
-            machine.store_report(engine, name, cache, key)
-        if backend.get("enableEngineCaching"):
-            cached.parent.mkdir(parents=True, exist_ok=True)
-            cached.write_text(str(cycles))
+            self._lay_out(trace, engine, cache, key)
+            if backend.get("enableEngineCaching"):
+                cached.parent.mkdir(parents=True, exist_ok=True)
+                cached.write_text(json.dumps([cycles, self._counts_cycles()]))
         self._batch_cycles, self._shapes = cycles, _shapes(args, kwargs)
+        if options.connection_type == _ON_DEMAND:  # compile() ends by loading the engine
+            self._acquire()
 
     def __call__(self, *args, **kwargs):
         assert self._options.connection_type != _NEVER, "Trying to run a model on an offline device"
@@ -175,10 +191,9 @@ class PoplarExecutor:
         step = batches * self._batch_cycles
         self._count = machine.outer_count(step, streamed=streamed, warm=self._warm)
         self._warm = True
-        name = options.model_name if options.exists("model_name") else "inference"
         backend = options._Popart.options
         engine, outlined = backend.get("engineOptions", {}), backend.get("enableOutlining", True)
-        machine.write_report(engine, name, self._programs, batches, outlined=outlined)
+        reports.ran(engine, self._name, self._programs, batches, outlined=outlined)
 
     def cycleCount(self):
         if not self._counts_cycles():
@@ -216,19 +231,57 @@ class PoplarExecutor:
             self._batch_cycles = self._count = None
             _in_training.discard(self._user_model or self._model)
 
+    @property
+    def _name(self):
+        default = "training" if self._training else "inference"
+        return self._options.model_name if self._options.exists("model_name") else default
+
+    @property
+    def _blocks(self):
+        return 1 + max(getattr(layer, "ipu_id", 0) for layer in self._model.modules())
+
+    def _plan(self):
+        backend = self._options._Popart.options
+        proportion = backend.get("matmulOptions", {}).get("availableMemoryProportion", 0.6)
+        return ipu_memory.Plan(
+            ipus=self._blocks,
+            batches=self._options.device_iterations,
+            training=self._training,
+            proportion=float(proportion),
+            half_partials=backend.get("partialsTypeMatMuls") == "half",
+            recomputes=bool(backend.get("autoRecomputation")),
+        )
+
+    def _lay_out(self, trace, engine, cache, key):
+        tensors, ipu = list(trace.tensors), 0
+        for path, layer in self._model.named_modules():
+            ipu = getattr(layer, "ipu_id", ipu)
+            for name, weight in layer.named_parameters(path, recurse=False):
+                tensors.append(ipu_memory.Tensor(name, "weight", _bytes(weight), ipu))
+        memory = ipu_memory.lay_out(tensors, trace.plan, reports.instruments(engine))
+        try:
+            reports.compiled(engine, self._name, cache, key, memory)
+        except (reports.Overflow, FileNotFoundError) as error:
+            self._let_go()
+            Error.type, Error.message = "popart_exception", error.args[0]  # on the class
+            raise Error(f"In poptorch.cpp: 'popart_exception': {Error.message}") from None
+
     def _trace(self, args, kwargs):
         own = set(map(id, self._model.parameters()))
         groups = self._optimizer.param_groups if self._optimizer else []
         assert all(id(p) in own for group in groups for p in group["params"]), "A foreign optimizer"
-        _traces.append(_Trace(self._training))
+        _traces.append(_Trace(self._plan()))
         try:
             with _traces[-1] as trace, ExitStack() as hooks:
                 if self._options._module_namescope_enabled:
                     _scope_submodules(self._model, hooks)
+                for layer in self._model.modules():
+                    if hasattr(layer, "ipu_id"):
+                        hooks.enter_context(layer.register_forward_pre_hook(trace.enter_layer))
                 self._model(*args, **kwargs)
         finally:
             _traces.pop()
-        return trace.programs
+        return trace
 
     def _one_batch(self, value):
         if not isinstance(value, torch.Tensor):
@@ -241,8 +294,7 @@ class PoplarExecutor:
         return value[: rows // batches] if value.dim() else value
 
     def _acquire(self):
-        blocks = 1 + max(getattr(layer, "ipu_id", 0) for layer in self._model.modules())
-        count = blocks * self._options.replication_factor
+        count = self._blocks * self._options.replication_factor
         self._device_is_null = True
         for first in range(0, machine.IPUS - count + 1, count):
             self._ipus = list(range(first, first + count))
@@ -270,6 +322,10 @@ class PoplarExecutor:
     def _require_compiled(self):
         if not self.isCompiled():
             raise Error("Model has not been compiled or has been destroyed.")
+
+
+def _bytes(tensor):
+    return tensor.numel() * tensor.element_size()
 
 
 def _shapes(args, kwargs):
