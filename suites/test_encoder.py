@@ -16,11 +16,13 @@ def tolerance(on_ipu):
 
 
 @pytest.mark.parametrize("layers", [1, 3, 6], ids="layers={}".format)
-def test_encoder_batches(cycle_sweep, layers, tolerance):
+def test_encoder_batches(cycle_sweep, layers, tolerance, on_ipu):
     """The cost of starting a step is shared among its batches."""
     config = Config(synthetic_data="normal", items_per_batch=32)  # tokens
     encoder = partial(workloads.encoder, tokens=32, layers=layers)
-    cycle_sweep(encoder, config, batches_per_step=[1, 4, 16]).assert_linear(tolerance)
+    sweep = cycle_sweep(encoder, config, batches_per_step=[1, 4, 16])
+    sweep.assert_linear(tolerance)
+    sweep.assert_memory_at_most("312 KiB" if on_ipu else "2 MiB")  # on an IPU, half of a tile
 
 
 @pytest.mark.parametrize("heads", [1, 4], ids="heads={}".format)

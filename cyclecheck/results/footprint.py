@@ -22,7 +22,7 @@ class Tile(NamedTuple):
 
 class Variable(NamedTuple):
     name: str
-    size: int  # in bytes, over all tiles
+    size: int  # in bytes
 
 
 @dataclass(frozen=True)

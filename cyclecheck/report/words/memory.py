@@ -43,7 +43,7 @@ def facts(result: Result) -> Iterator[tuple[str, str]]:
         yield f"fullest tile{where}", fullest_tile(fullest)
     if fullest.largest:
         sizes = (f"{name} {format_bytes(size)}" for name, size in fullest.largest)
-        yield "largest, over all tiles", ", ".join(sizes)
+        yield "largest on that tile", ", ".join(sizes)
 
 
 def at_fullest(result: Result) -> str:

@@ -19,7 +19,7 @@ from cyclecheck.scaling.wording import TIMER_UNIT, count_form, format_share, per
 from cyclecheck.scaling.wording import with_interval as _with_interval
 
 HOST_CAVEAT = "Measured on the host CPU. These counts are not IPU cycles."
-_NO_TILES = "Its memory says nothing of a tile's."
+_NO_TILES = "Host memory is not tile memory."
 
 
 class Table(NamedTuple):
@@ -199,10 +199,12 @@ def notable(results: Sequence[Result]) -> list[Result]:
 
 
 def memory_beside(results: Sequence[Result]) -> dict[str, str]:
-    """By the key of each counter of cycles, the memory that came along with it."""
-    along = {result.key: result.fullest for result in results if result.came_along}
-    keys = ((r.key, r.subject.key(r.test, MEMORY)) for r in results if along and not r.is_memory)
-    return {key: memory.brief(fullest) for key, its in keys if (fullest := along.get(its))}
+    """In a run with --cycle-memory, the memory of each counter of cycles, by the counter's key."""
+    if not any(result.came_along for result in results):
+        return {}
+    fullest = {result.key: result.fullest for result in results}
+    keys = ((r.key, r.subject.key(r.test, MEMORY)) for r in results if not r.is_memory)
+    return {key: memory.brief(found) for key, its in keys if (found := fullest.get(its))}
 
 
 def with_interval(estimate: Estimate, unit: str = "") -> str:
