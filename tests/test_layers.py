@@ -10,7 +10,7 @@ from tests.conftest import ROOT
 LOWEST_FIRST = [
     {"errors", "progress"},
     {"memory", "numbers", "text", "weights"},
-    {"config", "sdk", "clocks", "scaling"},
+    {"config", "sdk", "clocks", "scaling", "search"},
     {"results", "ort"},
     {"host"},
     {"workloads"},

@@ -13,6 +13,7 @@ from cyclecheck.results.finding import Gate, Number, Per
 from cyclecheck.results.identity import SeriesId, short_key
 from cyclecheck.results.origin import Conditions, Origin, conditions
 from cyclecheck.results.profile import Profile
+from cyclecheck.results.tuning import TuningRecord
 from cyclecheck.scaling import Fit, Interval, Round, Verdict, fit_rounds, typical
 
 Kind = Literal["sweep", "count", "comparison"]
@@ -54,6 +55,7 @@ class Result:
     gate: Optional[Gate] = None
     profiles: Tuple[Profile, ...] = ()  # the last is of a session, or of a sweep's last point
     profile_error: Optional[str] = None  # why it has none, though one was wanted
+    tuning: Optional[TuningRecord] = None  # the search that chose its settings
 
     @classmethod
     def of_rounds(
