@@ -71,7 +71,7 @@ def show(name: str, surfaces: Sequence[Surface], tried: Sequence[Sequence[Place]
     costs = list(map(len, tried))
     found = mean(map(is_near_best, surfaces, tried))
     print(
-        f"{name:20} {found:6.1%} within 3%, {mean(costs):4.1f} tried on average, {max(costs)} at most"
+        f"{name:20} {found:6.1%} within 3%, after {mean(costs):4.1f} tries ({max(costs)} at most)"
     )
 
 

@@ -1,18 +1,20 @@
 """A finished search as it is stored, and what follows from it.
 
-It rides on one series, as `Result.tuning`: the winner's, or if nothing met the limits, that of the
-nearest miss. If nothing ran at all there is no series, and the record serves only for its words.
+It rides on one series, as `Result.tuning`: that of its `carrier`. If no setting ran there is no
+series, and the record serves only for its words and its table.
 """
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, Mapping, NamedTuple, Optional, Tuple
+from typing import Any, Iterable, Literal, Mapping, NamedTuple, Optional, Sequence, Tuple
 
+from cyclecheck.results.finding import Number
 from cyclecheck.scaling import Interval
-from cyclecheck.search import Answer, Limits, Place, Space, cheapest, places, values_at
-from cyclecheck.search.space import is_numeric
+from cyclecheck.search import MOST_SETTINGS, Answer, Limits, Place, Space, cheapest
+from cyclecheck.search.space import ascending, is_numeric, moved, places, values_at
 
 NOT_TRIED = "not tried"
 COLUMNS = (
@@ -28,8 +30,13 @@ class Trial(Answer):
     place: Place = ()
     reason: str = ""  # why it is invalid or does not fit, in the words of whatever refused it
     interval: Optional[Interval] = None  # of the count per item
-    items: Optional[float] = None  # in one step
+    items: Optional[Number] = None  # in one step
     compile_seconds: Optional[float] = None
+
+    @property
+    def throughput(self) -> float | None:
+        """Items a second."""
+        return self.items / self.seconds if self.items and self.seconds else None
 
 
 class Excess(NamedTuple):
@@ -44,12 +51,22 @@ class Excess(NamedTuple):
         return self.figure / self.allowed - 1
 
 
+class Step(NamedTuple):
+    """From the winner to the next value of one number."""
+
+    value: Any
+    trial: Trial | None  # of that setting, or else of the failure that ruled it out
+    is_ruled_out: bool
+    is_last: bool  # no value from here on met the limits, with the others as the winner has them
+
+
 class Stop(NamedTuple):
-    """Why the winner goes no further in one numeric setting."""
+    """Why the winner goes no further in one number. A step is None at the end of its values."""
 
     name: str
-    upward: bool
-    beyond: Optional[Trial]  # the next value that way. None at the end of the user's list.
+    value: Any
+    down: Step | None
+    up: Step | None
 
 
 @dataclass(frozen=True)
@@ -61,56 +78,144 @@ class TuningRecord:
     on_host: bool
     winner: Optional[Place] = None  # None if nothing met the limits
     ties: Tuple[Place, ...] = ()  # the others that measuring could not tell from the winner
-    ruled_out: Tuple[Place, ...] = ()  # not tried, since an earlier failure spoke for them
+    ruled_out: Tuple[Tuple[Place, Place], ...] = ()  # the items of `Searched.ruled_out`
     unsearched: Tuple[str, ...] = ()  # names that kept one value, having no effect on the host
+
+    def __post_init__(self) -> None:
+        """A damaged file is refused here, and not halfway through a page."""
+        if self.size > MOST_SETTINGS:
+            raise ValueError("The space is larger than any that is searched.")
+        if not {*self.tried, *self.failure_of} <= set(places(self.space)):
+            raise ValueError("A setting lies outside the space.")
+        if not self.tried or not set(self.failure_of.values()) <= set(self.tried):
+            raise ValueError("A trial is missing.")
+        if not set(self.leaders) <= set(cheapest(self.tried)):
+            raise ValueError("The winner and its ties must be trials that met the limits.")
+
+    @property
+    def size(self) -> int:
+        return math.prod(map(len, self.space.values()))
+
+    @property
+    def varied(self) -> list[str]:
+        """The names in which the search had a choice."""
+        several = [name for name, values in self.space.items() if len(values) > 1]
+        return [name for name in several if name not in self.unsearched]
 
     @cached_property
     def tried(self) -> dict[Place, Trial]:
         return {trial.place: trial for trial in self.trials}
 
+    @cached_property
+    def failure_of(self) -> dict[Place, Place]:
+        """For each setting that was ruled out, the one whose failure spoke for it."""
+        return dict(self.ruled_out)
+
     @property
     def best(self) -> Trial | None:
         return None if self.winner is None else self.tried[self.winner]
 
+    @property
+    def leaders(self) -> tuple[Place, ...]:
+        return () if self.winner is None else (self.winner, *self.ties)
+
+    @property
+    def ran(self) -> list[Trial]:
+        """Those with a count, whether or not they were in time."""
+        return [trial for trial in self.trials if trial.count_per_item]
+
+    @property
+    def carrier(self) -> Trial | None:
+        """Whose series stores this: the winner's, or else the nearest miss's of those that ran."""
+        return self.best or self._nearest(self.ran)
+
+    @property
+    def nearest_miss(self) -> Trial | None:
+        """Of those that break a limit by a known share, the one whose worst share is least."""
+        return self._nearest(self.trials)
+
     def values(self, place: Place) -> dict[str, Any]:
         return values_at(self.space, place)
 
-    def table(self) -> list[dict[str, Any]]:
-        """A row for each setting of the space, in the user's order: its values, then COLUMNS."""
-        ruled_out = set(self.ruled_out)
-        rows = []
-        for place in places(self.space):
-            cells: dict[str, Any] = dict.fromkeys(COLUMNS)
-            if trial := self.tried.get(place):
-                low, high = trial.interval or (None, None)
-                figures = {**vars(trial), "count_per_item_low": low, "count_per_item_high": high}
-                cells.update({column: figures[column] for column in COLUMNS})
-            else:
-                cells.update(status=NOT_TRIED, reason="ruled out" if place in ruled_out else "")
-            rows.append({**self.values(place), **cells})
-        return rows
+    def ranked(self) -> list[Trial]:
+        """Those that meet the limits: the winner, its ties, and then the cheapest first."""
+        order = dict.fromkeys([*self.leaders, *cheapest(self.tried)])
+        return [self.tried[place] for place in order]
 
     def excesses(self, trial: Trial) -> list[Excess]:
         """Each limit that it is known to break, the worst first."""
-        bounds: list[tuple[Any, float | None, float | None]] = [
-            ("latency", trial.seconds, self.limits.seconds),
-            ("memory", trial.memory, self.limits.memory),
-            ("capacity", trial.memory, trial.capacity),
-        ]
-        broken = [Excess(name, a, b) for name, a, b in bounds if a and b and a > b]
-        return sorted(broken, key=lambda excess: -excess.share)
+        broken = []
+        if trial.seconds and self.limits.seconds:
+            broken.append(Excess("latency", trial.seconds, self.limits.seconds))
+        if trial.memory and self.limits.memory:
+            broken.append(Excess("memory", trial.memory, self.limits.memory))
+        if trial.memory and trial.capacity:
+            broken.append(Excess("capacity", trial.memory, trial.capacity))
+        return sorted((each for each in broken if each.share > 0), key=lambda each: -each.share)
 
-    def nearest_miss(self) -> Trial | None:
-        """Of those that break a limit by a known share, the one whose worst share is least."""
-        missed = [trial for trial in self.trials if self.excesses(trial)]
-        return min(missed, key=lambda trial: self.excesses(trial)[0].share, default=None)
+    def frontier(self) -> list[Trial]:
+        """Those that no other beats in both latency and count per item, the quickest first."""
+        frontier: list[Trial] = []
+        least = math.inf
+        for trial in sorted(self.ran, key=lambda each: (self.latency(each), each.count_per_item)):
+            if trial.count_per_item and trial.count_per_item < least:
+                frontier.append(trial)
+                least = trial.count_per_item
+        return frontier
 
-    def ranked(self) -> list[Trial]:
-        """Those that meet the limits, the cheapest first."""
-        return [self.tried[place] for place in cheapest(self.tried)]
+    @cached_property
+    def is_timed(self) -> bool:
+        """Not on a clock, such as instructions, whose counts stand for no time."""
+        return all(trial.throughput for trial in self.ran)
+
+    def latency(self, trial: Trial) -> float:
+        """Of a step that ran: its seconds, or on a clock that has none, its count."""
+        if self.is_timed and trial.seconds:
+            return trial.seconds
+        return (trial.count_per_item or 0) * (trial.items or 1)
 
     def stops(self) -> list[Stop]:
-        return []
+        """One for each number that was searched. There are none without a winner."""
+        stops = []
+        for axis, (name, values) in enumerate(self.space.items()):
+            if self.winner is not None and name in self.varied and is_numeric(values):
+                line = [moved(self.winner, axis, index) for index in ascending(values)]
+                at = line.index(self.winner)
+                down, up = self._step(name, line[:at][::-1]), self._step(name, line[at + 1 :])
+                stops.append(Stop(name, values[self.winner[axis]], down, up))
+        return stops
+
+    def table(self) -> list[dict[str, Any]]:
+        """A row for each setting of the space, in the user's order: its values, then COLUMNS.
+
+        A name that is also one of COLUMNS, as `seconds` may be, is called `arg.seconds`.
+        """
+        names = [f"arg.{name}" if name in COLUMNS else name for name in self.space]
+        return [
+            {**dict(zip(names, self.values(place).values())), **self._cells(place)}
+            for place in places(self.space)
+        ]
+
+    def _cells(self, place: Place) -> dict[str, Any]:
+        trial = self.tried.get(place)
+        if trial is None:
+            reason = "ruled out" if place in self.failure_of else ""
+            return {**dict.fromkeys(COLUMNS), "status": NOT_TRIED, "reason": reason}
+        low, high = trial.interval or (None, None)
+        cells = {**vars(trial), "count_per_item_low": low, "count_per_item_high": high}
+        return {column: cells[column] for column in COLUMNS}
+
+    def _nearest(self, trials: Iterable[Trial]) -> Trial | None:
+        missed = [trial for trial in trials if self.excesses(trial)]
+        return min(missed, key=lambda trial: self.excesses(trial)[0].share, default=None)
+
+    def _step(self, name: str, onward: Sequence[Place]) -> Step | None:
+        if not onward:
+            return None
+        place = onward[0]
+        trial = self.tried.get(self.failure_of.get(place, place))
+        is_last = set(onward).isdisjoint(cheapest(self.tried))
+        return Step(self.values(place)[name], trial, place in self.failure_of, is_last)
 
 
 def storable(space: Space) -> dict[str, tuple[Any, ...]]:
@@ -122,5 +227,5 @@ def _plain(value: Any) -> Any:
     if isinstance(value, (list, tuple)):
         return [_plain(each) for each in value]
     if is_numeric([value]):
-        return value.item() if hasattr(value, "item") else value
+        return int(value) if hasattr(value, "__index__") else float(value)
     return value if value is None or isinstance(value, bool) else str(value)

@@ -2,10 +2,11 @@
 
 from cyclecheck.search.answers import Answer, Limits, Status, cheapest
 from cyclecheck.search.space import MOST_SETTINGS, Place, Space, check_space, places, values_at
-from cyclecheck.search.walk import Searched, search
+from cyclecheck.search.strategy import MOST_TRIALS, Searched, search
 
 __all__ = [
     "MOST_SETTINGS",
+    "MOST_TRIALS",
     "Answer",
     "Limits",
     "Place",

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal, Mapping, Optional
+from typing import Literal, Mapping, Optional, TypeVar, Union
 
-from cyclecheck.search.space import Place
-
+Key = TypeVar("Key")
 Status = Literal["measured", "over limit", "does not fit", "invalid"]
 
 
@@ -24,21 +23,27 @@ class Answer:
     over limit    Its `seconds` or its `memory` exceeds the limit. If it is the memory, it was never
                   run, and has neither a count nor seconds.
     does not fit  The device cannot hold it. It has `memory` and `capacity` if the compiler said.
-    invalid       It could not be built or run. That says nothing about any other setting.
+    invalid       It could not be built or run. That rules out no other setting. One that needs too
+                  many IPUs belongs here, since "does not fit" speaks for those with more memory.
     """
 
     status: Status
     count_per_item: Optional[float] = None
     seconds: Optional[float] = None  # of one step
-    memory: Optional[float] = None  # in bytes
-    capacity: Optional[float] = None  # what `memory` must fit in. The host has none.
+    memory: Union[int, float, None] = None  # in bytes
+    capacity: Union[int, float, None] = None  # what `memory` must fit in. The host has none.
+
+    @property
+    def is_too_large(self) -> bool:
+        """For the device, or for the limit on memory."""
+        return self.status in ("does not fit", "over limit") and self.count_per_item is None
 
 
-def cheapest(answers: Mapping[Place, Answer]) -> list[Place]:
+def cheapest(answers: Mapping[Key, Answer]) -> list[Key]:
     """The settings that meet the limits, the lowest count per item first."""
     counts = {
-        place: answer.count_per_item
-        for place, answer in answers.items()
+        key: answer.count_per_item
+        for key, answer in answers.items()
         if answer.status == "measured" and answer.count_per_item is not None
     }
     return sorted(counts, key=counts.__getitem__)
