@@ -147,6 +147,10 @@ class Result:
         return f"plots/{self.slug}.png"
 
     @property
+    def tuning_plot_path(self) -> str:
+        return f"plots/tuning-{self.slug}.png"
+
+    @property
     def leading_claims(self) -> list[Verdict]:
         return leading(self.claims)
 

@@ -142,6 +142,12 @@ class TuningRecord:
         order = dict.fromkeys([*self.leaders, *cheapest(self.tried)])
         return [self.tried[place] for place in order]
 
+    def dearer_by(self, trial: Trial) -> float:
+        """The share by which its count per item exceeds the winner's. 0 if either has none."""
+        if not (self.best and self.best.count_per_item and trial.count_per_item):
+            return 0
+        return trial.count_per_item / self.best.count_per_item - 1
+
     def excesses(self, trial: Trial) -> list[Excess]:
         """Each limit that it is known to break, the worst first."""
         broken = []
@@ -192,11 +198,12 @@ class TuningRecord:
         """
         names = [f"arg.{name}" if name in COLUMNS else name for name in self.space]
         return [
-            {**dict(zip(names, self.values(place).values())), **self._cells(place)}
+            {**dict(zip(names, self.values(place).values())), **self.cells(place)}
             for place in places(self.space)
         ]
 
-    def _cells(self, place: Place) -> dict[str, Any]:
+    def cells(self, place: Place) -> dict[str, Any]:
+        """Those of COLUMNS."""
         trial = self.tried.get(place)
         if trial is None:
             reason = "ruled out" if place in self.failure_of else ""

@@ -1,4 +1,4 @@
-"""samples.csv, summary.csv and scaling.csv."""
+"""The CSV files of a run."""
 
 from __future__ import annotations
 
@@ -11,11 +11,14 @@ from cyclecheck.results.profile import cost, dearest_first, record
 from cyclecheck.results.result import Estimate, Result, profiled
 from cyclecheck.results.scaling_table import scaling_table
 from cyclecheck.results.settings import setting_cells, setting_columns
+from cyclecheck.results.tuning import COLUMNS as TRIAL_COLUMNS
 from cyclecheck.runs.folder import Run
+from cyclecheck.search import places
 
 _SAMPLES = ("series", "parameter", "x", "counter", "round", "value", "unit", "device")
 _OF_AN_OPERATOR = ("name", "type", "count", "share", "compute", "exchange", "shapes")
 _PROFILE = ("series", "test", "x", *_OF_AN_OPERATOR, "unit", "device")
+_TUNING = ("series", "test", "best", *TRIAL_COLUMNS, "unit", "device")
 _ESTIMATES = ("slope", "overhead", "count")
 _FORMULA_SIGNS = frozenset("=+-@\t\r")
 
@@ -29,6 +32,8 @@ def write_tables(run: Run) -> None:
     write_csv(run.folder / "scaling.csv", *scaling_table(run.results))
     if results := profiled(run.results):
         write_csv(run.folder / "profile.csv", _PROFILE, chain(*map(_profile_rows, results)))
+    if any(result.tuning for result in run.results):
+        write_csv(run.folder / "tuning.csv", *_tuning_table(run.results))
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -76,6 +81,23 @@ def _profile_rows(result: Result) -> Iterator[Sequence[object]]:
             cells = dict(record(row), share=cost(row) / (profile.total or 1), shapes=row.shapes)
             figures = map(cells.get, _OF_AN_OPERATOR)
             yield (slug, result.test, profile.point, *figures, origin.unit, origin.device)
+
+
+def _tuning_table(results: Iterable[Result]) -> tuple[list[str], list[list[object]]]:
+    """A row for each setting of each space. The names come last, as `space.batch_size`."""
+    rows = [row for result in results for row in _tuning_rows(result)]
+    header = list(dict.fromkeys(chain(_TUNING, *rows)))
+    return header, [list(map(row.get, header)) for row in rows]
+
+
+def _tuning_rows(result: Result) -> Iterator[dict[str, object]]:
+    tuning, origin = result.tuning, result.origin
+    if tuning is None:
+        return
+    own = {"series": result.slug, "test": result.test, "unit": origin.unit, "device": origin.device}
+    for place in places(tuning.space):
+        values = {f"space.{name}": value for name, value in tuning.values(place).items()}
+        yield {**own, "best": place == tuning.winner, **tuning.cells(place), **values}
 
 
 def _summary_row(result: Result) -> Sequence[object]:

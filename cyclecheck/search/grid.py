@@ -28,4 +28,4 @@ class Grid:
     def neighbours(self, row: int) -> Mask:
         """The settings that differ from this one by one step in one number."""
         steps = np.abs(self.ranks - self.ranks[row])
-        return np.logical_and(steps.sum(axis=1) == 1, steps[:, self.ordered].any(axis=1))
+        return np.asarray((steps.sum(axis=1) == 1) & steps[:, self.ordered].any(axis=1))

@@ -117,7 +117,7 @@ def _chances(grid: Grid, limits: Limits, answers: Mapping[int, Answer], noise: f
 
 
 def _room(limits: Limits, answers: Mapping[int, Answer]) -> float | None:
-    """The most memory allowed. None if only failures give theirs, since all would look too large."""
+    """The most memory allowed. None if only failures give theirs, as all would look too large."""
     if any(answer.count_per_item and not answer.memory for answer in answers.values()):
         return None
     bounds = [limits.memory, *(answer.capacity for answer in answers.values())]

@@ -15,7 +15,7 @@ from urllib.parse import quote
 from cyclecheck.history.reader import timeline_name
 from cyclecheck.report.rendering import html_environment, leave_marker
 from cyclecheck.report.run.pictures import draw
-from cyclecheck.report.words import profile
+from cyclecheck.report.words import profile, tuning
 from cyclecheck.report.words.family_text import summaries
 from cyclecheck.report.words.titles import variant_labels
 from cyclecheck.results.ranking import is_off_its_fit
@@ -85,6 +85,7 @@ def write_report(run: Run) -> Path:
             anchor=anchor,
             is_off_its_fit=is_off_its_fit,
             profile=profile,
+            tuning_words=tuning,
             profiled={result.key for result in profiled(run.results)},
         )
     )

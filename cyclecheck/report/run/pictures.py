@@ -11,6 +11,7 @@ from cyclecheck.runs.folder import Run
 
 MOST_PLOTS = 64  # of sweeps
 _MOST_OF_A_LARGE_RUN, _MOST_FAMILIES = 32, 12
+_MOST_TUNINGS = 12
 
 
 class Pictures(NamedTuple):
@@ -22,6 +23,7 @@ def draw(run: Run, families: Sequence[FamilySummary]) -> Pictures:
     # An inner counter that merely came along is in its family's plot.
     inner = {r.key for each in families for member in each.family.members for r in member.inner}
     sweeps = [r for r in run.results if r.fit and (r.claims or r.regressed or r.key not in inner)]
+    searches = [r for r in run.results if r.tuning and r.tuning.ran][:_MOST_TUNINGS]
     notice = ""
     if len(sweeps) > MOST_PLOTS:
         notice = (
@@ -30,11 +32,12 @@ def draw(run: Run, families: Sequence[FamilySummary]) -> Pictures:
         )
         sweeps = sorted(filter(_needs_attention, sweeps), key=_urgency)[:_MOST_OF_A_LARGE_RUN]
         families = families[:_MOST_FAMILIES]
-    if not (sweeps or families):
+    if not (sweeps or families or searches):
         return Pictures({}, notice)
     # Not at the top: matplotlib is slow to load.
     from cyclecheck.report.charts.family_plot import save_family_plot
     from cyclecheck.report.charts.plots import save_sweep_plot
+    from cyclecheck.report.charts.tuning_plot import save_tuning_plot
 
     (run.folder / "plots").mkdir(exist_ok=True)
     drawn = {}
@@ -43,6 +46,9 @@ def draw(run: Run, families: Sequence[FamilySummary]) -> Pictures:
         drawn[path] = save_family_plot(summary, run.folder / path)
     for result in sweeps:
         drawn[result.plot_path] = save_sweep_plot(result, run.folder / result.plot_path)
+    for result in searches:
+        path = result.tuning_plot_path
+        drawn[path] = save_tuning_plot(result, run.folder / path)
     halves = {path: [base64.b64encode(png).decode() for png in drawn[path]] for path in drawn}
     return Pictures(halves, notice)
 

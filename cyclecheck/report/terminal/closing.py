@@ -5,7 +5,7 @@ from __future__ import annotations
 import textwrap
 from typing import Iterable, NamedTuple, Sequence
 
-from cyclecheck.report.words import family_text, profile, wording
+from cyclecheck.report.words import family_text, profile, tuning, wording
 from cyclecheck.report.words.outcomes import outcome_table
 from cyclecheck.results.result import Result
 from cyclecheck.results.text import aligned, printable
@@ -14,6 +14,7 @@ WIDTH = 120
 HEIGHT = 36  # with the title, the path of the page and pytest's own last line, under 40
 
 _FAMILY_LINES, _PROFILE_LINES, _NOTICE_LINES = 9, 12, 10
+_TUNING_LINES = 12
 _SPARED = ("samples", "bend")  # the columns that give way first
 _LONGEST = {"test": 56, "claim": 32}
 _SHORTEST = {"test": 24, "claim": 16, "measured": 24}
@@ -31,8 +32,9 @@ def closing_lines(
     """Failures and problems come last, where the eye ends up. Problems are never left out."""
     families, profiles = family_text.summaries(results), profile.summaries(results)
     table, caveats = outcome_table(results), list(wording.caveats(results))
+    searches = tuning.summaries(results)
     if verbose:
-        blocks = [*map(family_text.lines_of, families), *profiles]
+        blocks = [*searches, *map(family_text.lines_of, families), *profiles]
         above = [Line(printable(line)) for block in blocks for line in block]
         below = [*_lines(caveats, ""), *_lines(notices, "yellow"), *_lines(problems, "red")]
         return [*above, *_table_lines(table), *below]
@@ -40,7 +42,8 @@ def closing_lines(
     telling = [
         _wrapped(family_text.lines_of(each, most=4)) for each in families if each.shows_a_gap
     ]
-    above = [*_some(telling, _FAMILY_LINES, ""), *_some(profiles, _PROFILE_LINES, "")]
+    above = _some(list(map(_wrapped, searches)), _TUNING_LINES, "")
+    above += [*_some(telling, _FAMILY_LINES, ""), *_some(profiles, _PROFILE_LINES, "")]
     below = [
         *_lines(caveats, ""),
         *_some([[notice] for notice in notices], _NOTICE_LINES, "yellow"),

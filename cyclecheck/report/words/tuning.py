@@ -81,10 +81,10 @@ def _victory(tuning: TuningRecord, best: Trial) -> Iterator[str]:
         named = [f"({name})" for name in named] if len(tuning.varied) > 1 else named
         yield f"Measuring could not tell it from {listed(named, _MOST_TIES)}."
     for stop in tuning.stops():
-        yield from _stop(tuning, stop, best)
+        yield from _stop(tuning, stop)
 
 
-def _stop(tuning: TuningRecord, stop: Stop, best: Trial) -> Iterator[str]:
+def _stop(tuning: TuningRecord, stop: Stop) -> Iterator[str]:
     """What blocks the way, if anything does. Otherwise, what the values beside it cost."""
     own = f"{stop.name}={format_value(stop.value)}"
     sides = {"largest": stop.up, "smallest": stop.down}
@@ -100,7 +100,7 @@ def _stop(tuning: TuningRecord, stop: Stop, best: Trial) -> Iterator[str]:
             else:
                 yield f"{stop.name}={fate}."
         elif not step.is_ruled_out and step.trial.place not in tuning.ties:
-            costs.append(f"{format_value(step.value)} costs {_extra(step.trial, best)}")
+            costs.append(f"{format_value(step.value)} costs {_extra(tuning.dearer_by(step.trial))}")
     if is_blocked:
         return
     ends = [extreme for extreme, step in sides.items() if step is None]
@@ -111,14 +111,9 @@ def _stop(tuning: TuningRecord, stop: Stop, best: Trial) -> Iterator[str]:
         yield f"Beside {own}, {beside}."
 
 
-def _extra(trial: Trial, best: Trial) -> str:
+def _extra(share: float) -> str:
     """A reading can be the lower one, if only the winner was measured again."""
-    share = _dearer_by(trial, best)
     return f"{format_share(abs(share))} {'less' if share < 0 else 'more'}" if share else "the same"
-
-
-def _dearer_by(trial: Trial, best: Trial) -> float:
-    return (trial.count_per_item or 0) / (best.count_per_item or 1) - 1
 
 
 def _within(tuning: TuningRecord, failure: Trial) -> str:
@@ -165,7 +160,7 @@ def _excess(tuning: TuningRecord, excess: Excess) -> str:
 
 
 def _refusals(tuning: TuningRecord) -> Iterator[str]:
-    """An invalid setting may be a mistake. One that does not fit is news only if all else is mute."""
+    """An invalid setting may be a mistake. One that does not fit is told of if nothing else is."""
     statuses = ["invalid"] if tuning.best or tuning.nearest_miss else ["does not fit", "invalid"]
     for status in statuses:
         if refused := [trial for trial in tuning.trials if trial.status == status]:
@@ -204,7 +199,7 @@ def _memory(tuning: TuningRecord, size: float) -> str:
     return f"{format_bytes(size)} {'of host memory' if tuning.on_host else 'on the fullest tile'}"
 
 
-def in_order(tuning: TuningRecord) -> list[Trial]:
+def _in_order(tuning: TuningRecord) -> list[Trial]:
     """The best first, then the misses from the nearest, and last those with no figure."""
 
     def distance(trial: Trial) -> float:
@@ -215,14 +210,14 @@ def in_order(tuning: TuningRecord) -> list[Trial]:
 
 
 def table(tuning: TuningRecord) -> Table:
-    """A row for each trial, `in_order`. A column that would be empty is left out."""
-    rows = [_row(tuning, trial) for trial in in_order(tuning)]
+    """A row for each trial. A column that would be empty is left out."""
+    rows = [_row(tuning, trial) for trial in _in_order(tuning)]
     header = [title for title in rows[0] if any(row[title] for row in rows)]
     return Table(header, [[row[title] for title in header] for row in rows])
 
 
 def _row(tuning: TuningRecord, trial: Trial) -> dict[str, str]:
-    count, best = trial.count_per_item, tuning.best
+    count = trial.count_per_item
     is_behind = trial.status == "measured" and trial.place not in tuning.leaders
     return {
         "setting": setting(tuning, trial.place),
@@ -230,7 +225,7 @@ def _row(tuning: TuningRecord, trial: Trial) -> dict[str, str]:
         f"{'time' if tuning.unit == TIMER_UNIT else tuning.unit} per item": (
             with_interval(count, trial.interval, count_form(tuning.unit)) if count else ""
         ),
-        "against the best": format_change(_dearer_by(trial, best)) if best and is_behind else "",
+        "against the best": format_change(tuning.dearer_by(trial)) if is_behind else "",
         "items a second": format_count(trial.throughput) if trial.throughput else "",
         "latency of a step": format_seconds(trial.seconds) if trial.seconds else "",
         "host memory" if tuning.on_host else "fullest tile": (
