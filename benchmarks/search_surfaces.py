@@ -14,10 +14,19 @@ from typing import Any, Callable, Mapping, NamedTuple
 from cyclecheck.search import Answer, Limits, Place, Space, places, values_at
 
 KINDS = ("edge", "inside", "latency", "choice", "lowers memory", "holes", "no figure", "all")
-_BATCHES = {12: (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64), 9: (1, 2, 4, 6, 8, 12, 16, 24, 32)}
-_BATCHES.update({6: (1, 2, 4, 8, 16, 32), 4: (2, 4, 8, 16)})
-_PROPORTIONS = {9: (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9), 3: (0.15, 0.3, 0.6)}
-_PROPORTIONS.update({6: (0.1, 0.2, 0.3, 0.45, 0.6, 0.8), 4: (0.1, 0.2, 0.4, 0.6)})
+# By the number of values.
+_BATCHES = {
+    12: (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64),
+    9: (1, 2, 4, 6, 8, 12, 16, 24, 32),
+    6: (1, 2, 4, 8, 16, 32),
+    4: (2, 4, 8, 16),
+}
+_PROPORTIONS = {
+    9: (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9),
+    6: (0.1, 0.2, 0.3, 0.45, 0.6, 0.8),
+    4: (0.1, 0.2, 0.4, 0.6),
+    3: (0.15, 0.3, 0.6),
+}
 
 
 @dataclass(frozen=True)
@@ -121,6 +130,20 @@ def compiler(seed: int) -> Surface:
         return _Truth(step / (batch * steps), batch * steps, max(map(sum, zip(held, scratch))))
 
     return _surface(f"{len(space)} names", space, truth, rng, timed=rng.random() < 0.5)
+
+
+def tight(seed: int) -> Surface:
+    """Either kind, under a limit on latency that only the quickest one to five settings meet."""
+    surface = compiler(seed // 2) if seed % 2 else curves(seed // 2)
+    times = sorted(filter(None, (answer.seconds for answer in surface.answers.values())))
+    limit = times[random.Random(seed).randrange(5)]
+    answers = {
+        place: replace(answer, status="over limit" if answer.seconds > limit else "measured")
+        for place, answer in surface.answers.items()
+        if answer.seconds
+    }
+    kind = "compiler" if seed % 2 else "curves"
+    return Surface(kind, surface.space, Limits(seconds=limit), {**surface.answers, **answers})
 
 
 def _surface(

@@ -14,7 +14,7 @@ from dataclasses import replace
 from statistics import mean
 from typing import Callable, Iterable, Sequence
 
-from benchmarks.search_surfaces import Surface, compiler, curves
+from benchmarks.search_surfaces import Surface, compiler, curves, tight
 from cyclecheck.search import Answer, Place, cheapest, search
 from cyclecheck.search.space import ascending, is_numeric
 
@@ -63,16 +63,23 @@ def is_near_best(surface: Surface, tried: Iterable[Place]) -> bool:
     return any(_cost(surface.answers[place]) <= best * (1 + TOLERANCE) for place in tried)
 
 
+def is_empty_handed(surface: Surface, tried: Iterable[Place]) -> bool:
+    """Every surface has a setting that meets its limits, so this would fail a test wrongly."""
+    return not cheapest({place: surface.answers[place] for place in tried})
+
+
 def _cost(answer: Answer) -> float:
-    return answer.count_per_item or math.inf if answer.status == "measured" else math.inf
+    if answer.status == "measured" and answer.count_per_item:
+        return answer.count_per_item
+    return math.inf
 
 
 def show(name: str, surfaces: Sequence[Surface], tried: Sequence[Sequence[Place]]) -> None:
     costs = list(map(len, tried))
     found = mean(map(is_near_best, surfaces, tried))
-    print(
-        f"{name:20} {found:6.1%} within 3%, after {mean(costs):4.1f} tries ({max(costs)} at most)"
-    )
+    empty = sum(map(is_empty_handed, surfaces, tried))
+    effort = f"{mean(costs):4.1f} tries ({max(costs)} at most)"
+    print(f"{name:16} {found:6.1%} within 3% after {effort}; found nothing in {empty}")
 
 
 def score(generator: Callable[[int], Surface], seeds: range, noise: float, *, tpe: bool) -> None:
@@ -100,7 +107,7 @@ def main() -> None:
     parser.add_argument("--no-tpe", action="store_true")
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.surfaces)
-    for generator in (curves, compiler):
+    for generator in (curves, compiler, tight):
         score(generator, seeds, options.noise, tpe=not options.no_tpe)
 
 

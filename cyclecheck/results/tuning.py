@@ -52,12 +52,12 @@ class Excess(NamedTuple):
 
 
 class Step(NamedTuple):
-    """From the winner to the next value of one number."""
+    """From the winner to the next value of one number, past any that are invalid."""
 
     value: Any
     trial: Trial | None  # of that setting, or else of the failure that ruled it out
     is_ruled_out: bool
-    is_last: bool  # no value from here on met the limits, with the others as the winner has them
+    is_last: bool  # no setting with this value, or one beyond it, met the limits
 
 
 class Stop(NamedTuple):
@@ -187,7 +187,7 @@ class TuningRecord:
             if self.winner is not None and name in self.varied and is_numeric(values):
                 line = [moved(self.winner, axis, index) for index in ascending(values)]
                 at = line.index(self.winner)
-                down, up = self._step(name, line[:at][::-1]), self._step(name, line[at + 1 :])
+                down, up = self._step(axis, line[:at][::-1]), self._step(axis, line[at + 1 :])
                 stops.append(Stop(name, values[self.winner[axis]], down, up))
         return stops
 
@@ -216,13 +216,15 @@ class TuningRecord:
         missed = [trial for trial in trials if self.excesses(trial)]
         return min(missed, key=lambda trial: self.excesses(trial)[0].share, default=None)
 
-    def _step(self, name: str, onward: Sequence[Place]) -> Step | None:
+    def _step(self, axis: int, onward: Sequence[Place]) -> Step | None:
         if not onward:
             return None
-        place = onward[0]
+        invalid = {trial.place for trial in self.trials if trial.status == "invalid"}
+        place = next((place for place in onward if place not in invalid), onward[0])
         trial = self.tried.get(self.failure_of.get(place, place))
-        is_last = set(onward).isdisjoint(cheapest(self.tried))
-        return Step(self.values(place)[name], trial, place in self.failure_of, is_last)
+        is_last = {each[axis] for each in onward}.isdisjoint(p[axis] for p in cheapest(self.tried))
+        value = list(self.values(place).values())[axis]
+        return Step(value, trial, place in self.failure_of, is_last)
 
 
 def storable(space: Space) -> dict[str, tuple[Any, ...]]:

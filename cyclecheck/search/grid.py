@@ -25,7 +25,8 @@ class Grid:
     def row(self, ranks: Place) -> int:
         return int(np.flatnonzero((self.ranks == ranks).all(axis=1))[0])
 
-    def neighbours(self, row: int) -> Mask:
-        """The settings that differ from this one by one step in one number."""
+    def neighbours(self, row: int, reach: int) -> Mask:
+        """The settings that differ from this one in one name: a number by up to `reach` steps."""
         steps = np.abs(self.ranks - self.ranks[row])
-        return np.asarray((steps.sum(axis=1) == 1) & steps[:, self.ordered].any(axis=1))
+        is_near = (steps[:, self.ordered] <= reach).all(axis=1)
+        return np.asarray(is_near & (np.count_nonzero(steps, axis=1) == 1))

@@ -1,8 +1,8 @@
 """The search: always try the setting that is most likely to meet the limits and beat the leader.
 
-It opens with the middle of the space and one change to each name, which shows what each does. It
-ends when no untried setting has much of a chance, and the leader's neighbours have been tried, so
-that the answer can say what stopped it. docs/method.md states the assumptions.
+It opens with the middle of the space and one change to each name, which shows what each does. When
+no untried setting has much of a chance, it ends with the leader's neighbours, so that the answer
+can say what stopped it. docs/method.md states the assumptions.
 """
 
 from __future__ import annotations
@@ -22,8 +22,9 @@ MOST_TRIALS = 200
 
 _WORTHWHILE = 0.02  # the gain over the leader that is worth a compilation
 _HOPELESS = 0.05  # the chances of all untried settings together, at which the search ends
+_PATIENCE = 25  # or it ends after this many tries with no such gain
 _ROUGHNESS = 0.03  # the share by which a count, a time or a size strays from its trend
-_PROBE = 0.75  # how far an opening change goes, from the middle to the end of the values
+_LAST_LOOK = 2  # steps from the leader, as padding can make one value dear and the next cheap
 _FLUKES, _LEAST_CHANCE = 0.3, 0.05  # a refusal makes its neighbours less likely, never impossible
 
 
@@ -69,14 +70,14 @@ def search(
 
 
 def _opening(grid: Grid, answers: Mapping[int, Answer]) -> int | None:
-    """The middle, and then each name changed: upwards if the middle met the limits, else down."""
+    """The middle, and then each name at an end: the top if the middle met the limits."""
     middle = tuple(size // 2 for size in grid.sizes)
     if not answers:
         return grid.row(middle)
     has_room = answers[grid.row(middle)].status == "measured"
-    for axis, (rank, size) in enumerate(zip(middle, grid.sizes)):
-        end = size - 1 if has_room and size > 2 else 0
-        probe = grid.row(moved(middle, axis, rank + round(_PROBE * (end - rank))))
+    for axis, size in enumerate(grid.sizes):
+        end = size - 1 if has_room and size > 2 else 0  # of two values, the middle is the second
+        probe = grid.row(moved(middle, axis, end))
         if probe not in answers:
             return probe
     return None
@@ -89,9 +90,25 @@ def _most_promising(
     wanted[[*answers, *ruled_out(grid, limits, answers, noise)]] = False
     chances = _chances(grid, limits, answers, noise)
     ranked = cheapest(answers)
-    if ranked and chances[wanted].sum() < _HOPELESS:
-        wanted &= grid.neighbours(ranked[0])
+    if ranked and (chances[wanted].sum() < _HOPELESS or _is_stale(answers, noise)):
+        wanted &= grid.neighbours(ranked[0], _LAST_LOOK)
     return int(np.where(wanted, chances, -1).argmax()) if wanted.any() else None
+
+
+def _is_stale(answers: Mapping[int, Answer], noise: float) -> bool:
+    """In a fine space, hundreds of settings near the leader each have a slight chance."""
+    earlier = dict(list(answers.items())[:-_PATIENCE])
+    return _target(earlier, noise) < _leading(answers)
+
+
+def _leading(answers: Mapping[int, Answer]) -> float:
+    counts = (answers[row].count_per_item for row in cheapest(answers))
+    return next(filter(None, counts), math.inf)
+
+
+def _target(answers: Mapping[int, Answer], noise: float) -> float:
+    """The count per item that would be a real gain."""
+    return _leading(answers) / (1 + _WORTHWHILE + noise / 2)
 
 
 def _chances(grid: Grid, limits: Limits, answers: Mapping[int, Answer], noise: float) -> Floats:
@@ -106,10 +123,9 @@ def _chances(grid: Grid, limits: Limits, answers: Mapping[int, Answer], noise: f
     counts = {row: answer.count_per_item for row, answer in answers.items()}
     seconds = {row: answer.seconds for row, answer in answers.items()}
     memory = {row: answer.memory for row, answer in answers.items()}
-    leading = min(filter(None, map(counts.get, cheapest(answers))), default=0)
     room = _room(limits, answers)
     return (
-        below(leading / (1 + _WORTHWHILE + noise / 2), counts, noise)
+        below(_target(answers, noise), counts, noise)
         * below(limits.seconds, seconds, noise)
         * below(room, memory, 0)
         * _not_refused(grid, answers, room)

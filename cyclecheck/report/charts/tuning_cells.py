@@ -6,10 +6,11 @@ import math
 from typing import NamedTuple, Sequence
 
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.gridspec import SubplotSpec
-from matplotlib.patches import Patch
+from matplotlib.patches import Patch, Rectangle
 
 from cyclecheck.report.charts.drawing import GREY, INK, short_label
 from cyclecheck.report.words.titles import format_value
@@ -35,27 +36,20 @@ _LOOKS = {
     NOT_TRIED: _Look("#f1f2f5"),
 }
 _MOST_ACROSS, _MOST_DOWN, _MOST_STRIPS = 13, 16, 4  # with room for their text
-_LETTERS_ACROSS = 52
+_LETTERS_ACROSS, _LETTERS_BESIDE = 52, 7
 
 
 def draw_cells(figure: Figure, area: SubplotSpec, tuning: TuningRecord) -> tuple[str, list[Patch]]:
-    """Two names make a grid. Any other number gets a strip each. Returns a title and a key."""
+    """Up to two names make a grid, and more get a strip each. Returns a title and a key."""
     centre = (tuning.best or tuning.nearest_miss or tuning.trials[0]).place
-    names = sorted(tuning.varied, key=lambda name: -len(tuning.space[name])) or list(tuning.space)
-    shown: set[str] = set()
-    if len(names) == 2:
-        axes, (across, down) = figure.add_subplot(area), names
-        rows = [_line(tuning, start, across) for start in _line(tuning, centre, down)]
-        shown = _draw_rows(axes, tuning, rows, across)
-        every = math.ceil(len(rows) / _MOST_DOWN)
-        axes.set_yticks(range(len(rows))[::every], _labels(tuning, down, 7)[::every])
-        axes.set_ylabel(short_label(down, 40))
-    else:
-        strips = area.subgridspec(_MOST_STRIPS, 1, hspace=1.7)
+    names = sorted(tuning.varied, key=lambda name: -len(tuning.space[name]))
+    if len(names) > 2:
+        strips, shown = area.subgridspec(_MOST_STRIPS, 1, hspace=1.7), set()
         for at, name in enumerate(names[:_MOST_STRIPS]):
-            axes = figure.add_subplot(strips[at])
-            shown |= _draw_rows(axes, tuning, [_line(tuning, centre, name)], name)
-            axes.set_yticks([])
+            shown |= _draw_grid(figure.add_subplot(strips[at]), tuning, centre, across=name)
+    else:
+        directions = dict(zip(("down", "across"), names[::-1]))
+        shown = _draw_grid(figure.add_subplot(area), tuning, centre, **directions)
     key = [
         Patch(color=look.fill, label=f"{look.sign} {fate}".strip())
         for fate, look in _LOOKS.items()
@@ -72,39 +66,54 @@ def _title(tuning: TuningRecord, names: Sequence[str]) -> str:
     return "each setting, and its extra cost per item" if tuning.best else "each setting"
 
 
-def _line(tuning: TuningRecord, through: Place, name: str) -> list[Place]:
+def _draw_grid(
+    axes: Axes,
+    tuning: TuningRecord,
+    centre: Place,
+    across: str | None = None,
+    down: str | None = None,
+) -> set[str]:
+    """The other names stay as they are at the centre. Returns the fates that were drawn."""
+    rows = [_line(tuning, start, across) for start in _line(tuning, centre, down)]
+    fills = [[to_rgb(_LOOKS[_fate(tuning, place)].fill) for place in row] for row in rows]
+    axes.imshow(fills, aspect="auto", origin="lower", interpolation="nearest")
+    if len(rows[0]) <= _MOST_ACROSS and len(rows) <= _MOST_DOWN:
+        _write_cells(axes, tuning, rows)
+    letters = _LETTERS_ACROSS // min(len(rows[0]), _MOST_ACROSS)
+    _label(axes.xaxis, tuning, across, _MOST_ACROSS, letters)
+    _label(axes.yaxis, tuning, down, _MOST_DOWN, _LETTERS_BESIDE)
+    axes.tick_params(length=0)
+    axes.grid(visible=False)
+    axes.spines[:].set_visible(False)
+    return {_fate(tuning, place) for row in rows for place in row}
+
+
+def _line(tuning: TuningRecord, through: Place, name: str | None) -> list[Place]:
+    if name is None:
+        return [through]
     axis = list(tuning.space).index(name)
     return [moved(through, axis, index) for index in ascending(tuning.space[name])]
 
 
-def _labels(tuning: TuningRecord, name: str, width: int) -> list[str]:
+def _write_cells(axes: Axes, tuning: TuningRecord, rows: Sequence[Sequence[Place]]) -> None:
+    for y, row in enumerate(rows):
+        for x, place in enumerate(row):
+            look = _LOOKS[_fate(tuning, place)]
+            size = 11 if look.sign or len(row) < 9 else 8
+            text = look.sign or _extra(tuning, place)
+            axes.text(x, y, text, ha="center", va="center", color=look.ink, size=size)
+            axes.add_patch(Rectangle((x - 0.5, y - 0.5), 1, 1, fill=False, color="white", lw=1.5))
+
+
+def _label(axis: Axis, tuning: TuningRecord, name: str | None, most: int, letters: int) -> None:
+    if name is None:
+        axis.set_ticks([])
+        return
     values = tuning.space[name]
-    return [short_label(format_value(values[index]), width) for index in ascending(values)]
-
-
-def _draw_rows(axes: Axes, tuning: TuningRecord, rows: list[list[Place]], name: str) -> set[str]:
-    """`name` runs along each row. Returns the fates that were drawn."""
-    fates = [[_fate(tuning, place) for place in row] for row in rows]
-    fills = [[to_rgb(_LOOKS[fate].fill) for fate in row] for row in fates]
-    axes.imshow(fills, aspect="auto", origin="lower", interpolation="nearest")
-    across, down = len(rows[0]), len(rows)
-    if across <= _MOST_ACROSS and down <= _MOST_DOWN:
-        axes.vlines([x + 0.5 for x in range(across - 1)], -0.5, down - 0.5, "white")
-        axes.hlines([y + 0.5 for y in range(down - 1)], -0.5, across - 0.5, "white")
-        for y, row in enumerate(rows):
-            for x, place in enumerate(row):
-                look = _LOOKS[fates[y][x]]
-                text = look.sign or _extra(tuning, place)
-                size = 11 if look.sign or across < 9 else 8
-                axes.text(x, y, text, ha="center", va="center", color=look.ink, size=size)
-    every = math.ceil(across / _MOST_ACROSS)
-    width = _LETTERS_ACROSS * every // across
-    axes.set_xticks(range(across)[::every], _labels(tuning, name, width)[::every])
-    axes.set_xlabel(short_label(name, 50), labelpad=2)
-    axes.tick_params(length=0)
-    axes.grid(visible=False)
-    axes.spines[:].set_visible(False)
-    return {fate for row in fates for fate in row}
+    labels = [short_label(format_value(values[index]), letters) for index in ascending(values)]
+    every = math.ceil(len(labels) / most)
+    axis.set_ticks(range(len(labels))[::every], labels[::every])
+    axis.set_label_text(short_label(name, 44))
 
 
 def _fate(tuning: TuningRecord, place: Place) -> str:

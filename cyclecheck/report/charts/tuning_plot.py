@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
+from cyclecheck.memory import format_bytes
 from cyclecheck.report.charts.drawing import (
     DPI,
     GREY,
@@ -53,7 +54,7 @@ def draw_tuning(result: Result) -> Figure:
     said = textwrap.fill(" ".join(answer(tuning)), 120, max_lines=4, break_on_hyphens=False)
     figure.text(0.023, 0.925, said, size=10.5, va="top")
     left, right = figure.add_gridspec(
-        1, 2, left=0.085, right=0.98, top=0.73, bottom=0.21, wspace=0.265
+        1, 2, left=0.085, right=0.98, top=0.73, bottom=0.21, wspace=0.34
     )
     axes = figure.add_subplot(left)
     _draw_trials(axes, tuning)
@@ -82,10 +83,14 @@ def _draw_trials(axes: Axes, tuning: TuningRecord) -> None:
     if limit := tuning.limits.seconds if tuning.is_timed else None:
         axes.axvline(limit, color=INK, lw=1, ls="--", label=f"limit, {format_limit(limit)}")
         latencies.append(limit)
+    if tuning.limits.memory:  # no line can show it, since what is over it never ran
+        axes.plot([], [], ls="", label=f"limit, {format_bytes(tuning.limits.memory)}")
     _scale_latency(axes, tuning, latencies)
     axes.set_ylim(0, 1.1 * max(heights))
     axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-    axes.yaxis.set_major_formatter(lambda y, _: tick_label(y, "" if tuning.is_timed else tuning.unit))
+    axes.yaxis.set_major_formatter(
+        lambda y, _: tick_label(y, "" if tuning.is_timed else tuning.unit)
+    )
 
 
 def _scale_latency(axes: Axes, tuning: TuningRecord, latencies: Sequence[float]) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import textwrap
 from typing import Iterator, Sequence
 
 from cyclecheck.memory import format_bytes
@@ -57,7 +56,7 @@ def setting(tuning: TuningRecord, place: Place) -> str:
     """Such as "batch=16, proportion=0.3". Names that were not searched would pass for advice."""
     values = tuning.values(place)
     pairs = [f"{name}={format_value(values[name])}" for name in tuning.varied]
-    return ", ".join(pairs) or "the only setting"
+    return ", ".join(pairs) or "The only setting"
 
 
 def format_limit(seconds: float) -> str:
@@ -90,16 +89,17 @@ def _stop(tuning: TuningRecord, stop: Stop) -> Iterator[str]:
     sides = {"largest": stop.up, "smallest": stop.down}
     is_blocked, costs = False, []
     for extreme, step in sides.items():
-        if step is None or step.trial is None:
+        if step is None or step.trial is None or step.trial.status == "invalid":
             continue
         if step.trial.status != "measured":
             is_blocked = True
             fate = f"{format_value(step.value)} {_fate(tuning, step, step.trial)}"
-            if step.is_last and step.trial.status != "invalid":
+            if step.is_last:
                 yield f"{own} is the {extreme} {_within(tuning, step.trial)}; {fate}."
             else:
-                yield f"{stop.name}={fate}."
-        elif not step.is_ruled_out and step.trial.place not in tuning.ties:
+                others = "With the rest unchanged, " if len(tuning.varied) > 1 else ""
+                yield f"{others}{stop.name}={fate}."
+        elif step.trial.place not in tuning.ties:
             costs.append(f"{format_value(step.value)} costs {_extra(tuning.dearer_by(step.trial))}")
     if is_blocked:
         return
@@ -150,7 +150,8 @@ def _defeat(tuning: TuningRecord) -> Iterator[str]:
 
 
 def _excess(tuning: TuningRecord, excess: Excess) -> str:
-    over = f"{format_share(excess.share)} over"
+    share = excess.share
+    over = f"{format_share(share)} over" if share < 1 else f"{format_count(1 + share)} times"
     if excess.limit == "latency":
         limit = format_limit(excess.allowed)
         return f"takes {format_seconds(excess.figure)}, {over} the limit of {limit}"
@@ -172,7 +173,9 @@ def _refusals(tuning: TuningRecord) -> Iterator[str]:
 
 
 def _reason(trial: Trial) -> str:
-    return textwrap.shorten(trial.reason, _LONGEST_REASON, placeholder=" ...")
+    """On one line. A compiler's can run to pages, which tuning.csv keeps."""
+    reason = " ".join(trial.reason.split())
+    return reason if len(reason) <= _LONGEST_REASON else f"{reason[: _LONGEST_REASON - 3]}..."
 
 
 def _effort(tuning: TuningRecord) -> Iterator[str]:
@@ -221,7 +224,7 @@ def _row(tuning: TuningRecord, trial: Trial) -> dict[str, str]:
     is_behind = trial.status == "measured" and trial.place not in tuning.leaders
     return {
         "setting": setting(tuning, trial.place),
-        "status": standing(tuning, trial),
+        "status": ": ".join(filter(None, [standing(tuning, trial), _reason(trial)])),
         f"{'time' if tuning.unit == TIMER_UNIT else tuning.unit} per item": (
             with_interval(count, trial.interval, count_form(tuning.unit)) if count else ""
         ),
