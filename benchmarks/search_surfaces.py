@@ -1,7 +1,7 @@
 """Made-up spaces of 108 settings, with what trying each setting would answer.
 
-There are two generators, which share no formula. `curves` multiplies a curve for each name, and
-`compiler` plans a few layers on a toy device. Neither describes an IPU.
+Two generators share no formula: `curves` multiplies a curve for each name, and `compiler` plans a
+few layers on a toy device. `tight` puts a harsh limit on both. None of them describes an IPU.
 """
 
 from __future__ import annotations

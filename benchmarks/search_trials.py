@@ -39,7 +39,10 @@ def at_random(surface: Surface, seed: int, budget: int) -> list[Place]:
 
 
 def by_tpe(surface: Surface, seed: int, budget: int) -> list[Place]:
-    """It is told the order of numbers, and a setting that it asks for again costs it nothing."""
+    """It is told the order of numbers, and that a setting failed, but not by how much.
+
+    A setting that it asks for again costs it nothing.
+    """
     import optuna
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)

@@ -15,6 +15,7 @@ from cyclecheck.measure.session import Session
 from cyclecheck.measure.sweep import Sweep
 from cyclecheck.plugin.settings import RunOptions
 from cyclecheck.results.identity import SeriesId
+from cyclecheck.results.quantity import MEMORY
 from cyclecheck.results.result import Result
 from cyclecheck.scaling import Verdict
 
@@ -63,11 +64,23 @@ class TestMeasurements:
         self._handed_over.update(result.key for result in fresh)
         return [replace(result, threshold=self._threshold) for result in fresh]
 
+    def absent_memory(self) -> list[tuple[str, str, str]]:
+        """The key and the name of each memory series that could not be measured, and why."""
+        samplers = (measurement.sampler for measurement in self._measurements)
+        absent = [
+            (each.subject.key(self._test, MEMORY), each.subject.label, each.meter.error)
+            for each in samplers
+            if each.meter.error
+        ]
+        fresh = [series for series in absent if series[0] not in self._handed_over]
+        self._handed_over.update(key for key, _, _ in fresh)
+        return fresh
+
     def close(self, *, passed: bool) -> None:
         """A test that passed without sampling one of its sweeps has proved nothing about it."""
         self._open.close()
         for sweep in self._measurements:
-            if passed and isinstance(sweep, Sweep) and not sweep.results():
+            if passed and isinstance(sweep, Sweep) and not sweep.was_used:
                 pytest.fail(
                     f"The sweep of {sweep.sampler.subject.label} was never sampled. Make a claim "
                     "about it, such as sweep.assert_linear().",

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Iterable, Literal, Mapping, Optional, Sequence, Tuple
 
 import msgspec
 
 from cyclecheck.results.finding import Gate, Number, Per
+from cyclecheck.results.footprint import LITTLE_HEADROOM, Footprint
 from cyclecheck.results.identity import SeriesId, short_key
 from cyclecheck.results.origin import Conditions, Origin, conditions
 from cyclecheck.results.profile import Profile
+from cyclecheck.results.quantity import CYCLES, MEMORY, Quantity, quantity_of
 from cyclecheck.results.tuning import TuningRecord
 from cyclecheck.scaling import Fit, Interval, Round, Verdict, fit_rounds, typical
 
@@ -55,6 +57,11 @@ class Result:
     gate: Optional[Gate] = None
     profiles: Tuple[Profile, ...] = ()  # the last is of a session, or of a sweep's last point
     profile_error: Optional[str] = None  # why it has none, though one was wanted
+    compile_seconds: Tuple[Optional[float], ...] = ()  # at each point; None if nothing was compiled
+    footprints: Tuple[Footprint, ...] = ()  # of the counter `memory`, at each point
+    weights: Optional[str] = field(default=None, repr=False)  # an inventory of them, with bytes
+    came_along: bool = False  # memory that --cycle-memory asked for, and its test did not
+    memory_error: Optional[str] = None  # why no memory is stored beside it, though it was wanted
     tuning: Optional[TuningRecord] = None  # the search that chose its settings
 
     @classmethod
@@ -91,6 +98,37 @@ class Result:
     def key(self) -> str:
         return self.subject.key(self.test, self.counter)
 
+    @cached_property
+    def quantity(self) -> Quantity:
+        return quantity_of(self.origin.device, self.origin.unit, self.counter)
+
+    @property
+    def is_memory(self) -> bool:
+        return self.counter == MEMORY
+
+    @property
+    def read_together(self) -> str:
+        """Equal for a measurement's counters of cycles, which mostly move as one."""
+        return self.key if self.is_memory else self.subject.key(self.test, "")
+
+    @property
+    def fullest_point(self) -> float:
+        """Where its count is highest. Of a comparison, its own side."""
+        return max(zip(self.counts, self.points))[1] if self.kind == "sweep" else 0
+
+    @property
+    def fullest(self) -> Footprint | None:
+        return dict(zip(self.points, self.footprints)).get(self.fullest_point)
+
+    @property
+    def is_nearly_full(self) -> bool:
+        headroom = self.fullest.headroom if self.fullest else None
+        return headroom is not None and headroom < LITTLE_HEADROOM and self.kind != "comparison"
+
+    @property
+    def longest_compile(self) -> float | None:
+        return longest(self.compile_seconds)
+
     @property
     def points(self) -> Sequence[float]:
         return sorted(self.rounds[0])
@@ -112,7 +150,7 @@ class Result:
     @property
     def per(self) -> Per | None:
         """What a count is of, once it is divided by its batches. Another program's is unknown."""
-        if self.origin.device == "external":
+        if self.origin.device == "external" or self.quantity.span is None:
             return None
         return "batch" if self.batches_in(self.points[0]) else "step"
 
@@ -121,7 +159,7 @@ class Result:
         subject = self.subject.against if x and self.subject.against else self.subject
         if self.origin.device == "external":
             return None
-        if self.counter.startswith("inner"):
+        if self.quantity.span == "batch":
             return 1
         if self.counter != "outer":
             return None
@@ -147,8 +185,12 @@ class Result:
         return f"plots/{self.slug}.png"
 
     @property
+    def tile_plot_path(self) -> str:
+        return f"plots/{self.slug}-tiles.png"
+
+    @property
     def tuning_plot_path(self) -> str:
-        return f"plots/tuning-{self.slug}.png"
+        return f"plots/{self.slug}-tuning.png"
 
     @property
     def leading_claims(self) -> list[Verdict]:
@@ -183,7 +225,7 @@ class Result:
 
     def at_rate(self, mhz: float | None) -> Result:
         """With the rate that the user gave. It is an IPU's, so it turns no other unit into time."""
-        if not mhz or self.origin.unit not in ("ipu-cycles", "cycles"):
+        if not mhz or self.origin.unit not in CYCLES:
             return self
         machine = {**self.origin.machine, "clock_mhz": mhz}
         return replace(self, origin=replace(self.origin, machine=machine))
@@ -196,6 +238,11 @@ def leading(claims: Sequence[Any]) -> list[Any]:
     """Those that were asserted, if any were: the worst first, and a shape before a limit."""
     asserted = [claim for claim in claims if claim.asserted] or claims
     return sorted(asserted, key=lambda c: (OUTCOMES.index(c.outcome), c.tolerance is None))
+
+
+def longest(seconds: Iterable[float | None]) -> float | None:
+    """Of the points that were compiled. A sum would depend on how many the cache had."""
+    return max((each for each in seconds if each is not None), default=None)
 
 
 def estimates_of(fit: Fit) -> dict[str, Estimate]:

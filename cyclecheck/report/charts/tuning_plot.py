@@ -53,12 +53,10 @@ def draw_tuning(result: Result) -> Figure:
     figure.text(0.023, 0.945, short_label(title(result), 78), size=15, weight="bold")
     said = textwrap.fill(" ".join(answer(tuning)), 120, max_lines=4, break_on_hyphens=False)
     figure.text(0.023, 0.925, said, size=10.5, va="top")
-    left, right = figure.add_gridspec(
-        1, 2, left=0.085, right=0.98, top=0.73, bottom=0.21, wspace=0.34
-    )
-    axes = figure.add_subplot(left)
+    halves = figure.add_gridspec(1, 2, left=0.085, right=0.98, top=0.73, bottom=0.21, wspace=0.34)
+    axes = figure.add_subplot(halves[0])
     _draw_trials(axes, tuning)
-    cells_title, key = draw_cells(figure, right, tuning)
+    cells_title, key = draw_cells(figure, halves[1], tuning)
     unit = short_label(quantity(tuning.unit), 20)
     figure.text(0.023, 0.76, "items a second" if tuning.is_timed else f"{unit} per item", size=12)
     figure.text(0.523, 0.76, cells_title, size=12)
