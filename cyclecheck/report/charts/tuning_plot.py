@@ -78,7 +78,7 @@ def _draw_trials(axes: Axes, tuning: TuningRecord) -> None:
     if len(frontier := tuning.frontier()) > 1:
         axes.plot(*positions(frontier), color=GREY, lw=1.2, zorder=1, label="frontier")
     latencies, heights = positions(tuning.ran)
-    if limit := tuning.limits.seconds if tuning.is_timed else None:
+    if tuning.is_timed and (limit := tuning.limits.seconds):
         axes.axvline(limit, color=INK, lw=1, ls="--", label=f"limit, {format_limit(limit)}")
         latencies.append(limit)
     if tuning.limits.memory:  # no line can show it, since what is over it never ran
