@@ -15,6 +15,7 @@ from cyclecheck.results.identity import SeriesId, short_key
 from cyclecheck.results.origin import Conditions, Origin, conditions
 from cyclecheck.results.profile import Profile
 from cyclecheck.results.quantity import CYCLES, MEMORY, Quantity, quantity_of
+from cyclecheck.results.tuning import TuningRecord
 from cyclecheck.scaling import Fit, Interval, Round, Verdict, fit_rounds, typical
 
 Kind = Literal["sweep", "count", "comparison"]
@@ -61,6 +62,7 @@ class Result:
     weights: Optional[str] = field(default=None, repr=False)  # an inventory of them, with bytes
     came_along: bool = False  # memory that --cycle-memory asked for, and its test did not
     memory_error: Optional[str] = None  # why no memory is stored beside it, though it was wanted
+    tuning: Optional[TuningRecord] = None  # the search that chose its settings
 
     @classmethod
     def of_rounds(
@@ -185,6 +187,10 @@ class Result:
     @property
     def tile_plot_path(self) -> str:
         return f"plots/{self.slug}-tiles.png"
+
+    @property
+    def tuning_plot_path(self) -> str:
+        return f"plots/{self.slug}-tuning.png"
 
     @property
     def leading_claims(self) -> list[Verdict]:
