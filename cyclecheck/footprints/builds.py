@@ -35,7 +35,12 @@ class Build:
     def executables(self) -> set[tuple[str, int]]:
         """Those in the cache. Neither framework tells of a hit, but a miss writes one."""
         paths = Path(self.cache_path).glob("*.popef") if self.caches else ()
-        return {(path.name, path.stat().st_mtime_ns) for path in paths}
+        return {(path.stem, path.stat().st_mtime_ns) for path in paths}
+
+    def sole_executable(self) -> str | None:
+        """Of several, PopART does not say which it has taken, nor whose report it has kept."""
+        names = [name for name, _ in self.executables()]
+        return names[0] if len(names) == 1 else None
 
 
 @contextmanager
@@ -62,23 +67,25 @@ def private_report(plain: Build, *, caches: bool) -> Iterator[Build]:
         yield Build(options, str(Path(folder, "cache")), caches, name="memory")
 
 
-def remember(folder: str, footprint: Footprint) -> None:
-    """For the executable in `folder`, in a few kilobytes where its report could take a gigabyte."""
-    with suppress(OSError):
-        _summary(folder).write_text(json.dumps(asdict(footprint)))
+def remember(build: Build, footprint: Footprint) -> None:
+    """Beside its executable, in kilobytes where the report could take a gigabyte."""
+    if path := _summary(build):
+        with suppress(OSError):
+            path.write_text(json.dumps(asdict(footprint)))
 
 
-def recall(folder: str) -> Footprint | None:
-    try:
-        stored = json.loads(_summary(folder).read_text())
-        largest = tuple(Variable(*each) for each in stored["largest"])
-        return Footprint(**{**stored, "largest": largest})
-    except (OSError, ValueError, TypeError, KeyError):
-        return None
+def recall(build: Build) -> Footprint | None:
+    if path := _summary(build):
+        with suppress(OSError, ValueError, TypeError, KeyError):
+            stored = json.loads(path.read_text())
+            largest = tuple(Variable(*each) for each in stored["largest"])
+            return Footprint(**{**stored, "largest": largest})
+    return None
 
 
-def _summary(folder: str) -> Path:
-    return _beside(folder) / "footprint.json"
+def _summary(build: Build) -> Path | None:
+    name = build.sole_executable()
+    return _beside(build.cache_path) / f"{name}.json" if name else None
 
 
 def _beside(folder: str) -> Path:

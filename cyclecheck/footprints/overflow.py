@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +45,7 @@ def does_not_fit(label: str, error: Exception, footprint: Footprint | None) -> D
         if footprint.largest:
             sizes = (f"{name} {format_bytes(size)}" for name, size in footprint.largest)
             lines.append(f"Largest on that tile: {', '.join(sizes)}.")
-    ours = _joined(error.__class__)("\n".join([*lines, _ADVICE]), footprint)
+    ours = _joined(type(error))("\n".join([*lines, _ADVICE]), footprint)
     vars(ours).update(vars(error))
     return ours
 
@@ -66,7 +65,6 @@ def _is_poparts(kind: type) -> bool:
     return hasattr(kind, "getProfilePath")
 
 
-@lru_cache(maxsize=None)
 def _joined(theirs: type) -> type[DoesNotFit]:
     """The SDK is optional, so this class cannot be written out."""
     methods = (_PopartMethods,) if _is_poparts(theirs) else ()

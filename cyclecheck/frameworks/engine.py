@@ -38,13 +38,17 @@ def requested_options(config: ConfigFields) -> dict[str, str]:
 
 
 def expects_report(config: ConfigFields) -> bool:
-    """PopART looks for one, and caches it, if it was given a switch at all, whatever its value."""
-    return any(key in requested_options(config) for key in _PROFILE_SWITCHES)
+    return has_report_switch(requested_options(config))
 
 
-def has_report_options(config: ConfigFields) -> bool:
+def has_report_switch(options: Mapping[str, str]) -> bool:
+    """PopART looks for a report, and caches it, if it was given a switch, whatever its value."""
+    return any(key in options for key in _PROFILE_SWITCHES)
+
+
+def has_report_options(options: Mapping[str, str]) -> bool:
     """Whether the user has a say in reports, which a request of ours would move or cut short."""
-    return any(key.startswith("autoReport.") for key in merged_options(config))
+    return any(key.startswith("autoReport.") for key in (*options, *_from_environment(VARIABLE)))
 
 
 def graph_profile_options(folder: Path) -> dict[str, str]:

@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Callable, Iterator, Sequence
 
 from cyclecheck.devices.device import Device
-from cyclecheck.errors import DeviceError
+from cyclecheck.errors import DeviceError, DoesNotFit
 from cyclecheck.frameworks.config import Config
 from cyclecheck.results.inventory import Operator
 from cyclecheck.results.profile import Profile
@@ -96,9 +96,11 @@ def _explaining(failure: type[Exception]) -> Iterator[None]:
     try:
         yield
     except failure as error:
+        # Poplar's own words: our advice is for a model that does not fit even with outlining.
+        cause = error.__cause__ if isinstance(error, DoesNotFit) else error
         raise DeviceError(
             "a profile is compiled without outlining, which takes more memory, and that failed "
-            f"({error}). Profile fewer layers, or use Config(profile_dir=...) and PopVision."
+            f"({cause}). Profile fewer layers, or use Config(profile_dir=...) and PopVision."
         ) from error
 
 

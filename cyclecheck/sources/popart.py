@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import math
 import time
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 from cyclecheck.devices.clock_rate import with_clock_rate
 from cyclecheck.devices.device import Device
@@ -27,6 +24,7 @@ from cyclecheck.scaling.sampling import stopwatch
 from cyclecheck.sources.recovery import Recovery
 from cyclecheck.sources.setup import profile_name
 from cyclecheck.sources.source import Reading, closed
+from cyclecheck.sources.step_arrays import step_arrays
 from cyclecheck.workloads.model import Model, Workload
 from cyclecheck.workloads.training import Training
 
@@ -119,7 +117,8 @@ class PopartSource:
         self._compile(handle)
         if self._device.offline:
             return
-        self._stepio = popart.PyStepIO(*self._step_arrays())
+        arrays = step_arrays(self._session, self._graph, self._config, self._label)
+        self._stepio = popart.PyStepIO(*arrays)
         self._put_off = self._device.kind == "ipu" and self._device.stores_memory
         if not self._put_off:
             self._recovery.run(self._load)
@@ -161,7 +160,7 @@ class PopartSource:
             self._compiler.close()
 
     def _compiler_for_ipu(self) -> Compiler:
-        options, origin = self._options, self._origin
+        options = self._options
         name = "training" if self._training else "inference"  # as PopART would
         if self._config.profile_dir is not None:
             name = self._report_name()
@@ -169,9 +168,8 @@ class PopartSource:
         plain = Build(engine_options, options.cachePath, options.enableEngineCaching, name)
         compiler = Compiler(
             self._label,
-            self._config,
             plain,
-            target=f"{self._report_name()}{target_of(origin)}",
+            target=self._report_name() + target_of(self._origin),
             unattached=lambda build: self._built(self._device.unattached(self._shape), build),
         )
         cannot_move = self._training is not None and not self._device.offline
@@ -280,31 +278,6 @@ class PopartSource:
         else:  # PopART gives a training session no way to change its device
             self._compile(handle)
         self._note_device(handle)
-
-    def _step_arrays(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        """The inputs and the anchors, if they fit beside those of the points before."""
-        config, anchors = self._config, self._session.initAnchorArrays()
-        if config.synthetic_data:
-            return {}, anchors
-        inputs, accumulation = {}, config.gradient_accumulation or 1
-        for name, batch in self._graph.batch.items():
-            replicas = 1 if self._graph.is_broadcast(name) else config.replicas
-            inputs[name] = batch, (config.batches_per_step, accumulation, replicas)
-        fed = sum(batch.nbytes * math.prod(rows) for batch, rows in inputs.values())
-        returned = sum(array.nbytes for array in anchors.values())
-        require_memory(
-            fed + returned,
-            f"A step of {self._label} (inputs {format_bytes(fed)}, outputs "
-            f"{format_bytes(returned)})",
-            'Use fewer points or batches per step, output_mode="final", or synthetic data.',
-            reserved=returned,
-        )
-        for array in anchors.values():
-            array.fill(0)  # until it is written to, the next point would find its memory free
-        return {
-            name: np.broadcast_to(batch, (*rows, *batch.shape)).copy()
-            for name, (batch, rows) in inputs.items()
-        }, anchors
 
     def _training_arguments(self) -> dict[str, Any]:
         if self._training is None:

@@ -55,7 +55,8 @@ def lay_out(tensors, plan, instrumented):
             always, not_always = code + round(kept * share), round(temporary * share)
             gaps = (always + not_always) // 50
             tiles.append([always + not_always + gaps, always, not_always])
-    return dict(capacity=machine.TILE_BYTES, tiles_per_ipu=plan.tiles, tiles=tiles, ipus=ipus)
+    target = {"capacity": machine.TILE_BYTES, "tiles_per_ipu": plan.tiles}
+    return {**target, "tiles": tiles, "ipus": ipus}
 
 
 def _weights(tensors, plan):
