@@ -1,6 +1,7 @@
-# Fails a pull request that makes a model cost more instructions on the CPU. It needs no IPU.
+# Fails a pull request that makes a model cost more instructions on the CPU, or, where the Poplar SDK
+# is installed, take more tile memory. It needs no IPU.
 # Copy it to .github/workflows/, and adapt the lines that install your project and cyclecheck.
-name: Instructions
+name: Instructions and tile memory
 
 on: pull_request
 
@@ -57,4 +58,42 @@ jobs:
         if: ${{ !cancelled() }}
         with:
           name: instructions
+          path: ${{ runner.temp }}/runs
+
+  # Needs a self-hosted runner labelled `poplar`, and the repository variable POPLAR_SDK.
+  tile-memory:
+    # A fork's code is kept off your own machine.
+    if: ${{ vars.POPLAR_SDK != '' && github.event.pull_request.head.repo.full_name == github.repository }}
+    runs-on: [self-hosted, poplar]
+    timeout-minutes: 120
+    env:
+      POPLAR_SDK: ${{ vars.POPLAR_SDK }}
+      PYTEST_ADDOPTS: -m requires_ipu --cycle-compile-only --cycle-memory --cycle-ipu-version=ipu2
+      PYTHONDONTWRITEBYTECODE: "1"
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          fetch-depth: 2
+      - name: Install
+        # For a TorchModel, install the SDK's wheel of PopTorch too.
+        run: |
+          python3.8 -m venv "$RUNNER_TEMP/venv"
+          "$RUNNER_TEMP/venv/bin/python" -m pip install --requirement requirements.txt
+          echo "$RUNNER_TEMP/venv/bin" >> "$GITHUB_PATH"
+      - name: Compile the base and the head, and fail if a fullest tile has grown
+        run: |
+          source "$POPLAR_SDK"/poplar-*/enable.sh
+          source "$POPLAR_SDK"/popart-*/enable.sh
+          git checkout --quiet "$GITHUB_SHA^1"
+          python -m pytest --cycle-dir="$RUNNER_TEMP/runs" ||
+            echo "::warning::The base failed. Whatever it did not compile is not gated."
+          git checkout --quiet --force "$GITHUB_SHA"
+          python -m pytest --cycle-dir="$RUNNER_TEMP/runs" --cycle-baseline=last --cycle-strict
+      - name: Summarise
+        if: ${{ !cancelled() }}
+        run: python -m cyclecheck report "$RUNNER_TEMP/runs"
+      - uses: actions/upload-artifact@v5
+        if: ${{ !cancelled() }}
+        with:
+          name: tile-memory
           path: ${{ runner.temp }}/runs

@@ -144,10 +144,25 @@ def test_a_pull_request_that_changes_a_tests_settings_is_warned_of(ipu_project, 
     assert "were not gated" in summary
 
 
-def pull_request(repository, head):
-    """The exit status of each of the example's last steps, and the job's summary."""
+@pytest.mark.usefixtures("night")  # for its SDK
+def test_a_pull_request_fails_on_more_tile_memory_with_no_ipu(project, repository):
+    options = re.search("PYTEST_ADDOPTS: (.*)", job("tile-memory"))[1]
+    project.env.update(PYTEST_ADDOPTS=options, DOUBLE_IPUS="0")
+    _, head = map(repository.commit, (10, 100))
+    statuses, summary = pull_request(repository, head, "tile-memory")
+    assert statuses == [1, 0]
+    assert "1 regressed" in summary
+
+
+def job(name):
     workflow = (ROOT / "examples" / "pull-request.yml").read_text(encoding="utf-8")
-    steps = re.findall(r"run: \|?((?:.*\n)(?: {10}.*\n)*)", workflow)[-3:]
+    return re.search(rf"^  {name}:\n(?:    .*\n)*", workflow, re.MULTILINE)[0]
+
+
+def pull_request(repository, head, name="instructions"):
+    """The exit status of each step of the example's job once it is installed, and its summary."""
+    _, after = job(name).split("pip install")
+    steps = re.findall(r"run: \|?((?:.*\n)(?: {10}.*\n)*)", after)
     summary = repository.outside / "summary.md"
     runner = {"RUNNER_TEMP": str(repository.outside), "GITHUB_STEP_SUMMARY": str(summary)}
     statuses = [
