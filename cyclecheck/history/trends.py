@@ -86,7 +86,7 @@ def _followed(timeline: Timeline, drift: Drift) -> list[tuple[str, int | None]]:
     if is_curved or (result.is_memory and not is_flat):  # it is a point that must fit
         return [("count", at) for at in reversed(range(len(fit.points)))]
     if is_flat:
-        return [("count", None)]
+        return [("count", len(fit.points) - 1 if result.is_memory else None)]
     return [("slope", None)] if drift.follows_cpu_speed else [("slope", None), ("overhead", None)]
 
 

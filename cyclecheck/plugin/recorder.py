@@ -174,7 +174,8 @@ class Recorder:
         for result in results:
             if replace(result, test_outcome=outcome).fails_unasserted:
                 self._warn_unasserted(report, result)
-            if report.failed and result.fit and result.outcome in ("fail", "inconclusive"):
+            is_drawn = result.lead is not None and result.lead.fit
+            if report.failed and is_drawn and result.outcome in ("fail", "inconclusive"):
                 plot = store.open().folder / result.plot_path
                 reports.fail(report, f"plot: {self._shown(plot)}")
 

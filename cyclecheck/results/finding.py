@@ -64,7 +64,10 @@ class Finding:
 
     @cached_property
     def lead(self) -> Shift:
-        """The one that is quoted."""
+        """The one that is quoted. Of tiles that filled up, it is the fullest that matters."""
+        regressed = [shift for shift in self.shifts if shift.outcome == "regressed"]
+        if self.capacity and regressed:
+            return max(regressed, key=lambda shift: (shift.new, shift.x))
         return max(self.shifts, key=lambda shift: shift.urgency)
 
     @property

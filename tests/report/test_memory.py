@@ -84,7 +84,7 @@ def test_compile_time_is_shown_and_never_gated(nights):
 def test_the_plot_of_tiles_has_the_capacity_and_the_baseline_behind_it():
     result = memory(0.9, gate=Gate("regressed", tiles=tiles(0.5).tile_table))
     left, _ = draw_tiles(result).axes
-    baseline, total, always_live = (patch.get_data().values for patch in left.patches)
+    total, always_live, baseline, _ = (patch.get_data().values for patch in left.patches)
     assert [each.max() for each in (baseline, total)] == pytest.approx([312, 561.6], abs=0.01)
     assert len(total) == 8
     assert all(always_live < total)

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import io
+import math
 import re
 import warnings
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Iterator, Sequence
+from typing import Any, Iterator, Sequence
 
 import matplotlib.style
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.image import imsave
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from cyclecheck.report.words.wording import printable
@@ -62,6 +64,17 @@ def save_in_halves(figure: Figure, path: Path, body_inches: float) -> list[bytes
 def tick_label(value: float, unit: str = "") -> str:
     """6M, where a measurement would be 6.00M."""
     return re.sub(r"\.0+(?!\d)|(\.\d*[1-9])0+(?!\d)", r"\1", count_form(unit)(value))
+
+
+class SizeLocator(MaxNLocator):
+    """Ticks at round numbers of KiB, MiB or GiB."""
+
+    def __init__(self) -> None:
+        super().__init__("auto", steps=[1, 2, 5, 10])
+
+    def tick_values(self, vmin: float, vmax: float) -> Any:
+        multiple = 1024 ** math.floor(math.log(max(abs(vmin), abs(vmax), 1), 1024))
+        return np.multiply(super().tick_values(vmin / multiple, vmax / multiple), multiple)
 
 
 def quantity(unit: str) -> str:

@@ -15,6 +15,7 @@ from cyclecheck.report.charts.drawing import (
     DPI,
     GREY,
     INK,
+    SizeLocator,
     is_wide,
     quantity,
     save_in_halves,
@@ -28,7 +29,7 @@ from cyclecheck.results.result import Result
 from cyclecheck.scaling import SHAPES, Fit
 from cyclecheck.scaling.diagnosis import chord
 from cyclecheck.scaling.samples import Floats
-from cyclecheck.scaling.wording import count_form, format_point, per_unit
+from cyclecheck.scaling.wording import BYTES, count_form, format_point, per_unit
 
 BLUE, BAND = "#2563b0", "#dcefe2"
 COLOURS = {"pass": "#187a41", "fail": "#c2321f", "inconclusive": "#a86400", "measured": GREY}
@@ -74,7 +75,16 @@ def draw_sweep(result: Result) -> Figure:
         _draw_level(right, result, fit, tolerance)
     else:
         _draw_cost(right, result, fit, tolerance)
+    if result.origin.unit == BYTES:
+        _mark_sizes(left)
+        if not ((regressed and baseline) or any(fit.terms.values())):  # those are shares
+            _mark_sizes(right)
     return figure
+
+
+def _mark_sizes(axes: Axes) -> None:
+    is_log = axes.get_yscale() == "log"
+    axes.yaxis.set_major_locator(LogLocator(base=2, numticks=9) if is_log else SizeLocator())
 
 
 def _mark_points(axes: Axes, points: tuple[float, ...], *, log: bool) -> None:

@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from cyclecheck.report.charts.drawing import DPI, GREY, save_in_halves, short_label, styled
-from cyclecheck.report.charts.plots import BLUE, COLOURS
+from cyclecheck.report.charts.drawing import DPI, GREY, INK, save_in_halves, short_label, styled
+from cyclecheck.report.charts.plots import COLOURS
 from cyclecheck.report.words import memory
 from cyclecheck.report.words.wording import short_test
 from cyclecheck.results.footprint import Footprint, unpack_tiles
@@ -18,7 +18,7 @@ from cyclecheck.scaling.samples import Floats
 
 _SIZE_INCHES, _BODY_INCHES = (11, 5.2), 4.35
 _KIB = 1024
-_BEHIND = "#cfd3da"
+_IN_ALL, _ALWAYS_LIVE, _BEHIND = "#b3cbeb", "#6f9bd6", "#e1e4e9"
 _MOST_IPUS_NAMED = 8
 
 
@@ -41,12 +41,13 @@ def draw_tiles(result: Result) -> Figure:
     left, right = figure.subplots(1, 2)
     figure.subplots_adjust(left=0.075, right=0.975, top=0.755, bottom=0.12, wspace=0.26)
     _draw_heading(figure, result, footprint)
+    _area(left, total, color=_IN_ALL, label="in all")
+    _area(left, always_live, color=_ALWAYS_LIVE, label="always live")
+    _area(right, np.sort(total)[::-1], color=_IN_ALL, label="in all")
     if baseline is not None:
-        _area(left, baseline, color=_BEHIND, label="baseline")
-        _area(right, np.sort(baseline)[::-1], color=_BEHIND, label="baseline")
-    _area(left, total, color=BLUE, alpha=0.45, label="in all")
-    _area(left, always_live, color=BLUE, label="always live")
-    _area(right, np.sort(total)[::-1], color=BLUE, alpha=0.45, label="this run")
+        for axes, heights in ((left, baseline), (right, np.sort(baseline)[::-1])):
+            _area(axes, heights, color=_BEHIND, zorder=0.6)
+            axes.stairs(heights, baseline=None, color=INK, lw=0.8, label="baseline")
     left.plot(total.argmax() + 0.5, total.max(), "o", color=COLOURS["fail"], ms=5, clip_on=False)
     left.set(title="Bytes on each tile", xlabel="tile")
     right.set(title="The same, the fullest first", xlabel="tiles")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import base64
-from typing import NamedTuple, Sequence
+from typing import Container, NamedTuple, Sequence
 
 from cyclecheck.report.words.family_text import FamilySummary
 from cyclecheck.results.result import OUTCOMES, Result
@@ -20,10 +20,10 @@ class Pictures(NamedTuple):
 
 
 def draw(run: Run, families: Sequence[FamilySummary]) -> Pictures:
-    # An inner counter that merely came along is in its family's plot, and memory in its table.
-    along = {r.key for each in families for member in each.family.members for r in member.inner}
-    along |= {result.key for result in run.results if result.came_along}
-    sweeps = [r for r in run.results if r.fit and (r.claims or r.regressed or r.key not in along)]
+    inner = {r.key for each in families for member in each.family.members for r in member.inner}
+    sweeps = [
+        result for result in run.results if result.fit and _has_a_shape_to_show(result, inner)
+    ]
     tiled = on_tiles(run.results)[:_MOST_TILE_PLOTS]
     searches = [r for r in run.results if r.tuning and r.tuning.ran][:_MOST_TUNINGS]
     notice = ""
@@ -66,6 +66,15 @@ def on_tiles(results: Sequence[Result]) -> list[Result]:
         if result.fullest and result.fullest.tile_table and result.kind != "comparison"
     ]
     return [results[index] for *_, index in sorted(headrooms)]
+
+
+def _has_a_shape_to_show(result: Result, inner: Container[str]) -> bool:
+    """An inner counter that merely came along is in its family's plot, and memory in its table."""
+    if any(claim.fit for claim in result.claims):
+        return True
+    if result.is_memory and result.subject.parameter == "batches_per_step":
+        return False  # it is all but level
+    return result.regressed or not (result.came_along or result.key in inner)
 
 
 def _needs_attention(result: Result) -> bool:

@@ -62,7 +62,9 @@ def span(result: Result) -> str:
 def claims(result: Result, variant: str | None = None) -> str:
     """What was claimed, after whatever tells this series from the others of its test."""
     counter = result.counter if result.counter != "outer" else None
-    claimed = ", ".join(claim.claim for claim in result.leading_claims) or "no claim"
+    claimed = ", ".join(claim.claim for claim in result.leading_claims)
+    if not (claimed or result.is_memory):
+        claimed = "no claim"
     return ": ".join(filter(None, [variant, result.subject.name, counter, claimed]))
 
 
