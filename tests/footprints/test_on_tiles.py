@@ -197,6 +197,16 @@ POPART = """
         assert spread.peak < usual.peak < few.peak
         assert (len(few.tiles), set(spread.tiles["ipu"])) == (8, {0, 1})
 
+    def test_recomputing_trades_cycles_for_memory():
+        def loss(builder):
+            return builder.aiGraphcore.l1loss([workloads.sin_chain(builder)], 1.0)
+
+        training = Training(loss, popart.ConstSGD(0.1))
+        before = results(MEMORY, training)
+        after = results(MEMORY, training, popart={"autoRecomputation": "Standard"})
+        assert after[0].counts > before[0].counts
+        assert after[1].counts < before[1].counts
+
     def test_too_few_ipus_show_before_compiling():
         with pytest.raises(TooFewIpus):
             memory(MEMORY, replicas=8)
@@ -229,10 +239,25 @@ POPTORCH = """
 
 
 @pytest.mark.parametrize(
-    ("own", "count"), [(POPART, 25), (POPTORCH, 19)], ids=["popart", "poptorch"]
+    ("own", "count"), [(POPART, 26), (POPTORCH, 19)], ids=["popart", "poptorch"]
 )
 def test_on_the_doubles(ipu_project, own, count):
     if own == POPTORCH:
         need_torch()
     ipu_project.write_tests(SHARED + own)
     ipu_project.pytest("--cycle-device=ipu").assert_outcomes(passed=count)
+
+
+def test_a_broken_pva_keeps_the_cycles_and_fails_a_strict_night(ipu_project, no_plots):
+    ipu_project.write_tests("""
+        def test_linear(cycle_sweep):
+            cycle_sweep(workloads.matmul, batches_per_step=[1, 2, 3]).assert_linear()
+    """)
+    night = ("--cycle-device=ipu", "--cycle-memory", "--cycle-baseline=last")
+    assert ipu_project.pytest(*night).ret == 0
+    ipu_project.write("pva.py", "def openReport(path): raise RuntimeError('version 9')")
+    lenient, strict = ipu_project.pytest(*night), ipu_project.pytest(*night, "--cycle-strict")
+    assert (lenient.ret, strict.ret) == (0, 1)
+    for result in (lenient, strict):
+        result.stdout.fnmatch_lines(["*pva could not read*version 9*"])
+    assert [result.counter for result in ipu_project.runs()[-1].results] == ["outer"]
