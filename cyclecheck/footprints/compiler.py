@@ -73,6 +73,8 @@ class Compiler:
     def footprint(self) -> Footprint:
         if self._memory is None:
             self._memory = self._compile_again()
+            if self._asks:  # its executable was cached without a summary
+                remember(self._build, self._memory)
         if isinstance(self._memory, str):
             raise NoMemory(self._memory)
         return self._memory

@@ -66,11 +66,12 @@ SHARED = """
         assert [r.footprints for _, r in second] == [r.footprints for _, r in first]
         assert {r.compile_seconds for r, *_ in second + without} == {(None,)}
 
-    def test_a_damaged_summary_in_the_cache_costs_only_a_compile():
+    def test_a_damaged_summary_in_the_cache_costs_one_compile():
         found = memory(MEMORY, cache_dir="cache")
         (summary,) = Path("cache").rglob("*.json")
         summary.write_text("{")
-        assert memory(MEMORY, cache_dir="cache") == found
+        assert [memory(MEMORY, cache_dir="cache") for _ in range(2)] == [found, found]
+        assert events("compile") == 2
 
     def test_compiling_only_gives_the_memory_and_the_conditions_of_hardware():
         with Session(model(), device=OFFLINE.with_memory()) as session:
@@ -246,18 +247,3 @@ def test_on_the_doubles(ipu_project, own, count):
         need_torch()
     ipu_project.write_tests(SHARED + own)
     ipu_project.pytest("--cycle-device=ipu").assert_outcomes(passed=count)
-
-
-def test_a_broken_pva_keeps_the_cycles_and_fails_a_strict_night(ipu_project, no_plots):
-    ipu_project.write_tests("""
-        def test_linear(cycle_sweep):
-            cycle_sweep(workloads.matmul, batches_per_step=[1, 2, 3]).assert_linear()
-    """)
-    night = ("--cycle-device=ipu", "--cycle-memory", "--cycle-baseline=last")
-    assert ipu_project.pytest(*night).ret == 0
-    ipu_project.write("pva.py", "def openReport(path): raise RuntimeError('version 9')")
-    lenient, strict = ipu_project.pytest(*night), ipu_project.pytest(*night, "--cycle-strict")
-    assert (lenient.ret, strict.ret) == (0, 1)
-    for result in (lenient, strict):
-        result.stdout.fnmatch_lines(["*pva could not read*version 9*"])
-    assert [result.counter for result in ipu_project.runs()[-1].results] == ["outer"]

@@ -23,7 +23,8 @@ def test_the_suites_pass_whole(ipu_project):
     result.stdout.fnmatch_lines(["cyclecheck: IPU, ipu-cycles, clock ipu: asked for"])
     (run,) = ipu_project.runs()
     assert {(each.origin.device, each.origin.unit) for each in run.results} == {
-        ("ipu", "ipu-cycles")
+        ("ipu", "ipu-cycles"),
+        ("ipu", "bytes"),
     }
     assert {report.test.split("::")[0] for report in run.info.tests} == {
         f"suites/{path.name}" for path in (ROOT / "suites").glob("test_*.py")
