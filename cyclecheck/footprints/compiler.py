@@ -62,7 +62,7 @@ class Compiler:
         except Exception as error:
             if not is_overflow(error):
                 raise
-            raise does_not_fit(self._label, error, self._overflow()) from error
+            raise does_not_fit(self._label, error, self._overflow()) from None
         self.seconds = self.seconds or seconds
         if self._memory is None and (self._asks or (self._wants_memory and self._users_report)):
             try:
