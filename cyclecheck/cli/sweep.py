@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Sequence
 
@@ -12,6 +11,7 @@ from cyclecheck.cli import arguments, bench, sweep_command, sweep_model
 from cyclecheck.errors import InputError
 
 if TYPE_CHECKING:
+    from cyclecheck.results.failure import Failure
     from cyclecheck.results.result import Result
 
 
@@ -37,6 +37,7 @@ def main(args: argparse.Namespace) -> int:
     from cyclecheck.report.run.publish import check_writable, publish
     from cyclecheck.report.terminal.progress import progress_bar
     from cyclecheck.report.terminal.verdicts import worst_outcome
+    from cyclecheck.report.words.failures import failure_lines
     from cyclecheck.runs.folder import parse_labels
 
     _refuse_strays(args)
@@ -47,42 +48,31 @@ def main(args: argparse.Namespace) -> int:
     request = SweepRequest(points, expect, args.tolerance, args.budget, args.name)
     check_writable(args.cycle_dir)
     with progress_bar():
-        results = (sweep_model if args.model else sweep_command).measure(args, config, request)
+        swept = (sweep_model if args.model else sweep_command).measure(args, config, request)
 
-    results = [each.at_rate(args.clock_mhz) for each in results]
-    page = publish(results, args.cycle_dir, ["cyclecheck", *sys.argv[1:]], labels)
-    judged = [result for result in results if result.claims]
-    _print(judged, page, args)
-    return arguments.EXIT_CODES[worst_outcome(judged)]
+    results = [each.at_rate(args.clock_mhz) for each in swept.results]
+    problems = failure_lines(swept.failures)
+    if not results:
+        reasons = {failure.reason for failure in swept.failures}
+        raise InputError("\n".join(problems if len(reasons) > 1 else reasons))
+    page = publish(results, args.cycle_dir, ["cyclecheck", *sys.argv[1:]], labels, problems)
+    _print(results, swept.failures, page, args)
+    if problems:
+        raise InputError("\n  ".join(["not every setting was measured.", *problems]))
+    return arguments.EXIT_CODES[worst_outcome(each for each in results if each.claims)]
 
 
-def _print(results: Sequence[Result], page: Path, args: argparse.Namespace) -> None:
-    from cyclecheck.report.terminal.text import print_lines
-    from cyclecheck.report.terminal.verdicts import print_verdicts
-    from cyclecheck.report.words.family_text import family_lines
-    from cyclecheck.report.words.profile import summaries
-    from cyclecheck.report.words.titles import variant_labels
-    from cyclecheck.report.words.wording import caveats
+def _print(
+    results: Sequence[Result], failures: Sequence[Failure], page: Path, args: argparse.Namespace
+) -> None:
+    from cyclecheck.report.terminal.sweep import print_sweep
 
-    plots = [page.parent / result.plot_path for result in results]
     notes = list(dict.fromkeys(note for result in results for note in result.origin.notes))
     if any(result.outcome == "inconclusive" for result in results):
         notes.append("--budget SECONDS samples for longer")
     if args.clock_mhz and "clock_mhz" not in results[0].origin.machine:
         notes.append(f"--clock-mhz is an IPU's rate, and is not used for {results[0].origin.unit}")
-    variants = variant_labels(results)
-    named = [_named(result, variants.get(result.key)) for result in results]
-    print_verdicts(named, plots, notes, page=page if args.json else None, as_json=args.json)
-    if not args.json:
-        profiles = [line for block in summaries(results) for line in block]
-        summary = [*family_lines(results), *profiles, *caveats(results)]
-        print_lines([*summary, f"report: {page}"])
-
-
-def _named(result: Result, variant: str | None) -> Result:
-    """For printing only, since a name is part of the key."""
-    name = f"{result.subject.label} ({variant})"
-    return replace(result, subject=replace(result.subject, name=name)) if variant else result
+    print_sweep(results, failures, notes, page, as_json=args.json)
 
 
 def _refuse_strays(args: argparse.Namespace) -> None:

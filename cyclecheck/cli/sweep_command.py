@@ -11,7 +11,7 @@ from cyclecheck.numbers import MARKS
 if TYPE_CHECKING:
     from cyclecheck.frameworks.config import Config
     from cyclecheck.measure.request import SweepRequest
-    from cyclecheck.results.result import Result
+    from cyclecheck.measure.variants import Swept
 
 FLAGS = ("points", "pattern", "unit", "take", "decimal", "timeout")
 
@@ -26,11 +26,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--timeout", metavar="SECONDS", type=arguments.seconds, help="for a run (default: 3600)")
 
 
-def measure(args: argparse.Namespace, config: Config, request: SweepRequest) -> list[Result]:
+def measure(args: argparse.Namespace, config: Config, request: SweepRequest) -> Swept:
     from cyclecheck.measure.request import sweep_command
+    from cyclecheck.measure.variants import Swept
     from cyclecheck.sources.command import Command
     from cyclecheck.sources.parse_output import CountReader
 
     reader = CountReader(args.unit, args.pattern, args.take, MARKS.get(args.decimal))
     timeout = 3600 if args.timeout is None else args.timeout
-    return sweep_command(Command(args.line, reader, timeout, config), request)
+    return Swept(sweep_command(Command(args.line, reader, timeout, config), request))

@@ -4,22 +4,16 @@ from __future__ import annotations
 
 import math
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Iterable, Sequence
 
-from cyclecheck.devices.device import Device
-from cyclecheck.errors import DeviceError, InputError, Unsuited
-from cyclecheck.measure.lockstep import Lockstep, Series
-from cyclecheck.measure.sampler import prepare_all
-from cyclecheck.measure.sweep import check_point_count
-from cyclecheck.measure.variants import Grid, Variant, describe
-from cyclecheck.profilers.profiler import Profiler
+from cyclecheck.measure.lockstep import Lockstep
+from cyclecheck.measure.sampler import Sampler
 from cyclecheck.progress import progress
 from cyclecheck.results.result import Result
 from cyclecheck.scaling import Budget, Round, Verdict, checked_points, judge_scaling
 from cyclecheck.scaling.decision import check_tolerance
 from cyclecheck.scaling.sampling import stopwatch
-from cyclecheck.sources.choice import source_for
 from cyclecheck.sources.command import Command, CommandSource
 
 _ROUNDS = 100
@@ -46,78 +40,29 @@ class SweepRequest:
         scaled = min(math.ceil(_ROUNDS * round_seconds), _LONGEST_SECONDS)
         return Budget(seconds=max(Budget.seconds, scaled))
 
+    def judge(self, lockstep: Lockstep) -> dict[Sampler, Verdict]:
+        """Each sweep's verdict. They share one budget of time, as they share the rounds."""
+        label, started = lockstep.samplers[0].subject.label, stopwatch.read()
+        lockstep.sample_round()
+        budget = self.budget(stopwatch.read() - started)
+        deadline = stopwatch.read() + budget.seconds
+        progress.debug("sampling %s", label, extra={"budget_seconds": budget.seconds})
+        sweeps = [sampler for sampler in lockstep.samplers if sampler.subject.parameter]
 
-def sweep_model(
-    grid: Grid, device: Device, request: SweepRequest, *, profile: bool = False
-) -> list[Result]:
-    """Every variant in the same rounds. Any inner counters come along unjudged."""
-    popart, model = device.popart, grid.model
-    check_point_count(len(request.points) * math.prod(map(len, grid.vary.values())))
-    variants = grid.variants(request.points, request.name)
-    try:
-        series = [_series(variant, device) for variant in variants]
-        with prepare_all(source for _, sources in series for source in sources.values()):
-            results = _answer(Lockstep(series, device.reference), request)
-            if profile:
-                results = _profiled(results, zip(variants, series), device, request)
-            return results
-    except (popart.popart_exception, popart.poplibs_exception, Unsuited) as error:
-        raise InputError(f"{model.proto} cannot run: {' '.join(str(error).split())}") from error
-    except popart.poplar_exception as error:
-        raise DeviceError(f"Poplar failed on {model.proto}: {error}") from error
+        def judge(rounds: Iterable[Round]) -> Verdict:
+            return judge_scaling(
+                lockstep.in_step(rounds, deadline),
+                expect=self.expect,
+                tolerance=self.tolerance,
+                budget=budget,
+                nouns=sweeps[0].nouns("outer"),
+            )
+
+        return {sampler: sampler.judge("outer", judge) for sampler in sweeps}
 
 
 def sweep_command(command: Command, request: SweepRequest) -> list[Result]:
     sources = {x: CommandSource(command, x) for x in request.points}
-    return _answer(Lockstep([(command.subject(request.name), sources)]), request)
-
-
-def _series(variant: Variant, device: Device) -> Series:
-    subject = variant.subject
-    sources = {}
-    for x, setup in variant.setups.items():
-        where = describe({**variant.values, str(subject.parameter): x})
-        sources[x] = source_for(setup, device, f"{subject.label} at {where}")
-    return replace(subject, framework=sources[x].framework), sources
-
-
-def _profiled(
-    results: Sequence[Result],
-    measured: Iterable[tuple[Variant, Series]],
-    device: Device,
-    request: SweepRequest,
-) -> list[Result]:
-    """Only now, since profiling between the rounds would disturb them."""
-    profiled = []
-    for variant, (subject, sources) in measured:
-        points = {x: (source, variant.setups[x].config) for x, source in sources.items()}
-        profiler = Profiler(points, device, subject.label)
-        profiler.wanted = True
-        for result in (each for each in results if each.subject == subject):
-            for verdict in result.claims:
-                profiler.explain(verdict, request.expect, request.tolerance)
-            profiled.append(profiler.added_to(result))
-    return profiled
-
-
-def _answer(lockstep: Lockstep, request: SweepRequest) -> list[Result]:
-    """The variants share one budget of time, as they share the rounds."""
-    subject, started = lockstep.samplers[0].subject, stopwatch.read()
-    lockstep.sample_round()
-    budget = request.budget(stopwatch.read() - started)
-    deadline = stopwatch.read() + budget.seconds
-    progress.debug("sampling %s", subject.label, extra={"budget_seconds": budget.seconds})
-
-    def judge(rounds: Iterable[Round]) -> Verdict:
-        return judge_scaling(
-            lockstep.in_step(rounds, deadline),
-            expect=request.expect,
-            tolerance=request.tolerance,
-            budget=budget,
-            nouns=lockstep.samplers[0].nouns("outer"),
-        )
-
-    for sampler in lockstep.samplers:
-        sampler.judge("outer", judge)
-    test = f"sweep {subject.label}"
-    return [result for sampler in lockstep.samplers for result in sampler.results(test)]
+    sampler = Sampler(command.subject(request.name), sources)
+    request.judge(Lockstep([sampler]))
+    return sampler.results(f"sweep {sampler.subject.label}")

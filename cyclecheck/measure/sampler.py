@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from contextlib import ExitStack
+from contextlib import nullcontext
 from functools import cached_property
 from itertools import count
-from typing import Callable, Iterable, Iterator, Mapping
+from typing import Callable, ContextManager, Iterator, Mapping
 
 from cyclecheck.errors import InputError
 from cyclecheck.measure.meter import Judge, Meter
@@ -30,7 +30,10 @@ class Sampler:
         subject: SeriesId,
         sources: Mapping[float, Source],
         reference: Callable[[], float] | None = None,
+        watch: Callable[[float], ContextManager[object]] = nullcontext,
     ) -> None:
+        """Each sample is taken within `watch` of its point."""
+        self._watch = watch
         self.subject, self._sources, self._reference = subject, sources, reference
         self.meter = Meter(subject, sources)
         self._references: list[float] = []
@@ -49,12 +52,16 @@ class Sampler:
     def nouns(self, counter: str) -> Nouns:
         return Nouns(self.subject.parameter, BYTES if counter == MEMORY else self.origin.unit)
 
-    def sample_round(self) -> dict[float, dict[str, float]]:
+    def sample_round(self, reference: float | None = None) -> dict[float, dict[str, float]]:
+        """`reference` is what the reference work counted, in a round that others share."""
         progress.debug("sampling %s, round %d", self.subject.label, len(self._rounds) + 1)
+        taken = {}
         # Sampled outside the generator, which a device error would otherwise finish for good.
-        taken = {x: self._sample(x) for x in next(self._orders)}
+        for x in next(self._orders):
+            with self._watch(x):
+                taken[x] = self._sample(x)
         if self._reference:
-            self._references.append(self._reference())
+            self._references.append(reference or self._reference())
         self._rounds.append(taken)
         return taken
 
@@ -118,15 +125,6 @@ class Sampler:
                     "positive: check that the workload does work that the clock can see."
                 )
         return counts
-
-
-def prepare_all(sources: Iterable[Source]) -> ExitStack:
-    """Prepare every source or none. Closing what is returned closes them."""
-    with ExitStack() as held:
-        for source in sources:
-            held.callback(source.close)
-            source.prepare()
-        return held.pop_all()
 
 
 def _of(counter: str, taken: Mapping[float, Mapping[str, float]]) -> Round:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from tempfile import TemporaryDirectory
@@ -12,14 +11,12 @@ from cyclecheck.devices.choice import choose_device
 from cyclecheck.devices.device import Device
 from cyclecheck.errors import InputError
 from cyclecheck.frameworks.config import Config
-from cyclecheck.measure.measurement import Measurement
-from cyclecheck.measure.sampler import Sampler, prepare_all
-from cyclecheck.profilers.profiler import Profiler
+from cyclecheck.measure.driver import Job, Series, Setting, prepare_or_raise
+from cyclecheck.measure.sampler import Sampler
 from cyclecheck.results.footprint import Footprint
 from cyclecheck.results.quantity import MEMORY
 from cyclecheck.scaling import Budget, Verdict, judge_ratio, judge_repeatable
 from cyclecheck.scaling.samples import is_exact
-from cyclecheck.sources.choice import source_for
 from cyclecheck.sources.own_session import OwnSessionSource
 from cyclecheck.sources.setup import Setup
 from cyclecheck.sources.source import WorkloadSource
@@ -29,10 +26,10 @@ from cyclecheck.workloads.signatures import AnyWorkload
 _SAMPLES_IF_EXACT, _SAMPLES = 3, 9
 
 
-class Session(Measurement):
+class Session(Series):
     """An instrumented workload, compiled and ready. Close it, or use it in a `with`.
 
-    Each further keyword sets a parameter of the workload, or else a Config field.
+    Each further keyword sets a parameter of the workload, a Config field or a dimension.
     """
 
     def __init__(
@@ -44,15 +41,13 @@ class Session(Measurement):
         device: str | Device = "auto",
         **keywords: Any,
     ) -> None:
-        self._device = choose_device(device) if isinstance(device, str) else device
-        self._setup = Setup(workload, config).given(keywords)
-        subject = self._setup.subject(name)
-        self._label, self._held = subject.label, ExitStack()
-        self._source = self._compile(self._setup)
-        subject = replace(subject, framework=self._source.framework)
-        self.sampler = Sampler(subject, {0: self._source}, self._device.reference)
-        point = {None: (self._source, self._setup.config)}
-        self.profiler = Profiler(point, self._device, self._label)
+        device = choose_device(device) if isinstance(device, str) else device
+        self._job = Job(Setup(workload, config), device, name, keywords)
+        self._job.check()
+        setting = Setting(self._job, {})
+        prepare_or_raise([setting])
+        super().__init__({0: setting})
+        self._setup, self._source, self._label = setting.setup, setting.source, setting.label
         self._comparisons: dict[Session, Sampler] = {}
 
     @property
@@ -86,7 +81,7 @@ class Session(Measurement):
         """A second session, compiled afresh from the same workload, counts the same."""
         __tracebackhide__ = True
         if self not in self._comparisons:
-            self._compare(self, self._compile(self._uncached()))
+            self._compare(self, self._compiled_afresh())
         judge = partial(
             judge_repeatable, tolerance=tolerance, budget=budget, nouns=self.sampler.nouns(counter)
         )
@@ -130,10 +125,11 @@ class Session(Measurement):
         empty = self._held.enter_context(TemporaryDirectory(prefix="cyclecheck-"))
         return replace(self._setup, config=replace(self._setup.config, cache_dir=empty))
 
-    def _compile(self, setup: Setup) -> WorkloadSource:
-        source = source_for(setup, self._device, self._label)
-        self._held.enter_context(prepare_all([source]))
-        return source
+    def _compiled_afresh(self) -> WorkloadSource:
+        twin = Setting(replace(self._job, base=self._uncached(), fixed={}), {})
+        prepare_or_raise([twin])
+        self._held.callback(twin.close)
+        return twin.source
 
     def _compare(self, other: Session, source: WorkloadSource) -> None:
         subject = replace(self.sampler.subject, against=other.sampler.subject)

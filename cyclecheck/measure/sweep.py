@@ -13,11 +13,9 @@ from cyclecheck.devices.choice import choose_device
 from cyclecheck.devices.device import Device
 from cyclecheck.errors import InputError, Unsuited
 from cyclecheck.frameworks.config import Config
+from cyclecheck.measure.driver import Job, Series, Setting, prepare_or_raise
 from cyclecheck.measure.efficiency import check_efficiency, judge_efficiency
-from cyclecheck.measure.measurement import Measurement
 from cyclecheck.measure.meter import Judge
-from cyclecheck.measure.sampler import Sampler, prepare_all
-from cyclecheck.profilers.profiler import Profiler
 from cyclecheck.results.quantity import MEMORY
 from cyclecheck.results.result import Result
 from cyclecheck.results.scaling_table import ALONGSIDE, FIGURES, scaling_table
@@ -33,22 +31,21 @@ from cyclecheck.scaling import (
 from cyclecheck.scaling.decision import EXACT_ROUNDS
 from cyclecheck.scaling.samples import Samples
 from cyclecheck.scaling.verdict import OPPOSITE
-from cyclecheck.sources.choice import source_for
-from cyclecheck.sources.setup import Setup, items_per_batch
+from cyclecheck.sources.setup import Setup
 from cyclecheck.workloads.signatures import AnyWorkload
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MOST_POINTS = 1000  # each holds a session, and the arrays of its step
-_NOISY_ROUNDS = 9  # enough for an interval that one spike does not stretch
+NOISY_ROUNDS = 9  # enough for an interval that one spike does not stretch
 
 
-class Sweep(Measurement):
+class Sweep(Series):
     """A compiled session for each point, sampled when a claim needs it. Close it, or use `with`.
 
     One keyword lists the points, and any other sets a single value. Each names a parameter of the
-    workload, or else a Config field.
+    workload, a Config field or a symbolic dimension.
     """
 
     def __init__(
@@ -61,21 +58,14 @@ class Sweep(Measurement):
         **keywords: Any,
     ) -> None:
         parameter, points = _swept(keywords)
-        base = Setup(workload, config)
-        setups = {x: base.given({**keywords, parameter: x}) for x in points}
-        subject = setups[points[0]].subject(name, parameter)
-        subject = replace(subject, items_per_batch=items_per_batch(setups.values()))
+        fixed = {key: value for key, value in keywords.items() if key != parameter}
         device = choose_device(device) if isinstance(device, str) else device
-        sources = {
-            x: source_for(setup, device, f"{subject.label} at {parameter}={x}")
-            for x, setup in setups.items()
-        }
-        subject = replace(subject, framework=sources[points[0]].framework)
-        self._device, self._points = device, points
-        self._held = prepare_all(sources.values())
-        self.sampler = Sampler(subject, sources, device.reference)
-        configured = {x: (sources[x], setups[x].config) for x in points}
-        self.profiler = Profiler(configured, device, subject.label)
+        job = Job(Setup(workload, config), device, name, fixed)
+        job.check([parameter])
+        settings = {x: Setting(job, {parameter: x}) for x in points}
+        prepare_or_raise(settings.values())
+        super().__init__(settings, parameter)
+        self._points = points
 
     @property
     def was_used(self) -> bool:
@@ -173,7 +163,7 @@ class Sweep(Measurement):
         """The result of one counter, with as many rounds as its clock calls for."""
         result = self._sampled(counter, EXACT_ROUNDS)
         if self._device.drift.follows_cpu_speed or not Samples.by_round(result.rounds).exact:
-            return self._sampled(counter, _NOISY_ROUNDS)
+            return self._sampled(counter, NOISY_ROUNDS)
         return result
 
     def _sampled(self, counter: str, rounds: int) -> Result:

@@ -15,6 +15,7 @@ import onnx
 
 from cyclecheck.errors import InputError
 from cyclecheck.weights import Weights, pieces, whole_size
+from cyclecheck.workloads.dimensions import batch_axis
 from cyclecheck.workloads.inputs import Array, made_up_integers, one_batch
 from cyclecheck.workloads.loading import copy_model, describe, load_outline, whole_model
 from cyclecheck.workloads.model import Model, Workload
@@ -38,6 +39,7 @@ class Graph:
     anchors: tuple[str, ...]
     batch: Mapping[str, Array]  # one batch of each streamed input
     notes: tuple[str, ...] = ()  # what its results should say about it
+    rows: int = 0  # in one batch, if the model left that open
 
     @property
     def model(self) -> onnx.ModelProto:
@@ -115,14 +117,16 @@ def build_graph(workload: Workload, popart: ModuleType, *, training: bool = Fals
     else:
         notes = fit_for_ipu(model, describe(workload.proto))
     anchors = _anchors(model, workload.anchors)
+    open_axis = batch_axis(model)  # now, since making a batch fixes every shape
     batch = one_batch(model, given, workload.shapes)
+    rows = batch[open_axis.input].shape[open_axis.axis] if open_axis else 0
     notes += made_up_integers(batch, given)
     if not (built or training):
         # Not at the top: this loads ONNX Runtime, which a Builder's graph on an IPU never needs.
         from cyclecheck.workloads.folding import fold_weights
 
         notes += fold_weights(model, anchors, weights)
-    return Graph(model, weights, anchors, batch, tuple(notes))
+    return Graph(model, weights, anchors, batch, tuple(notes), rows)
 
 
 def _subgraphs(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import inspect
+import os
+import re
 from dataclasses import replace
 from functools import partial
 from typing import Any, Collection, Mapping, Union
 
 from cyclecheck.errors import InputError
-from cyclecheck.workloads.model import Workload
+from cyclecheck.workloads.model import Model, Workload
 from cyclecheck.workloads.pytorch import TorchModel, is_module
 from cyclecheck.workloads.training import Training
 
 AnyWorkload = Union[Workload, Training, TorchModel]
+
+_BATCH_SIZE = re.compile(r"(micro_?)?batch(_?size)?", re.IGNORECASE)
 
 
 def check_form(workload: object) -> None:
@@ -52,10 +56,29 @@ def parameters(workload: AnyWorkload, given: Collection[str]) -> tuple[list[str]
     return named, any(p.kind is p.VAR_KEYWORD for p in taken)
 
 
+def is_batch_size(name: str) -> bool:
+    """Whether an argument or a dimension of this name counts the items of a batch."""
+    return bool(_BATCH_SIZE.fullmatch(name))
+
+
+def model_of(workload: AnyWorkload) -> Model | None:
+    """None unless the workload is an ONNX model that exists already, and so may have dimensions."""
+    if isinstance(workload, Training):
+        return model_of(workload.workload)
+    if isinstance(workload, (str, os.PathLike)):
+        return Model(workload)
+    return workload if isinstance(workload, Model) else None
+
+
 def with_arguments(workload: AnyWorkload, arguments: Mapping[str, Any]) -> Any:
+    """The arguments of a function, or the sizes of a model's dimensions."""
+    if not arguments:
+        return workload
     if isinstance(workload, Training):
         return replace(workload, workload=with_arguments(workload.workload, arguments))
-    return partial(workload, **arguments) if arguments and callable(workload) else workload
+    if model := model_of(workload):
+        return Model(model.proto, model.anchors, model.inputs, {**model.shapes, **arguments})
+    return partial(workload, **arguments) if callable(workload) else workload
 
 
 def arguments_of(workload: AnyWorkload) -> dict[str, Any]:

@@ -241,7 +241,7 @@ def test_a_bad_flag_shows_before_anything_runs(sweep, flags, reason):
         ("", "--shape ids=1x1"),
         ("--shape ids", "not a name and sizes"),
         ("--shape ids=1x4 --points 1,2,4", "--points is for --command"),
-        ("--shape ids=1x4 --batches-per-step 1,1.5,2", "whole number"),
+        ("--shape ids=1x4 --batches-per-step 0.5,1.5,2.5", "whole number"),
         ("--shape ids=1x4 --replicas 0", "replicas must be"),
     ],
 )

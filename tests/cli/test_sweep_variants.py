@@ -8,6 +8,7 @@ import onnx
 import pytest
 
 from cyclecheck.measure.lockstep import Lockstep
+from cyclecheck.measure.sampler import Sampler
 from cyclecheck.results.identity import SeriesId
 from cyclecheck.scaling import sampling
 from cyclecheck.scaling.sampling import stopwatch
@@ -87,7 +88,7 @@ def test_replicas_are_ranked_on_an_ipu(ipu_project):
         ("--vary batch=1,4 --items-per-batch 16", "no one number of items fits"),
         ("--vary replicas", "not a name and values"),
         ("--vary replicas=1,,2", "not a name and values"),
-        ("--vary replicas=1,3", "With replicas=3, batches_per_step=1: replicas=3 cannot run"),
+        ("--vary replicas=3,5", "replicas=5 is invalid: replicas=5 cannot run"),
         ("--vary replicas=1,1", "would count the same thing"),
         ("--vary replica=1,2", "did you mean replicas?"),
         ("--vary replicas.x=1,2", "replicas is not a table"),
@@ -120,7 +121,7 @@ def test_every_variant_takes_every_round():
             order.append(self.name)
             return {"outer": 1}
 
-    lockstep = Lockstep([(SeriesId(name), {0: Source(name)}) for name in "ab"])
+    lockstep = Lockstep([Sampler(SeriesId(name), {0: Source(name)}) for name in "ab"])
     assert len(list(lockstep.in_step(range(99), deadline=0))) == 3
     assert len(list(lockstep.in_step(range(99), deadline=0))) == 3
     assert [sorted(order[n : n + 2]) for n in range(0, len(order), 2)] == [["a", "b"]] * 3
@@ -138,5 +139,5 @@ def test_waiting_for_a_device_is_not_charged_to_the_budget(monkeypatch):
         return {"outer": 1}
 
     source = SimpleNamespace(counters=("outer",), sample=sample)
-    lockstep = Lockstep([(SeriesId("a"), {0: source})])
+    lockstep = Lockstep([Sampler(SeriesId("a"), {0: source})])
     assert len(list(lockstep.in_step(range(99), deadline=stopwatch.read() + 9.5))) == 10

@@ -26,11 +26,12 @@ def publish(
     parent: Path,
     command: Sequence[str],
     labels: Mapping[str, str] | None = None,
+    problems: Sequence[str] = (),
 ) -> Path:
     """Write a finished run folder in `parent`, with its report. Returns the path of the page."""
     writer = RunWriter.create(parent, command, labels)
     try:
         writer.append(results)
-        return write_report(writer.close())
+        return write_report(writer.close(problems=problems))
     except OSError as error:
         raise unwritable(parent, error) from None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Iterable, Iterator, Sequence
+from typing import Any, Iterable, Iterator, Mapping, Sequence
 
 from cyclecheck.errors import InputError
 from cyclecheck.report.terminal.text import print_lines
@@ -16,7 +16,7 @@ from cyclecheck.scaling.wording import per_unit
 
 
 def worst_outcome(results: Iterable[Result]) -> str:
-    return min((result.outcome for result in results), key=OUTCOMES.index)
+    return min((result.outcome for result in results), key=OUTCOMES.index, default="inconclusive")
 
 
 def print_verdicts(
@@ -26,6 +26,7 @@ def print_verdicts(
     *,
     page: Path | None = None,
     as_json: bool,
+    more_keys: Mapping[str, object] | None = None,
 ) -> None:
     """Each result has one claim. There is a plot for each, or none at all."""
     paths = [str(plot) if plot.exists() else "" for plot in plots]  # a large run draws only some
@@ -35,7 +36,7 @@ def print_verdicts(
         series = [_summary(result, plot) for result, plot in pairs]
         report = page and str(page)
         document = {"outcome": outcome, "series": series, "notes": notes, "report": report}
-        print(json.dumps(document, indent=2, allow_nan=False))
+        print(json.dumps({**document, **(more_keys or {})}, indent=2, allow_nan=False))
         return
     lines = [line for result, plot in pairs for line in _description(result, plot)]
     lines += [f"note: {note}" for note in notes]

@@ -1,0 +1,24 @@
+"""The settings of a sweep that gave no count."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import Iterable
+
+from cyclecheck.report.words.wording import listed
+from cyclecheck.results.failure import Failure, spelled
+
+_PREDICATES = {"invalid": "is invalid", "too few IPUs": "has too few IPUs"}
+_MOST_NAMED = 3
+
+
+def failure_lines(failures: Iterable[Failure]) -> list[str]:
+    """Each reason is given once, with the settings that share it."""
+    settings = defaultdict(list)
+    for failure in failures:
+        settings[failure.status, failure.reason].append(spelled(failure.setting))
+    lines = []
+    for (status, reason), (first, *others) in settings.items():
+        alike = f", like {listed([f'({each})' for each in others], _MOST_NAMED)}" if others else ""
+        lines.append(f"{first} {_PREDICATES.get(status, status)}{alike}: {reason}")
+    return lines
