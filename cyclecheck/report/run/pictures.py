@@ -11,7 +11,7 @@ from cyclecheck.runs.folder import Run
 
 MOST_PLOTS = 64  # of sweeps
 _MOST_OF_A_LARGE_RUN, _MOST_FAMILIES = 32, 12
-_MOST_TILE_PLOTS = 16
+_MOST_TILE_PLOTS, _MOST_TUNINGS = 16, 12
 
 
 class Pictures(NamedTuple):
@@ -25,6 +25,7 @@ def draw(run: Run, families: Sequence[FamilySummary]) -> Pictures:
     along |= {result.key for result in run.results if result.came_along}
     sweeps = [r for r in run.results if r.fit and (r.claims or r.regressed or r.key not in along)]
     tiled = on_tiles(run.results)[:_MOST_TILE_PLOTS]
+    searches = [r for r in run.results if r.tuning and r.tuning.ran][:_MOST_TUNINGS]
     notice = ""
     if len(sweeps) > MOST_PLOTS:
         notice = (
@@ -33,12 +34,13 @@ def draw(run: Run, families: Sequence[FamilySummary]) -> Pictures:
         )
         sweeps = sorted(filter(_needs_attention, sweeps), key=_urgency)[:_MOST_OF_A_LARGE_RUN]
         families = families[:_MOST_FAMILIES]
-    if not (sweeps or families or tiled):
+    if not (sweeps or families or tiled or searches):
         return Pictures({}, notice)
     # Not at the top: matplotlib is slow to load.
     from cyclecheck.report.charts.family_plot import save_family_plot
     from cyclecheck.report.charts.plots import save_sweep_plot
     from cyclecheck.report.charts.tile_plot import save_tile_plot
+    from cyclecheck.report.charts.tuning_plot import save_tuning_plot
 
     (run.folder / "plots").mkdir(exist_ok=True)
     drawn = {}
@@ -49,6 +51,9 @@ def draw(run: Run, families: Sequence[FamilySummary]) -> Pictures:
         drawn[result.plot_path] = save_sweep_plot(result, run.folder / result.plot_path)
     for result in tiled:
         drawn[result.tile_plot_path] = save_tile_plot(result, run.folder / result.tile_plot_path)
+    for result in searches:
+        path = result.tuning_plot_path
+        drawn[path] = save_tuning_plot(result, run.folder / path)
     halves = {path: [base64.b64encode(png).decode() for png in drawn[path]] for path in drawn}
     return Pictures(halves, notice)
 
