@@ -21,6 +21,7 @@ _HOMES = {
     "Sweep": "measure.sweep",
     "TorchModel": "workloads",
     "Training": "workloads",
+    "Tuning": "measure.tuning",
     "Verdict": "scaling",
     "check_scaling": "scaling",
     "find_changes": "scaling.changes",
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from cyclecheck.history.table import load_history as load_history
     from cyclecheck.measure.session import Session as Session
     from cyclecheck.measure.sweep import Sweep as Sweep
+    from cyclecheck.measure.tuning import Tuning as Tuning
     from cyclecheck.scaling import Budget as Budget
     from cyclecheck.scaling import Verdict as Verdict
     from cyclecheck.scaling import check_scaling as check_scaling

@@ -10,12 +10,12 @@ import traceback
 from typing import Sequence
 
 from cyclecheck import __version__
-from cyclecheck.cli import accept, bench, check, compare, doctor, profile, report, run, sweep
+from cyclecheck.cli import accept, bench, check, compare, doctor, profile, report, run, sweep, tune
 from cyclecheck.errors import DeviceError, InputError
 
 _COMMANDS = {
     module.__name__.rpartition(".")[2]: module
-    for module in (run, sweep, profile, bench, check, compare, accept, report, doctor)
+    for module in (run, sweep, tune, profile, bench, check, compare, accept, report, doctor)
 }
 
 

@@ -31,7 +31,11 @@ def add_arguments(add: Callable[..., object], varying: str) -> None:
 
 @contextmanager
 def job_of(
-    args: argparse.Namespace, config: Config, fixed: Mapping[str, Any], swept: Sequence[str] = ()
+    args: argparse.Namespace,
+    config: Config,
+    clock: str,
+    fixed: Mapping[str, Any],
+    swept: Sequence[str] = (),
 ) -> Iterator[Job]:
     """Within it, an error that no setting is to blame for becomes one of ours."""
     from cyclecheck.devices.choice import choose_device
@@ -44,7 +48,7 @@ def job_of(
     _refuse_repeats([*swept, *(name for name, _ in args.vary or ()), *flags, *fixed, *shapes])
     model = Model(args.model, inputs=args.inputs, shapes=shapes)
     base = Setup(model, config).given({**flags, **fixed, "counters": {*config.counters, "outer"}})
-    device = choose_device(args.cycle_device, args.cycle_clock, args.cycle_wait)
+    device = choose_device(args.cycle_device, clock, args.cycle_wait)
     try:
         yield Job(base, device.with_memory() if args.cycle_memory else device, args.name)
     except Unsuited as error:

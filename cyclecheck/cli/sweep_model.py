@@ -69,7 +69,7 @@ def measure(args: argparse.Namespace, config: Config, request: SweepRequest) -> 
             f"{over} is given more than once: without --over, the sweep is over it. Give its "
             "points to --batches-per-step."
         )
-    with model_settings.job_of(args, config, fixed, swept=[over]) as job:
+    with model_settings.job_of(args, config, args.cycle_clock, fixed, swept=[over]) as job:
         return sweep_variants(job, over, vary, request, profile=bool(args.cycle_profile))
 
 

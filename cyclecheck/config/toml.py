@@ -1,14 +1,15 @@
-"""A Config's settings from a TOML file."""
+"""A Config's settings to and from a TOML file."""
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import sys
 from pathlib import Path
 from typing import Any
 
-from cyclecheck.config.fields import require_field
+from cyclecheck.config.fields import ConfigFields, changed_fields, require_field
 from cyclecheck.config.tables import leaves, poplar_options
 from cyclecheck.config.values import DEEPEST, bounded, too_deep
 from cyclecheck.errors import InputError
@@ -54,6 +55,28 @@ def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
     except ValueError:  # Python reads no whole number of over 4,300 digits
         raise InputError("a whole number is too large. Keep it below 2**64.") from None
     return {name: bounded(name, value) for name, value in tables.items()}
+
+
+def toml_of(config: ConfigFields) -> str:
+    """A line for each setting that is not at its default."""
+    settings = {**changed_fields(config), "items_per_batch": config.items_per_batch}
+    given = [(name, value) for name, value in leaves(settings) if value is not None]
+    return "".join(f"{_key(name)} = {_value(value)}\n" for name, value in given)
+
+
+def _key(dotted: str) -> str:
+    parts = dotted.split(".")
+    return ".".join(p if re.fullmatch(r"[\w-]+", p, re.ASCII) else _value(p) for p in parts)
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, frozenset):
+        value = sorted(value)
+    if isinstance(value, (list, tuple)):
+        return f"[{', '.join(map(_value, value))}]"
+    if isinstance(value, float):
+        return repr(value)  # JSON has no inf
+    return json.dumps(value, ensure_ascii=False, default=os.fspath)
 
 
 def _engine_options(table: dict[str, Any]) -> dict[str, str]:

@@ -9,10 +9,11 @@ from __future__ import annotations
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Collection, Iterator, Mapping
 
 from cyclecheck.devices.device import Device
-from cyclecheck.errors import DeviceError, InputError, TooFewIpus, Unsuited
+from cyclecheck.errors import DeviceError, DoesNotFit, InputError, TooFewIpus, Unsuited
 from cyclecheck.measure.measurement import Measurement
 from cyclecheck.measure.sampler import Sampler
 from cyclecheck.profilers.profiler import Profiler
@@ -31,6 +32,7 @@ class Job:
     device: Device
     name: str | None = None
     fixed: Mapping[str, Any] = field(default_factory=dict)  # the values that every setting has
+    spare_cache: Path | None = None  # for an IPU's executables, unless the user has a cache
 
     @cached_property
     def label(self) -> str:
@@ -84,7 +86,9 @@ class Setting:
         """Build the graph and check it, which is quick beside compiling."""
         if not self.failure:
             with self.tolerating("invalid"):
-                self.source = source_for(self.setup, self.job.device, self.label)
+                self.source = source_for(
+                    self.setup, self.job.device, self.label, self.job.spare_cache
+                )
                 self._held.callback(self.source.close)
 
     def prepare(self) -> None:
@@ -104,13 +108,8 @@ class Setting:
     @contextmanager
     def tolerating(self, usual: Fault) -> Iterator[None]:
         """As `watching`, but a failure ends here."""
-        try:
-            with self.watching(usual):
-                yield
-        except Exception as error:
-            if error is not self.error:
-                raise
-            self.close()
+        with tolerating_any([self]), self.watching(usual):
+            yield
 
     @contextmanager
     def watching(self, usual: Fault = "cannot run") -> Iterator[None]:
@@ -149,6 +148,18 @@ class Series(Measurement):
         return self.sampler.sample_round()
 
 
+@contextmanager
+def tolerating_any(settings: Collection[Setting]) -> Iterator[None]:
+    """An error that has become the failure of one of these ends here, and closes that setting."""
+    try:
+        yield
+    except Exception as error:
+        failed = [setting for setting in settings if setting.error is error]
+        if not failed:
+            raise
+        failed[0].close()
+
+
 def prepare_or_raise(settings: Collection[Setting]) -> None:
     """Prepare every setting or none. Each stage is done for all, so that a mistake shows early."""
     __tracebackhide__ = True
@@ -179,7 +190,7 @@ def _fault(error: Exception, popart: Any, usual: Fault) -> Fault | None:
     """None if the device is to blame, since the next setting would fare no better."""
     if isinstance(error, TooFewIpus):
         return "too few IPUs"
-    if isinstance(error, (popart.OutOfMemoryException, MemoryError)):
+    if isinstance(error, (DoesNotFit, popart.OutOfMemoryException, MemoryError)):
         return "does not fit"
     if isinstance(error, (DeviceError, Unsuited, popart.poplar_system_runtime_error)):
         return None

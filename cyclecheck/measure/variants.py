@@ -9,7 +9,7 @@ from itertools import combinations, product
 from typing import Any, Mapping, NamedTuple, Sequence
 
 from cyclecheck.errors import InputError
-from cyclecheck.measure.driver import Job, Series, Setting
+from cyclecheck.measure.driver import Job, Series, Setting, tolerating_any
 from cyclecheck.measure.lockstep import Lockstep
 from cyclecheck.measure.request import SweepRequest
 from cyclecheck.measure.sweep import NOISY_ROUNDS, check_point_count
@@ -63,11 +63,8 @@ def sweep_variants(
         results = None
         while results is None:  # a setting that fails as it runs spoils the rounds so far
             series = [each for variant in variants for each in _series(variant, over, request)]
-            try:
+            with tolerating_any(settings):
                 results = _measured(series, job, request, profile=profile)
-            except Exception as error:
-                if not any(error is setting.error for setting in settings):
-                    raise
     return Swept(results, [failure for variant in variants for failure in variant.failures])
 
 

@@ -1,7 +1,13 @@
 """The pytest plugin. It is loaded in every project, so it imports the machinery only when used."""
 # ruff: noqa: F401 - pytest finds them here
 
-from cyclecheck.plugin.fixtures import cycle_device, cycle_record, cycle_session, cycle_sweep
+from cyclecheck.plugin.fixtures import (
+    cycle_device,
+    cycle_record,
+    cycle_session,
+    cycle_sweep,
+    cycle_tune,
+)
 from cyclecheck.plugin.hooks import (
     pytest_cmdline_main,
     pytest_collection_modifyitems,

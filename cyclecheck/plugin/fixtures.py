@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from cyclecheck.devices.device import Device
     from cyclecheck.measure.session import Session
     from cyclecheck.measure.sweep import Sweep
+    from cyclecheck.measure.tuning import Tuning
     from cyclecheck.scaling import Verdict
 
 
@@ -31,6 +32,12 @@ def cycle_session(request: pytest.FixtureRequest) -> Callable[..., Session]:
 def cycle_sweep(request: pytest.FixtureRequest) -> Callable[..., Sweep]:
     """`cycle_sweep(workload, config, name=None, parameter=[...])` compiles one for each point."""
     return start(request.config).measurements(request).sweep
+
+
+@pytest.fixture
+def cycle_tune(request: pytest.FixtureRequest) -> Callable[..., Tuning]:
+    """`cycle_tune(workload, config, space={name: [...]})` finds the best settings that fit."""
+    return start(request.config).measurements(request).tune
 
 
 @pytest.fixture

@@ -4,20 +4,26 @@ from __future__ import annotations
 
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import Any, Callable, TypeVar
+from typing import Any, Callable, Iterable, Mapping, TypeVar
 
 import pytest
 
 from cyclecheck.devices.device import Device
 from cyclecheck.errors import InputError
+from cyclecheck.frameworks.config import Config
+from cyclecheck.measure.driver import Job
 from cyclecheck.measure.measurement import Measurement
 from cyclecheck.measure.session import Session
 from cyclecheck.measure.sweep import Sweep
+from cyclecheck.measure.tuning import Tuning, clock_for, limits_of
 from cyclecheck.plugin.settings import RunOptions
+from cyclecheck.report.words.tuning import answer
 from cyclecheck.results.identity import SeriesId
 from cyclecheck.results.quantity import MEMORY
 from cyclecheck.results.result import Result
 from cyclecheck.scaling import Verdict
+from cyclecheck.sources.setup import Setup
+from cyclecheck.workloads.signatures import AnyWorkload
 
 M = TypeVar("M", bound=Measurement)
 
@@ -26,13 +32,14 @@ class TestMeasurements:
     """Makes a test's sessions and sweeps, hands over their results, and closes them."""
 
     def __init__(
-        self, test: str, device: Callable[[], Device], threshold: float | None, options: RunOptions
+        self, test: str, device: Callable[..., Device], threshold: float | None, options: RunOptions
     ) -> None:
         self._options = options
         self._test, self._device = test, device
         self._threshold = options.threshold if threshold is None else threshold
         self._open = ExitStack()
         self._measurements: list[Measurement] = []
+        self._tunings: list[Tuning] = []
         self._recorded: list[Result] = []
         self._subjects: list[SeriesId] = []
         self._handed_over: set[str] = set()
@@ -42,6 +49,38 @@ class TestMeasurements:
 
     def sweep(self, *arguments: Any, **keywords: Any) -> Sweep:
         return self._keep(Sweep(*arguments, device=self._device(), **keywords))
+
+    def tune(
+        self,
+        workload: AnyWorkload,
+        config: Config = Config(),
+        space: Mapping[str, Iterable[Any]] | None = None,
+        max_latency: float | str | None = None,
+        max_memory: float | str | None = None,
+        exhaustive: bool = False,
+        *,
+        name: str | None = None,
+        **keywords: Any,
+    ) -> Tuning:
+        __tracebackhide__ = True
+        limits = limits_of(max_latency, max_memory)
+        device = self._device(clock_for(self._options.clock, limits))
+        tuning = Tuning(
+            Job(Setup(workload, config), device, name, keywords),
+            space or {},
+            limits,
+            exhaustive=exhaustive,
+            folder=self._options.dir,
+            test=self._test,
+            clock_mhz=self._options.clock_mhz,
+        )
+        self._open.callback(tuning.close)
+        for result in tuning.results():
+            self._claim_name(result.subject)
+        self._tunings.append(tuning)
+        if tuning.record.best is None:
+            raise AssertionError("\n  ".join(answer(tuning.record)))
+        return tuning
 
     def record(
         self, verdict: Verdict, *, name: str = "counter", parameter: str = "x", unit: str = "counts"
@@ -60,6 +99,7 @@ class TestMeasurements:
     def new_results(self) -> list[Result]:
         """Those that no earlier call returned."""
         measured = [result for each in self._measurements for result in each.results(self._test)]
+        measured += [result for tuning in self._tunings for result in tuning.results()]
         fresh = [r for r in (*measured, *self._recorded) if r.key not in self._handed_over]
         self._handed_over.update(result.key for result in fresh)
         return [replace(result, threshold=self._threshold) for result in fresh]

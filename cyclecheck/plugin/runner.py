@@ -32,18 +32,19 @@ class Runner:
         # The outcome and message of each test that a resumed run has measured.
         self.measured: dict[str, Sequence[str]] = self._worker.get("cyclecheck_measured", {})
 
-    def device(self) -> Device:
-        device = self._chosen_device()
+    def device(self, clock: str | None = None) -> Device:
+        """`clock` takes the place of the one that the options name."""
+        device = self._chosen_device(clock or self._settings.clock)
         return device.with_memory() if self._settings.memory else device
 
-    def _chosen_device(self) -> Device:
+    def _chosen_device(self, clock: str) -> Device:
         from cyclecheck.devices.choice import choose_device
         from cyclecheck.devices.ipu import OfflineIpu
 
         settings = self._settings
         if settings.compile_only:
             return OfflineIpu(settings.ipu_version, settings.gateway_mode)
-        device = choose_device(settings.device, settings.clock, settings.wait)
+        device = choose_device(settings.device, clock, settings.wait)
         if settings.strict and settings.device == "auto" and device.kind == "host":
             raise DeviceError(
                 f"--cycle-strict: auto would fall to the host ({device.reason}). Enable the SDK, "

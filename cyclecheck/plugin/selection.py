@@ -15,7 +15,8 @@ MARKERS = (
     "cycle_threshold(share): the rise over the baseline that fails this test, such as 0.005",
 )
 SET_ASIDE = (Inconclusive, NoMemory, TooFewIpus, Unsuited)  # each skips the test that raises it
-_FIXTURES = {"cycle_session", "cycle_sweep", "cycle_device", "cycle_record"}
+_COMPILING = {"cycle_session", "cycle_sweep", "cycle_tune"}
+_FIXTURES = {*_COMPILING, "cycle_device", "cycle_record"}
 
 
 def our_fixtures(item: pytest.Item) -> set[str]:
@@ -28,7 +29,7 @@ def is_ours(item: pytest.Item) -> bool:
 
 
 def compiles(item: pytest.Item) -> bool:
-    return bool(our_fixtures(item) & {"cycle_session", "cycle_sweep"})
+    return bool(our_fixtures(item) & _COMPILING)
 
 
 def needs_device(item: pytest.Item) -> bool:

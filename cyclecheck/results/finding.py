@@ -12,7 +12,7 @@ from cyclecheck.scaling import Interval
 
 Number = Union[int, float]  # spelt out, so that a whole number is read back as one
 GateOutcome = Literal["regressed", "inconclusive", "no-baseline", "ok"]
-Per = Literal["batch", "step"]
+Per = Literal["batch", "step", "item"]
 
 GATE_OUTCOMES = ("regressed", "inconclusive", "no-baseline", "ok")
 """Worst first."""

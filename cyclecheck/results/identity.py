@@ -23,6 +23,7 @@ class SeriesId:
     against: Optional[SeriesId] = None  # the other side of a comparison
     # If the user said: one number, or one for each point. It is no part of the identity.
     items_per_batch: Tuple[int, ...] = field(default=(), compare=False)
+    tuned: bool = False  # the count per item of a search's winner, whichever setting that is
 
     @property
     def label(self) -> str:
@@ -49,6 +50,8 @@ class SeriesId:
     def sentence(self, counter: str, claim: Verdict | None = None) -> str:
         """Such as "sin_chain is not linear in size", or with no claim "sin_chain over size"."""
         label = self.beside(self.against) if self.against and claim is not None else self.label
+        if self.tuned:
+            label = f"the best {label}"
         counted = label if counter == "outer" else f"{counter} of {label}"
         if claim is None:
             return f"{counted} over {self.parameter}" if self.parameter else counted

@@ -6,7 +6,7 @@ import hashlib
 from dataclasses import dataclass, field, replace
 from typing import Any, Iterable, Mapping, Optional, Sequence, Tuple, Union
 
-from cyclecheck.results.quantity import is_size
+from cyclecheck.results.quantity import CYCLES, is_size
 
 Scalar = Union[str, int, float, None]
 Conditions = Tuple[Tuple[str, Any], ...]
@@ -37,6 +37,12 @@ class Origin:
         """None unless the clock is a timer, or its rate was read or given."""
         mhz = None if is_size(self.unit) else self.machine.get("clock_mhz")
         return _OWN_RATES.get(self.unit, mhz and mhz * 1e6)
+
+    def at_rate(self, mhz: float | None) -> Origin:
+        """With the rate that the user gave. It is an IPU's, so it turns no other unit into time."""
+        if not mhz or self.unit not in CYCLES:
+            return self
+        return replace(self, machine={**self.machine, "clock_mhz": mhz})
 
     def __str__(self) -> str:
         return f"{device_name(self.device)}, {self.unit}"

@@ -48,6 +48,8 @@ class Point:
     @property
     def items(self) -> float:
         """How many the count paid for."""
+        if self.result.quantity.span == "item":
+            return 1
         batches = self._factor("batches_per_step") if self.is_step else 1
         accumulation = self._factor("gradient_accumulation")
         return batches * accumulation * self.replicas * self.items_per_batch

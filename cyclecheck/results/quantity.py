@@ -18,7 +18,7 @@ class Quantity(NamedTuple):
     unit: str
     drift: Drift
     # What a count adds up over. Memory is a level, which no number of batches divides.
-    span: Optional[Literal["step", "batch"]]
+    span: Optional[Literal["step", "batch", "item"]]
 
 
 def quantity_of(device: str, unit: str, counter: str) -> Quantity:

@@ -14,7 +14,7 @@ from cyclecheck.results.footprint import LITTLE_HEADROOM, Footprint
 from cyclecheck.results.identity import SeriesId, short_key
 from cyclecheck.results.origin import Conditions, Origin, conditions
 from cyclecheck.results.profile import Profile
-from cyclecheck.results.quantity import CYCLES, MEMORY, Quantity, quantity_of
+from cyclecheck.results.quantity import MEMORY, Quantity, quantity_of
 from cyclecheck.results.tuning import TuningRecord
 from cyclecheck.scaling import Fit, Interval, Round, Verdict, fit_rounds, typical
 
@@ -100,7 +100,8 @@ class Result:
 
     @cached_property
     def quantity(self) -> Quantity:
-        return quantity_of(self.origin.device, self.origin.unit, self.counter)
+        quantity = quantity_of(self.origin.device, self.origin.unit, self.counter)
+        return quantity._replace(span="item") if self.subject.tuned else quantity
 
     @property
     def is_memory(self) -> bool:
@@ -152,6 +153,8 @@ class Result:
         """What a count is of, once it is divided by its batches. Another program's is unknown."""
         if self.origin.device == "external" or self.quantity.span is None:
             return None
+        if self.quantity.span == "item":
+            return "item"
         return "batch" if self.batches_in(self.points[0]) else "step"
 
     def batches_in(self, x: float) -> int | None:
@@ -161,7 +164,7 @@ class Result:
             return None
         if self.quantity.span == "batch":
             return 1
-        if self.counter != "outer":
+        if self.counter != "outer" or self.subject.tuned:
             return None
         if subject.parameter == "batches_per_step":
             return max(int(x), 1)
@@ -224,11 +227,7 @@ class Result:
         return sum(map(len, self.rounds))
 
     def at_rate(self, mhz: float | None) -> Result:
-        """With the rate that the user gave. It is an IPU's, so it turns no other unit into time."""
-        if not mhz or self.origin.unit not in CYCLES:
-            return self
-        machine = {**self.origin.machine, "clock_mhz": mhz}
-        return replace(self, origin=replace(self.origin, machine=machine))
+        return replace(self, origin=self.origin.at_rate(mhz))
 
     def headline(self, claim: Verdict | None) -> str:
         return self.subject.sentence(self.counter, claim)

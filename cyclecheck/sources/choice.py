@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import os
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, Callable, Tuple
 
 from cyclecheck.clocks import open_clock
@@ -20,6 +23,8 @@ from cyclecheck.workloads import Model, TorchModel, Training
 from cyclecheck.workloads.lazy import initialized
 from cyclecheck.workloads.signatures import check_form, is_factory
 
+_CACHE_VARIABLES = ("POPART_CACHE_DIR", "POPXL_CACHE_DIR", "POPTORCH_CACHE_DIR")
+
 
 class _OwnSession(Tuple[Any, ...]):
     """What a user's function returned: a session, its step IO, and perhaps its device."""
@@ -33,8 +38,13 @@ _SOURCES: dict[type, dict[str, Callable[[Any, Config, Device, str], WorkloadSour
 }
 
 
-def source_for(setup: Setup, device: Device, label: str) -> WorkloadSource:
-    """Not yet prepared. A function that makes the thing to measure is called here."""
+def source_for(
+    setup: Setup, device: Device, label: str, spare_cache: Path | None = None
+) -> WorkloadSource:
+    """Not yet prepared. A function that makes the thing to measure is called here.
+
+    An IPU keeps its executable in `spare_cache`, unless the user has a cache.
+    """
     config, workload = setup.config, setup.workload
     if is_factory(workload):
         workload = _made(workload, device, label)
@@ -47,8 +57,15 @@ def source_for(setup: Setup, device: Device, label: str) -> WorkloadSource:
     if isinstance(workload, TorchModel):  # on the host too, so that a mistake shows there first
         refuse_for_module(config, trains=trains)
         workload = initialized(workload)
+    builds_for_ipu = device.kind == "ipu" and not isinstance(workload, _OwnSession)
+    if spare_cache and builds_for_ipu and not _has_cache(config):
+        config = replace(config, cache_dir=spare_cache)
     form = next(form for form in _SOURCES if isinstance(workload, form))
     return _SOURCES[form][device.kind](workload, config, device, label)
+
+
+def _has_cache(config: Config) -> bool:
+    return bool(config.cache_dir) or any(map(os.environ.get, _CACHE_VARIABLES))
 
 
 def _made(factory: Any, device: Device, label: str) -> Any:

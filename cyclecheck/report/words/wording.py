@@ -56,6 +56,8 @@ def span(result: Result) -> str:
     """What one count is of. Empty for another program's, of which we know nothing."""
     if result.per is None:
         return ""
+    if result.per == "item":
+        return "per item"
     return "per batch" if {result.batches_in(x) for x in result.points} == {1} else "per step"
 
 
