@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from cyclecheck.frameworks.config import Config
     from cyclecheck.measure.tuning import Tuning
 
+_MOST_ROWS = 10  # of the best settings; the page has them all
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -91,8 +93,9 @@ def _print(tuning: Tuning, page: Path | None, *, as_json: bool) -> None:
         }
         print(json.dumps(document, indent=2, allow_nan=False))
         return
-    table = words.table(record)
-    lines = [*aligned([table.header, *table.rows]), "", *words.answer(record)]
+    table, shown = words.table(record), min(len(record.ranked()), _MOST_ROWS)
+    lines = [*aligned([table.header, *table.rows[:shown]]), ""] if shown else []
+    lines += words.answer(record)
     print_lines([*lines, *caveats(tuning.results()), *([f"report: {page}"] if page else [])])
 
 

@@ -149,7 +149,7 @@ class Tuning:
 
     def _judge_shipped(self, settings: Mapping[str, Any], tolerance: float) -> Verdict:
         winner, job = self._winner, self._rules.job
-        if plain(settings) == plain(winner.values):
+        if self._felt(settings) == self._felt(winner.values):
             return Verdict("pass", "", ("it is the best",), (), None)
         with closing(Candidate(self._rules, settings)) as shipped:
             error = shipped.first_trial(self._journal)
@@ -159,7 +159,8 @@ class Tuning:
                 sample_together([shipped, winner])
         self._journal.forget_trials()
         if shipped.trial.status != "measured":
-            return Verdict("fail", "", (_why_not(shipped.trial), self._the_best), (), None)
+            evidence = _why_not(shipped.trial), f"the best is {spelled(self.best)}"
+            return Verdict("fail", "", evidence, (), None)
         verdict = judge_ratio(
             paired_rounds(shipped, winner),
             (1 + tolerance) * INCLUSIVE,
@@ -168,9 +169,9 @@ class Tuning:
         )
         return replace(verdict, rounds=())
 
-    @property
-    def _the_best(self) -> str:
-        return f"the best is {spelled(self.best)}"
+    def _felt(self, settings: Mapping[str, Any]) -> object:
+        """Those that have an effect on this device, in a form that can be compared."""
+        return plain({n: value for n, value in settings.items() if n not in self.record.unsearched})
 
 
 def limits_of(max_latency: float | str | None, max_memory: float | str | None) -> Limits:

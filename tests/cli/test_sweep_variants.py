@@ -7,11 +7,13 @@ from types import SimpleNamespace
 import onnx
 import pytest
 
+from cyclecheck import host
 from cyclecheck.measure.lockstep import Lockstep
 from cyclecheck.measure.sampler import Sampler
 from cyclecheck.results.identity import SeriesId
 from cyclecheck.scaling import sampling
 from cyclecheck.scaling.sampling import stopwatch
+from cyclecheck.sources.popart import PopartSource
 from tests.cli.test_sweep import QUICK, sweep  # noqa: F401 - a fixture
 from tests.workloads.models import encoder
 
@@ -80,6 +82,41 @@ def test_replicas_are_ranked_on_an_ipu(ipu_project):
     )
     row = scaling_rows(ipu_project.runs()[0])[-1]
     assert float(row["items_per_second"]) == pytest.approx(8 * 2 * 8 * 500e6 / float(row["count"]))
+
+
+def test_a_variant_that_fails_is_reported_and_the_others_are_judged(ipu_project):
+    onnx.save(encoder(), ipu_project.path / "encoder.onnx")
+    flags = "--shape ids=1x8 --vary replicas=1,3,64 --cycle-memory --json"
+    done = ipu_project.cyclecheck("sweep", "encoder.onnx", *flags.split())
+    printed, (run,) = json.loads(done.stdout.str()), ipu_project.runs()
+    assert done.ret == 2
+    assert [series["outcome"] for series in printed["series"]] == ["pass"]
+    assert [(each["setting"], each["status"]) for each in printed["failures"]] == [
+        ({"replicas": 3}, "invalid"),
+        ({"replicas": 64}, "too few IPUs"),
+    ]
+    assert [each["counter"] for each in printed["measured"]] == ["memory"]
+    problem = "replicas=64 needs too many IPUs: needs 64 IPUs in one device"
+    assert problem in done.stderr.str()
+    assert problem in run.info.problems[1]
+    assert problem in (run.folder / "index.html").read_text()
+
+
+def test_a_point_that_fails_as_it_runs_leaves_the_others_as_counts(sweep, monkeypatch):  # noqa: F811
+    step = PopartSource.sample
+
+    def sample(source):
+        if source.graph.batch["ids"].shape[1] == 16:
+            raise host.popart_runtime_error("out of range")
+        return step(source)
+
+    monkeypatch.setattr(PopartSource, "sample", sample)
+    done = sweep("encoder.onnx", "--over=tokens=4,8,16", "--shape=batch=1", *QUICK)
+    assert done.status == 2
+    assert "tokens=16 cannot run: out of range" in done.err
+    assert "too few points are left" in done.out
+    assert {result.kind for result in done.runs[0].results} == {"count"}
+    assert len(done.runs[0].results) == 2
 
 
 @pytest.mark.parametrize(
