@@ -135,6 +135,8 @@ class Contest:
         leaders = [each for each in ranked if each is ranked[0] or self._tie(ranked[0], each)]
         if self._leaders and self._leaders[0] in leaders:  # its earlier ties stand with it
             leaders += self._leaders[1:]
+        if self._leaders and self._leaders[0] not in ranked:  # whoever lost to it may win after all
+            self._have_met = {*heat, *(c for c in self._have_met if c.trial.status != "measured")}
         self._leaders = leaders
 
     def _tie(self, best: Candidate, other: Candidate) -> bool:

@@ -108,6 +108,7 @@ class Setting:
     @contextmanager
     def tolerating(self, usual: Fault) -> Iterator[None]:
         """As `watching`, but a failure ends here."""
+        __tracebackhide__ = True
         with tolerating_any([self]), self.watching(usual):
             yield
 
@@ -151,6 +152,7 @@ class Series(Measurement):
 @contextmanager
 def tolerating_any(settings: Collection[Setting]) -> Iterator[None]:
     """An error that has become the failure of one of these ends here, and closes that setting."""
+    __tracebackhide__ = True
     try:
         yield
     except Exception as error:
