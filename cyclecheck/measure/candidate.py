@@ -19,7 +19,7 @@ from cyclecheck.results.tuning import Trial
 from cyclecheck.scaling.decision import EXACT_ROUNDS
 from cyclecheck.scaling.samples import is_exact
 from cyclecheck.scaling.sampling import stopwatch
-from cyclecheck.search import Limits, Place
+from cyclecheck.search import Limits, Place, Status
 
 _FIRST_ROUNDS = 5  # on a noisy clock, enough to tell whether a setting may win
 _FEWEST_SHARED, _MOST_SHARED, _SHARED_SECONDS = 15, 61, 2.0
@@ -79,10 +79,11 @@ class Candidate:
         return setting.error
 
     def open(self) -> Setting:
-        if self.setting is None:
-            self._loaded().prepare()
-        assert self.setting
-        return self.setting
+        if self.setting:
+            return self.setting
+        setting = self._loaded()
+        setting.prepare()
+        return setting
 
     def close(self) -> None:
         if self.setting:
@@ -94,14 +95,9 @@ class Candidate:
         if self.setting is None or self.setting.failure is None:
             return
         failure, footprint = self.setting.failure, getattr(self.setting.error, "footprint", None)
-        self.result, self.trial = (
-            None,
-            Trial(
-                "does not fit" if failure.status == "does not fit" else "invalid",
-                place=self.trial.place,
-                reason=failure.reason,
-            ),
-        )
+        status: Status = "does not fit" if failure.status == "does not fit" else "invalid"
+        self.trial = Trial(status, place=self.trial.place, reason=failure.reason)
+        self.result = None
         self._note_memory(footprint)
         self.close()
 

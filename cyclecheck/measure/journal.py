@@ -38,8 +38,9 @@ class Journal:
         origin = device.origin(device.unattached(DeviceShape(1, 0)), config)
         graph = source.graph
         facts = [
-            *(graph.digest(), graph.input_settings, plain(graph.batch), setting.items_per_batch),
-            *(plain(config), effective_options(config), self._conditions, device.stores_memory),
+            *(graph.digest(), graph.input_settings, plain(graph.batch), plain(setting.values)),
+            *(plain(config), setting.items_per_batch, effective_options(config)),
+            *(self._conditions, device.stores_memory),
             *(origin.unit, origin.fingerprint, origin.versions, origin.machine["host"]),
         ]
         return self._folder / f"{hashlib.sha256(repr(facts).encode()).hexdigest()}.json"

@@ -27,6 +27,7 @@ from cyclecheck.scaling.decision import INCLUSIVE
 from cyclecheck.scaling.wording import TIMER_UNIT, Nouns, count_form, format_tolerance
 from cyclecheck.search import MOST_SETTINGS, Limits, Space, check_space, places, values_at
 from cyclecheck.sources.arguments import plain
+from cyclecheck.sources.choice import has_cache
 from cyclecheck.workloads.signatures import is_batch_size
 
 if TYPE_CHECKING:
@@ -208,17 +209,18 @@ def _compile_all(job: Job, space: Space, *, exhaustive: bool) -> None:
     """With no IPU. It ends in Unsuited, which skips the test."""
     if not exhaustive:
         raise Unsuited("not compiled: a search chooses by counts, unless it is exhaustive=True")
-    settings = (Setting(job, values_at(space, place)) for place in places(space))
-    compiled = 0
-    for setting in settings:
-        with closing(setting):
+    compiled, size = 0, len(places(space))
+    for place in places(space):
+        with closing(Setting(job, values_at(space, place))) as setting:
+            if not (setting.failure or has_cache(setting.setup.config)):
+                raise Unsuited("not compiled: there is no cache to fill. Set POPART_CACHE_DIR")
             setting.load()
             setting.prepare()
-            if not setting.failure:
-                compiled += 1
+        if not setting.failure:
+            compiled += 1
     if not compiled:
         setting.require()
-    raise Unsuited(f"compiled only: {compiled} of {len(places(space))} settings")
+    raise Unsuited(f"compiled only: {compiled} of {size} settings")
 
 
 def _why_not(trial: Trial) -> str:

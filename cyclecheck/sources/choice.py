@@ -58,13 +58,13 @@ def source_for(
         refuse_for_module(config, trains=trains)
         workload = initialized(workload)
     builds_for_ipu = device.kind == "ipu" and not isinstance(workload, _OwnSession)
-    if spare_cache and builds_for_ipu and not _has_cache(config):
+    if spare_cache and builds_for_ipu and not has_cache(config):
         config = replace(config, cache_dir=spare_cache)
     form = next(form for form in _SOURCES if isinstance(workload, form))
     return _SOURCES[form][device.kind](workload, config, device, label)
 
 
-def _has_cache(config: Config) -> bool:
+def has_cache(config: Config) -> bool:
     return bool(config.cache_dir) or any(map(os.environ.get, _CACHE_VARIABLES))
 
 
