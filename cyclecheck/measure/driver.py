@@ -128,7 +128,7 @@ class Series(Measurement):
     """Settings that are ready, as the points of one parameter. With none, one setting at 0."""
 
     def __init__(self, settings: Mapping[float, Setting], parameter: str | None = None) -> None:
-        self.settings, first = settings, next(iter(settings.values()))
+        first = next(iter(settings.values()))
         self._device, self._held = first.job.device, ExitStack()
         for setting in settings.values():
             self._held.callback(setting.close)
