@@ -14,7 +14,7 @@ from pathlib import Path
 
 DOUBLES = Path(__file__).resolve().parent / "doubles"
 COMMANDS = ("sweep", "profile", "bench", "check", "compare", "accept", "report", "doctor")
-SETTINGS = ("config.", "arg.")  # columns that depend on the run, and stay last
+SETTINGS = ("param.", "config.", "arg.")  # columns that depend on the run, and stay last
 # What only a test can see. It leaves that in a file, with a model for the commands.
 TEST = """
 import inspect, json, pathlib, cyclecheck

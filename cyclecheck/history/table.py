@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Iterator, Mapping, Sequence
 
 from cyclecheck.history.reader import Timeline, read_history
 from cyclecheck.history.trends import Trend, trends_of
-from cyclecheck.results.settings import setting_cells, setting_columns
+from cyclecheck.results.settings import setting_cells, table_columns
 from cyclecheck.runs.tables import estimate_cells, estimate_columns
 from cyclecheck.scaling.wording import format_point
 
@@ -45,7 +45,7 @@ def load_history(folder: str | os.PathLike[str] = "reports") -> pd.DataFrame:
 
 def history_table(trends: _Trends) -> tuple[list[str], Iterator[Sequence[object]]]:
     """Its header and its rows."""
-    settings = setting_columns(timeline.latest for timeline in trends)
+    settings = table_columns([timeline.latest for timeline in trends])
     return [*_COLUMNS, *settings], _rows(trends, settings)
 
 

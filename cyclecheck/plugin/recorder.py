@@ -111,7 +111,8 @@ class Recorder:
         results = store.run.results if store.run else []
         terminalreporter.write_sep("=", ": ".join(filter(None, ["cyclecheck", devices(results)])))
         verbose = self._config.getoption("verbose") > 0
-        for line in closing_lines(results, store.notices, store.problems, verbose=verbose):
+        endings = store.run.info.tests if store.run else ()
+        for line in closing_lines(results, store.notices, store.problems, endings, verbose=verbose):
             terminalreporter.write_line(line.text, **({line.colour: True} if line.colour else {}))
         if store.page:
             terminalreporter.write_line(f"report: {self._shown(store.page)}", bold=True)
@@ -170,7 +171,7 @@ class Recorder:
         outcome = "failed" if report.failed else sent["outcome"]
         asserted = sent.get("asserted", False)
         ending = TestReport(sent["test"], outcome, message, excused, asserted, missing, by_findings)
-        store.enter(ending, results)
+        store.enter(replace(ending, parameters=sent.get("parameters", {})), results)
         for result in results:
             if replace(result, test_outcome=outcome).fails_unasserted:
                 self._warn_unasserted(report, result)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 import pytest
@@ -30,7 +31,7 @@ def replace(report: Any, outcome: str, longrepr: object) -> None:
 def message(report: Any) -> str:
     """Why the test did not pass, without the traceback."""
     if isinstance(report.longrepr, tuple):
-        return str(report.longrepr[2])
+        return re.sub("^Skipped: ", "", str(report.longrepr[2]))  # as pytest's own summary does
     if hasattr(report, "wasxfail"):
         return f"expected to fail: {report.wasxfail}"
     crash = getattr(report.longrepr, "reprcrash", None)

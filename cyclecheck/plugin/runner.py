@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Generator, Sequence
 
 import pytest
 
 from cyclecheck.errors import DeviceError, Inconclusive, InputError, Unsuited
 from cyclecheck.plugin import reports, selection
+from cyclecheck.plugin.parameters import parameters_of
 
 if TYPE_CHECKING:
     from cyclecheck.devices.device import Device
@@ -155,12 +157,12 @@ class Runner:
     def _attach_results(self, item: pytest.Item, report: Any, error: BaseException | None) -> None:
         measurements, name = self._test.measurements, selection.name_of(item)
         lines, excused, by_a_claim = [], isinstance(error, selection.SET_ASIDE), False
-        absent_memory = []
+        absent_memory, parameters = [], parameters_of(item)
         more_to_come = self._test.running or (report.when == "setup" and report.passed)
         if measurements and not more_to_come:
             from cyclecheck.results.format import encode
 
-            results = measurements.new_results()
+            results = [replace(each, parameters=parameters) for each in measurements.new_results()]
             undecided = any(c.outcome == "inconclusive" for r in results for c in r.claims)
             if undecided and self._settings.strict and report.when == "call" and report.passed:
                 reports.fail(report, "--cycle-strict: the test passed over an inconclusive verdict")
@@ -171,6 +173,7 @@ class Runner:
         # Plain data, which xdist carries to the controller with the rest of the report.
         report.cyclecheck = {
             "test": name,
+            "parameters": parameters,
             "outcome": _outcome(report, error),
             "by_a_claim": by_a_claim,
             "passed": report.when == "call" and report.passed and not more_to_come,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Iterable, Literal, Mapping, Optional, Sequence, Tuple
+from typing import Any, Iterable, Literal, Mapping, Optional, Sequence, Tuple, Union
 
 import msgspec
 
@@ -18,6 +18,7 @@ from cyclecheck.results.quantity import CYCLES, MEMORY, Quantity, quantity_of
 from cyclecheck.scaling import Fit, Interval, Round, Verdict, fit_rounds, typical
 
 Kind = Literal["sweep", "count", "comparison"]
+Parameter = Union[bool, int, float, str, None]
 
 OUTCOMES = ("fail", "inconclusive", "pass", "measured")
 """Worst first. A series about which nothing was claimed is just measured."""
@@ -53,6 +54,7 @@ class Result:
     test_outcome: Optional[str] = None  # a test may catch a failed claim, or fail for other reasons
     reference: Tuple[Number, ...] = ()  # the count of the device's reference work in each round
     threshold: Optional[float] = None  # the rise that its test calls a regression
+    parameters: Mapping[str, Parameter] = field(default_factory=dict)  # pytest's, of its test
     gate: Optional[Gate] = None
     profiles: Tuple[Profile, ...] = ()  # the last is of a session, or of a sweep's last point
     profile_error: Optional[str] = None  # why it has none, though one was wanted

@@ -7,7 +7,7 @@ from typing import Sequence
 from cyclecheck.results.family import Family, Member, families_of
 from cyclecheck.results.point import Point
 from cyclecheck.results.result import Result
-from cyclecheck.results.settings import setting_cells, setting_columns
+from cyclecheck.results.settings import setting_cells, table_columns
 
 FIGURES = (
     *("count", "count_low", "count_high", "items", "count_per_item"),
@@ -19,7 +19,7 @@ _COLUMNS = ("family", "series", "test", "name", "counter", "parameter", "x", *FI
 
 def scaling_table(results: Sequence[Result]) -> tuple[list[str], list[list[object]]]:
     """Its header and its rows."""
-    settings = setting_columns(results)
+    settings = table_columns(results)
     rows = [
         [
             *_cells(family, point),

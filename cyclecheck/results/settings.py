@@ -1,4 +1,4 @@
-"""The settings of a series as flat columns: config.replicas, arg.size."""
+"""The settings of a series as flat columns: config.replicas, arg.size, param.layers."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from cyclecheck.results.result import Result
 
 ITEMS_PER_BATCH = "config.items_per_batch"
 
-_PREFIX = re.compile(r"^(config\.|arg\.(shapes\.)?)")
+_PREFIX = re.compile(r"^(config\.|param\.|arg\.(shapes\.)?)")
 _PARALLEL = ("replicas", "io_tiles", "pipelining")  # a session of the user's own has them as args
 
 
@@ -31,14 +31,23 @@ def setting_columns(results: Iterable[Result]) -> list[str]:
     return sorted(found, key=lambda c: (c.startswith("arg."), places.get(c, len(places)), c))
 
 
+def parameter_columns(results: Iterable[Result]) -> list[str]:
+    """One for each of pytest's own parameters."""
+    return sorted({column for result in results for column in _parameters_of(result)})
+
+
+def table_columns(results: Sequence[Result]) -> list[str]:
+    """Those with which a table of these results ends."""
+    return [*parameter_columns(results), *setting_columns(results)]
+
+
 def setting_cells(result: Result, columns: Sequence[str], x: float | None = None) -> list[Any]:
     """A Config field that is left alone shows its default, and the swept setting shows `x`."""
-    subject, given = result.subject, settings_of(result)
+    subject, given = result.subject, {**settings_of(result), **_parameters_of(result)}
     defaults = {} if result.origin.device == "external" and not subject.framework else _DEFAULTS
-    return [
-        given.get(column, x if short_name(column) == subject.parameter else defaults.get(column))
-        for column in columns
-    ]
+    swept = {f"{table}.{subject.parameter}": x for table in ("config", "arg", "arg.shapes")}
+    cells = {**defaults, **swept, **given}
+    return [cells.get(column) for column in columns]
 
 
 def short_name(column: str) -> str:
@@ -49,6 +58,10 @@ def short_name(column: str) -> str:
 def is_felt_on_the_host(column: str) -> bool:
     name = short_name(column)
     return name in FELT_ON_THE_HOST if column.startswith("config.") else name not in _PARALLEL
+
+
+def _parameters_of(result: Result) -> dict[str, Any]:
+    return {f"param.{name}": value for name, value in result.parameters.items()}
 
 
 def _flat(table: Mapping[str, Any]) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from typing import Iterator, Mapping, Optional, Sequence, Tuple
 
 from cyclecheck.errors import InputError
 from cyclecheck.results.format import convert, decode, parse, read_stored
-from cyclecheck.results.result import Result, in_order, latest_of
+from cyclecheck.results.result import Parameter, Result, in_order, latest_of
 from cyclecheck.runs.order import in_run_order
 
 INFO, RESULTS = "run.json", "results.jsonl"
@@ -42,6 +42,7 @@ class TestReport:
     asserted: bool = False  # it failed on an assertion of its own, which a resumed run must keep
     missing: Tuple[MissingSeries, ...] = ()  # it passed without measuring them
     by_findings: bool = False  # the message is made from its claims, gates and missing series
+    parameters: Mapping[str, Parameter] = field(default_factory=dict)  # pytest's own
 
 
 @dataclass(frozen=True)

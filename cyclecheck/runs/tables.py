@@ -10,7 +10,7 @@ from typing import Iterable, Iterator, Sequence
 from cyclecheck.results.profile import cost, dearest_first, record
 from cyclecheck.results.result import Estimate, Result, profiled
 from cyclecheck.results.scaling_table import scaling_table
-from cyclecheck.results.settings import setting_cells, setting_columns
+from cyclecheck.results.settings import setting_cells, table_columns
 from cyclecheck.runs.folder import Run
 
 _SAMPLES = ("series", "parameter", "x", "counter", "round", "value", "unit", "device")
@@ -23,7 +23,7 @@ _FORMULA_SIGNS = frozenset("=+-@\t\r")
 def write_tables(run: Run) -> None:
     samples = (row for result in run.results for row in _sample_rows(result))
     write_csv(run.folder / "samples.csv", _SAMPLES, samples)
-    settings = setting_columns(run.results)
+    settings = table_columns(run.results)
     summary = ((*_summary_row(result), *setting_cells(result, settings)) for result in run.results)
     write_csv(run.folder / "summary.csv", (*_SUMMARY, *settings), summary)
     write_csv(run.folder / "scaling.csv", *scaling_table(run.results))
