@@ -4,22 +4,29 @@ from __future__ import annotations
 
 import hashlib
 import re
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, Hashable, Iterable, Mapping, Protocol, Sequence
 
+from cyclecheck.results.differences import Role, differences, role_of
 from cyclecheck.results.footprint import Footprint
 from cyclecheck.results.point import Point, points_of
-from cyclecheck.results.result import Result
-from cyclecheck.results.settings import (
-    ITEMS_PER_BATCH,
-    is_felt_on_the_host,
-    setting_cells,
-    setting_columns,
-    short_name,
-)
+from cyclecheck.results.result import Parameter, Result
+from cyclecheck.results.settings import function_and_case, short_name
 
-_CASE = re.compile(r"(.*?::.*?)\[(.*)\]", re.DOTALL)  # how pytest names a parametrized test
+
+class Ending(Protocol):
+    """How a test ended, as a run lists it."""
+
+    @property
+    def test(self) -> str: ...
+    @property
+    def outcome(self) -> str: ...
+    @property
+    def message(self) -> str: ...
+    @property
+    def parameters(self) -> Mapping[str, Parameter]: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +45,20 @@ class Member:
         return dict(zip(self.memory.points, self.memory.footprints)).get(point.x or 0)
 
 
+@dataclass(frozen=True)
+class Absentee:
+    """A case that would have been a member, had it been measured."""
+
+    settings: Mapping[str, Any]
+    ending: Ending
+
+
 @dataclass(frozen=True, eq=False)
 class Family:
     function: str
     members: Sequence[Member]  # in the order of their settings
     is_inner: bool  # its series are shown with those of the outer counter
+    endings: Sequence[Ending] = ()  # of all the cases of its function
 
     @property
     def first(self) -> Result:
@@ -52,6 +68,34 @@ class Family:
     @property
     def columns(self) -> list[str]:
         return list(self.members[0].settings)
+
+    @property
+    def parameter(self) -> str:
+        """The swept one. Empty for single counts."""
+        return self.first.subject.parameter or ""
+
+    @cached_property
+    def roles(self) -> dict[str, Role]:
+        """Of each column, and of the swept parameter, whose points a lone sweep is ranked by."""
+        results = [member.result for member in self.members]
+        unfelt = self.parameter == "replicas" and self.first.origin.on_host
+        swept = {self.parameter: Role.UNFELT if unfelt else Role.WAY}
+        return {**swept, **{column: role_of(column, results) for column in self.columns}}
+
+    @cached_property
+    def absentees(self) -> list[Absentee]:
+        """Those that failed come first."""
+        measured = {member.result.test for member in self.members}
+        absent = [e for e in self.endings if e.test not in measured and e.outcome != "passed"]
+        given = {pair for each in self.endings for pair in each.parameters.items()}
+        values = Counter(name for name, _ in given)
+
+        def settings(ending: Ending) -> dict[str, Any]:
+            own = {f"param.{k}": v for k, v in ending.parameters.items() if values[k] > 1}
+            return own or {"case": function_and_case(ending.test)[1]}
+
+        absent.sort(key=lambda ending: ending.outcome != "failed")
+        return [Absentee(settings(ending), ending) for ending in absent]
 
     @cached_property
     def slug(self) -> str:
@@ -66,20 +110,32 @@ class Family:
 
     @property
     def has_choices(self) -> bool:
-        """Whether there is anything to rank. A lone sweep over replicas or batch size counts."""
-        subject = self.first.subject
-        sizes = set(subject.items_per_batch)
-        several = len(self.members) > 1 or subject.parameter == "replicas" or len(sizes) > 1
+        """Whether there is anything to rank. A lone sweep counts if its points differ in items."""
+        several = len(self.members) > 1 or self.parameter == "replicas"
+        sizes = {point.items for point in self.members[0].points}
         is_a_cost = not (self.is_inner or self.first.is_memory)
-        return several and is_a_cost and self.first.kind != "comparison"
+        return (several or len(sizes) > 1) and is_a_cost and self.first.kind != "comparison"
+
+    @property
+    def is_one_sweep_of_batches(self) -> bool:
+        return len(self.members) == 1 and self.parameter == "batches_per_step"
+
+    @cached_property
+    def counts_items(self) -> bool:
+        """Unless every member says what a batch holds, all of them are compared by the batch."""
+        return all(member.result.subject.items_per_batch for member in self.members)
+
+    def items(self, point: Point) -> float:
+        return point.items if self.counts_items else point.items / point.items_per_batch
+
+    def cost(self, point: Point) -> float:
+        """The count for each of those."""
+        return point.count / self.items(point)
 
     @cached_property
     def replicas(self) -> list[float]:
         """Each number of them that a count stands for, the fewest first."""
         return sorted({point.replicas for member in self.members for point in member.points})
-
-    def is_felt(self, column: str) -> bool:
-        return not self.first.origin.on_host or is_felt_on_the_host(column)
 
     @cached_property
     def efficiencies(self) -> dict[Point, float]:
@@ -88,15 +144,22 @@ class Family:
         for member in () if self.first.origin.on_host else self.members:
             others = [v for k, v in member.settings.items() if short_name(k) != "replicas"]
             for point in filter(lambda point: point.is_step, member.points):
-                x = None if self.first.subject.parameter == "replicas" else point.x
+                x = None if self.parameter == "replicas" else point.x
                 alike.setdefault((x, *others), []).append(point)
         # Where replicas differ, a point with no peer is not perfect but unknown.
         varied = len(self.replicas) > 1
         groups = (points for points in alike.values() if len(points) > 1 or not varied)
-        return dict(pair for points in groups for pair in _efficiencies(points))
+        shares = {}
+        for points in groups:
+            base = min(points, key=lambda point: point.replicas)
+            for point in points:
+                shares[point] = (self.cost(base) * base.replicas) / (
+                    self.cost(point) * point.replicas
+                )
+        return shares
 
 
-def families_of(results: Iterable[Result]) -> list[Family]:
+def families_of(results: Iterable[Result], endings: Iterable[Ending] = ()) -> list[Family]:
     """Every result is in one, if only by itself."""
     groups: dict[Hashable, list[Result]] = {}
     inner: dict[str, list[Result]] = {}  # by the key of their outer counter
@@ -108,6 +171,9 @@ def families_of(results: Iterable[Result]) -> list[Family]:
         elif result.counter != "outer":
             inner.setdefault(_outer_key(result), []).append(result)
     keys = {result.key for group in groups.values() for result in group}
+    cases: dict[str, list[Ending]] = {}
+    for ending in endings:
+        cases.setdefault(function_and_case(ending.test)[0], []).append(ending)
 
     def family(group: Sequence[Result]) -> Family:
         members = [
@@ -118,11 +184,12 @@ def families_of(results: Iterable[Result]) -> list[Family]:
                 inner.get(result.key, ()),
                 memory.get(_outer_key(result)),
             )
-            for result, settings in zip(group, _differences(group))
+            for result, settings in zip(group, differences(group))
         ]
         members.sort(key=lambda member: list(map(natural_order, member.settings.values())))
         is_inner = all(r.counter != "outer" and _outer_key(r) in keys for r in group)
-        return Family(_function_and_case(group[0])[0], members, is_inner)
+        function = function_and_case(group[0].test)[0]
+        return Family(function, members, is_inner, cases.get(function, ()))
 
     return list(map(family, groups.values()))
 
@@ -135,42 +202,11 @@ def natural_order(value: object) -> tuple[int, float, str]:
 
 
 def _kinship(result: Result) -> Hashable:
+    if result.tuning:  # the winner of a search, which has ranked it already
+        return result.key
     counted = result.counter, result.origin.device, result.origin.unit
-    return _function_and_case(result)[0], *counted, result.kind, result.subject.parameter
-
-
-def _function_and_case(result: Result) -> tuple[str, str | None]:
-    match = _CASE.fullmatch(result.test)
-    return (match[1], match[2]) if match else (result.test, None)
+    return function_and_case(result.test)[0], *counted, result.kind, result.subject.parameter
 
 
 def _outer_key(result: Result) -> str:
     return result.subject.key(result.test, "outer")
-
-
-def _differences(results: Sequence[Result]) -> list[dict[str, Any]]:
-    """What tells each from the others. Names and test ids serve where settings do not."""
-    columns = [column for column in setting_columns(results) if column != ITEMS_PER_BATCH]
-    rows = [
-        {
-            "workload": result.subject.workload,
-            **dict(zip(columns, setting_cells(result, columns))),
-            "name": result.subject.name,
-            "case": _function_and_case(result)[1],
-        }
-        for result in results
-    ]
-
-    def distinct(names: Sequence[str]) -> int:
-        return len({tuple(row[name] for name in names) for row in rows})
-
-    kept = [name for name in ("workload", *columns) if distinct([name]) > 1]
-    for name in ("name", "case"):
-        kept += [name] * (distinct([*kept, name]) > distinct(kept))
-    return [{name: row[name] for name in kept} for row in rows]
-
-
-def _efficiencies(points: Sequence[Point]) -> Iterator[tuple[Point, float]]:
-    base = min(points, key=lambda point: point.replicas)
-    for point in points:
-        yield point, (base.cost * base.replicas) / (point.cost * point.replicas)

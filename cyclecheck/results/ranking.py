@@ -1,89 +1,125 @@
-"""Which choice of settings is best, if the clock can tell."""
+"""Which way to run each model is best, if the clock can tell, and what each setting does."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from statistics import median
-from typing import Any, Hashable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, Sequence
 
+from cyclecheck.results.choice import Choice, Gap, Tier, alike_in, choices_of, gap_between, tiers_of
+from cyclecheck.results.differences import Role
+from cyclecheck.results.effects import Effect, effects_of
 from cyclecheck.results.family import Family, Member
-from cyclecheck.results.point import Point, points_of
-from cyclecheck.results.quantity import drift_of
-from cyclecheck.results.result import Estimate, Result
-from cyclecheck.scaling import typical
+from cyclecheck.results.point import points_of
+from cyclecheck.results.result import Result
 from cyclecheck.scaling.samples import EXACT_SPREAD, is_exact
 
 SMALL_OVERHEAD = 0.05  # of a step
 STRAIGHT = 0.15  # the bend allowed where no claim says
-_SHARP = 1.01  # a clock that sees this ratio can call two costs the same
+MOST_DRAWN = 48  # members, in a figure
 _WIDEST = 2  # between the ends of the interval of a batch count that is worth giving
 
 
-@dataclass(frozen=True, eq=False)
-class Choice:
-    """A row of a family's table."""
-
-    member: Member
-    settings: Mapping[str, Any]
-    point: Point
-    cost: float  # of an item: in seconds if the whole family has a rate, and otherwise in counts
-
-
 @dataclass(frozen=True)
-class Gap:
-    """How many times more an item costs with one choice than with another."""
+class Contest:
+    """The ways to run one model."""
 
-    cheaper: Choice
-    dearer: Choice
-    ratio: float
-    least_seen: float  # the smallest ratio that is more than noise and drift
+    tiers: Sequence[Tier]  # the cheapest first
 
-    @property
-    def is_clear(self) -> bool:
-        return self.ratio > self.least_seen
+    @cached_property
+    def gaps(self) -> list[Gap]:
+        """From the first tier to each other one."""
+        return [gap_between(self.tiers[0], tier) for tier in self.tiers[1:]]
 
     @property
-    def spread(self) -> float:
-        """Tiers can overlap, and then the ratio is under 1."""
-        return max(self.ratio, 1 / self.ratio)
+    def widest(self) -> Gap | None:
+        """Of the gaps that are clear."""
+        return next((gap for gap in reversed(self.gaps) if gap.is_clear), None)
 
     @property
-    def is_tie(self) -> bool:
-        """Neither is ahead, and not for want of a better clock."""
-        return self.spread <= self.least_seen < _SHARP
+    def leaders(self) -> list[Choice]:
+        """The cheapest, and all that are not clearly behind it."""
+        close = (tier for tier, gap in zip(self.tiers[1:], self.gaps) if not gap.is_clear)
+        return [choice for tier in (self.tiers[0], *close) for choice in tier]
 
 
 @dataclass(frozen=True)
 class Ranking:
     family: Family
-    tiers: Sequence[Sequence[Choice]]  # best first; those of one tier differ in nothing felt
-    unfelt: Sequence[str]  # the columns that differ, and mean nothing on this device
+    contests: Sequence[Contest]  # one for each model, the cheapest first
+    effects: Sequence[Effect]
+    apart: Sequence[Choice]  # they lack the point at which the others are compared
 
-    @property
-    def choices(self) -> list[Choice]:
+    @cached_property
+    def tiers(self) -> list[Tier]:
+        return [tier for contest in self.contests for tier in contest.tiers]
+
+    @cached_property
+    def compared(self) -> list[Choice]:
         return [choice for tier in self.tiers for choice in tier]
 
-    @property
+    @cached_property
+    def choices(self) -> list[Choice]:
+        """In the order of a table: the cheapest first, but a lone sweep's steps by length."""
+        if self.family.is_one_sweep_of_batches:
+            return sorted(self.compared, key=lambda choice: choice.point.items)
+        return [*self.compared, *self.apart]
+
+    @cached_property
     def is_timed(self) -> bool:
         return all(choice.point.seconds for choice in self.choices)
 
     @property
-    def gaps(self) -> list[Gap]:
-        """From the first tier to each other one, taken where the two come closest."""
-        best = max(self.tiers[0], key=lambda choice: choice.cost)
-        return [_gap(best, min(tier, key=lambda choice: choice.cost)) for tier in self.tiers[1:]]
+    def shows_a_gap(self) -> bool:
+        return any(effect.is_clear for effect in self.effects) or bool(self.best)
+
+    def columns(self, role: Role) -> list[str]:
+        return _varied(self.family, self.compared, role)
+
+    @cached_property
+    def leaders(self) -> list[Choice]:
+        return [choice for contest in self.contests for choice in contest.leaders]
+
+    @cached_property
+    def best(self) -> dict[str, Any]:
+        """The settings without which a way to run is clearly behind, whichever the model."""
+        ways = self.columns(Role.WAY)
+        shared = [way for way in ways if len({each.settings[way] for each in self.leaders}) == 1]
+        return self.leaders[0].only(shared) if shared else {}
+
+    @cached_property
+    def winners(self) -> list[Choice]:
+        """The leaders, where they have the best settings or stand alone."""
+        decided = (
+            contest
+            for contest in self.contests
+            if contest.gaps and (self.best or all(gap.is_clear for gap in contest.gaps))
+        )
+        return [choice for contest in decided for choice in contest.leaders]
+
+    @property
+    def has_a_figure(self) -> bool:
+        """Repeats of one measurement have nothing to draw, and a sweep has a plot of its own."""
+        family = self.family
+        is_felt = family.roles[family.parameter] is not Role.UNFELT
+        several = len(self.tiers) + len(self.apart) > 1
+        return several and is_felt and not family.is_one_sweep_of_batches
+
+    @cached_property
+    def drawn(self) -> list[Member]:
+        """Of repeats only the first, as their noise would pass for a gain."""
+        cheapest = [*(tier[0] for tier in self.tiers), *self.apart]
+        first = set(list(dict.fromkeys(choice.member for choice in cheapest))[:MOST_DRAWN])
+        return [member for member in self.family.members if member in first]
 
 
 def rank(family: Family) -> Ranking:
-    choices = _choices(family)
-    unfelt = [column for column in choices[0].settings if not family.is_felt(column)]
-    tiers: dict[Hashable, list[Choice]] = {}
-    for choice in choices:
-        felt = tuple(value for column, value in choice.settings.items() if column not in unfelt)
-        tiers.setdefault(felt, []).append(choice)
-    ranked = sorted(tiers.values(), key=lambda tier: median(choice.cost for choice in tier))
-    return Ranking(family, ranked, unfelt)
+    compared, apart = choices_of(family)
+    models, ways = _varied(family, compared, Role.MODEL), _varied(family, compared, Role.WAY)
+    tiers = tiers_of(compared, [*models, *ways])
+    contests = list(map(Contest, alike_in(tiers, models)))
+    return Ranking(family, contests, effects_of(tiers, [*models, *ways]), apart)
 
 
 def is_off_its_fit(result: Result) -> bool:
@@ -131,40 +167,6 @@ def _least_bend(result: Result) -> float:
     return bend.size * all(is_exact(point.samples) for point in points_of(result))
 
 
-def _choices(family: Family) -> list[Choice]:
-    """Sweeps are compared at the largest point that they share, or else each at its own."""
-    members, parameter = family.members, family.first.subject.parameter
-    if len(members) == 1:
-        rows = [(members[0], point) for point in members[0].points]
-    else:
-        shared = set.intersection(*({point.x for point in each.points} for each in members))
-        rows = [(m, [p for p in m.points if p.x in shared or not shared][-1]) for m in members]
-    apart = len({point.x for _, point in rows}) > 1
-    timed = all(point.seconds for _, point in rows)
-    return [
-        Choice(
-            member,
-            {**member.settings, **({str(parameter): point.x} if apart else {})},
-            point,
-            (point.seconds or 0) / point.items if timed else point.cost,
-        )
-        for member, point in rows
-    ]
-
-
-def _gap(cheaper: Choice, dearer: Choice) -> Gap:
-    a, b = cheaper.point, dearer.point
-    origin, ours, theirs = a.result.origin, a.result.reference, b.result.reference
-    exact = is_exact(a.samples) and is_exact(b.samples)
-    drift = drift_of(origin.device, origin.unit, noisy=not exact)
-    # Series that took turns share the count of the reference work in each round.
-    if ours and ours == theirs and a.result.test == b.result.test:
-        ratios = Estimate(*typical(y / x for x, y in zip(a.samples, b.samples)))
-        least = 1 + max(drift.least_growth, ratios.error / ratios.value)
-    else:
-        noise = sum(each.estimate.error / each.count for each in (a, b))
-        least = max(drift.allowance(noise / 2), 1 + noise, 1 + drift.least_growth)
-        if ours and theirs:  # the CPU's own change of speed is known, and is no gain
-            paced = drift.allowance(paced=True) * max(median(theirs) / median(ours), 1)
-            least = max(paced, 1 + noise)
-    return Gap(cheaper, dearer, dearer.cost / cheaper.cost, least)
+def _varied(family: Family, choices: Sequence[Choice], role: Role) -> list[str]:
+    columns = [c for choice in choices[:1] for c in choice.settings if family.roles[c] is role]
+    return [column for column in columns if len({each.settings[column] for each in choices}) > 1]

@@ -12,6 +12,7 @@ from cyclecheck.results.result import Result
 ITEMS_PER_BATCH = "config.items_per_batch"
 
 _PREFIX = re.compile(r"^(config\.|param\.|arg\.(shapes\.)?)")
+_CASE = re.compile(r"(.*?::.*?)\[(.*)\]", re.DOTALL)  # how pytest names a parametrized test
 _PARALLEL = ("replicas", "io_tiles", "pipelining")  # a session of the user's own has them as args
 
 
@@ -50,14 +51,27 @@ def setting_cells(result: Result, columns: Sequence[str], x: float | None = None
     return [cells.get(column) for column in columns]
 
 
+def whole_value(result: Result, column: str) -> Any:
+    """Of an argument or a parameter. A shape is a list here, where its cell is text."""
+    return dict(leaves({"arg": result.subject.arguments, "param": result.parameters})).get(column)
+
+
+def function_and_case(test: str) -> tuple[str, str | None]:
+    match = _CASE.fullmatch(test)
+    return (match[1], match[2]) if match else (test, None)
+
+
 def short_name(column: str) -> str:
     """As the user typed it."""
     return _PREFIX.sub("", column)
 
 
+def is_config_field(column: str) -> bool:
+    return column.startswith("config.") or column in (f"arg.{name}" for name in _PARALLEL)
+
+
 def is_felt_on_the_host(column: str) -> bool:
-    name = short_name(column)
-    return name in FELT_ON_THE_HOST if column.startswith("config.") else name not in _PARALLEL
+    return not is_config_field(column) or short_name(column) in FELT_ON_THE_HOST
 
 
 def _parameters_of(result: Result) -> dict[str, Any]:

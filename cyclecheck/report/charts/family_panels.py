@@ -7,13 +7,14 @@ from itertools import combinations
 from typing import Any, Mapping, Sequence
 
 from cyclecheck.report.words.titles import label
-from cyclecheck.results.family import Family, Member
+from cyclecheck.results.differences import Role
+from cyclecheck.results.family import Family
 from cyclecheck.results.point import Point, points_of
-from cyclecheck.results.ranking import Ranking
+from cyclecheck.results.ranking import MOST_DRAWN, Ranking
 from cyclecheck.results.settings import short_name
 
-MOST_LINES, MOST_PANELS = 6, 8
-MOST_DRAWN = MOST_LINES * MOST_PANELS
+MOST_LINES = 6
+MOST_PANELS = MOST_DRAWN // MOST_LINES
 
 
 @dataclass(frozen=True)
@@ -28,37 +29,41 @@ Panels = Mapping[str, Sequence[Curve]]
 """By title."""
 
 
-def drawn_members(ranking: Ranking) -> list[Member]:
-    """The best, if there are too many."""
-    best = list(dict.fromkeys(choice.member for choice in ranking.choices))[:MOST_DRAWN]
-    return [member for member in ranking.family.members if member in best]
+def drawn_columns(family: Family) -> list[str]:
+    """A figure leaves out what the device cannot feel."""
+    return [column for column in family.columns if family.roles[column] is not Role.UNFELT]
 
 
 def axis_of(family: Family) -> str | None:
     """The swept parameter, or the one number in which single counts differ. None for bars."""
-    if family.first.subject.parameter or len(family.columns) != 1:
-        return family.first.subject.parameter
-    values = [value for member in family.members for value in member.settings.values()]
-    numbers = all(type(value) in (int, float) for value in values)
-    return short_name(family.columns[0]) if numbers else None
+    columns = drawn_columns(family)
+    if family.parameter or len(columns) != 1:
+        return family.parameter or None
+    numbers = all(type(member.settings[columns[0]]) in (int, float) for member in family.members)
+    return short_name(columns[0]) if numbers else None
 
 
 def panels_of(ranking: Ranking) -> Panels:
-    family = ranking.family
-    if family.first.kind == "count":
-        members = family.members
-        xs = [value for member in members for value in member.settings.values()]
+    members, felt = ranking.drawn, drawn_columns(ranking.family)
+    if ranking.family.first.kind == "count":
+        members = sorted(members, key=lambda member: member.settings[felt[0]])
+        xs = [member.settings[felt[0]] for member in members]
         inner = zip(*([points_of(each)[0] for each in member.inner] for member in members))
         return {"": [Curve({}, xs, [member.points[0] for member in members], list(inner))]}
     lines = [
-        Curve(m.settings, [p.x or 0 for p in m.points], m.points, list(map(points_of, m.inner)))
-        for m in drawn_members(ranking)
+        Curve(
+            {column: member.settings[column] for column in felt},
+            [point.x or 0 for point in member.points],
+            member.points,
+            list(map(points_of, member.inner)),
+        )
+        for member in members
     ]
     # The fewest panels in which a colour means the same throughout.
     splits = (
         _split(lines, columns)
-        for size in range(min(len(family.columns), 3) + 1)
-        for columns in combinations(family.columns, size)
+        for size in range(min(len(felt), 3) + 1)
+        for columns in combinations(felt, size)
     )
     fitting = [p for p in splits if len(p) <= MOST_PANELS and len(labels_of(p)) <= MOST_LINES]
     starts = range(0, len(lines), MOST_LINES)

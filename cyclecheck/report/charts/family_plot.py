@@ -27,11 +27,11 @@ from cyclecheck.report.charts.drawing import (
     tick_label,
 )
 from cyclecheck.report.charts.family_panels import (
-    MOST_DRAWN,
     MOST_LINES,
     Curve,
     Panels,
     axis_of,
+    drawn_columns,
     labels_of,
     panels_of,
 )
@@ -82,13 +82,11 @@ def save_family_plot(summary: FamilySummary, path: Path) -> list[bytes]:
 
 def _draw_heading(figure: Figure, summary: FamilySummary, bottom: float) -> float:
     """Upwards from `bottom`. Returns the top."""
-    notes = list(summary.notes)
-    if len(summary.family.members) > MOST_DRAWN:
-        notes.append(f"The best {MOST_DRAWN} of {len(summary.family.members)} are drawn.")
+    notes = [*summary.notes, *summary.figure_notes]
     y = bottom + 0.05
     for text, size, colour in ((" ".join(notes), 10, GREY), (summary.sentence, 12, INK)):
         for line in reversed(
-            textwrap.wrap(short_label(text, 500), 1360 // size, break_on_hyphens=False)
+            textwrap.wrap(short_label(text, 900), 1360 // size, break_on_hyphens=False)
         ):
             _text(figure, 0.25, y, line, size=size, color=colour)
             y += size / 50
@@ -147,7 +145,7 @@ def _line_sides(
     same_items = all(len({point.items for point in line.points}) == 1 for line in lines)
     if same_items and least > 0 and axis not in field_names():  # a size: tokens, say
         title = f"{costs.title}, divided by {axis}"
-        costs = _Side(_HALF, title, lambda x, point: point.cost / x)
+        costs = _Side(_HALF, title, lambda x, point: summary.family.cost(point) / x)
     return counts, costs
 
 
@@ -157,7 +155,7 @@ def _sides(summary: FamilySummary) -> tuple[_Side, _Side]:
     counted = "step" if family.members[0].points[0].is_step else "batch"
     return (
         _Side(0, f"{unit} per {counted}", lambda x, point: point.count),
-        _Side(_HALF, f"{unit} per {item_word(family)}", lambda x, point: point.cost),
+        _Side(_HALF, f"{unit} per {item_word(family)}", lambda x, point: family.cost(point)),
     )
 
 
@@ -256,20 +254,24 @@ def _scale_y(axes: Axes, heights: Sequence[float], unit: str, log: bool, most: i
 
 def _draw_bars(figure: Figure, summary: FamilySummary) -> float:
     """In the table's order. Returns the height that it took."""
-    choices = summary.ranking.choices[:MOST_DRAWN]
-    inner = [max((points_of(r)[0].cost for r in c.member.inner), default=0) for c in choices]
-    origin = summary.family.first.origin
+    family, origin = summary.family, summary.family.first.origin
+    choices = [each for each in summary.ranking.choices if each.member in summary.ranking.drawn]
+    inner = [
+        max((family.cost(points_of(each)[0]) for each in choice.member.inner), default=0)
+        for choice in choices
+    ]
     key = _HOST_INNER if origin.on_host else "inner counter of the slowest IPU"
     bottom = 0.2 + 0.22 * len(key.splitlines()) * any(inner)
     height, form = len(choices) * (0.45 if len(choices) < 9 else 0.27), count_form(origin.unit)
-    colours = [_BEST_BAR if choice in summary.winners else _BAR for choice in choices]
+    colours = [_BEST_BAR if choice in summary.ranking.winners else _BAR for choice in choices]
     for side in _sides(summary):
         axes = _axes(figure, side.left + 0.25, bottom, _HALF - 0.5, height)
         lengths = [side.height(0, choice.point) for choice in choices]
         axes.barh(range(len(choices)), lengths, 0.8, color=colours)
         end = 1.22 * max([*lengths, *(inner if side.left else ())])
         for row, (choice, length) in enumerate(zip(choices, lengths)):
-            axes.text(end / 100, row, short_label(label(choice.settings), 56), va="center", size=10)
+            name = label(choice.only(drawn_columns(family)))
+            axes.text(end / 100, row, short_label(name, 56), va="center", size=10)
             axes.text(end, row, form(length), va="center", ha="right", weight="bold")
         if any(inner) and side.left:
             axes.hlines(np.arange(len(choices)) + 0.38, 0, inner, _COLOURS[0], lw=2)

@@ -59,7 +59,9 @@ class _Section:
 def write_report(run: Run) -> Path:
     """Returns the path of the page."""
     write_tables(run)
-    families, sections = summaries(run.results), _sections(run)
+    found, sections = summaries(run.results, run.info.tests), _sections(run)
+    families = [each for each in found if not each.family.is_one_sweep_of_batches]
+    alone = [each for each in found if each.family.is_one_sweep_of_batches]
     trends = {r.key: f"../series/{timeline_name(r, run.info.labels)}.html" for r in run.results}
     drawn = all((run.folder / link).exists() for link in ("../index.html", *trends.values()))
     pictures, undrawn = draw(run, families)
@@ -69,7 +71,9 @@ def write_report(run: Run) -> Path:
         .render(
             run=run,
             command=shlex.join(run.info.command),
-            families=families,
+            families=[each for each in families if each.leads],
+            quiet_families=[each for each in families if not each.leads],
+            throughputs={each.family.first.key: each for each in alone},
             in_a_figure={m.result.key for each in families for m in each.family.members},
             variants=variant_labels(run.results),
             sections=sections,

@@ -26,6 +26,7 @@ def draw(run: Run, families: Sequence[FamilySummary]) -> Pictures:
     sweeps = [r for r in run.results if r.fit and (r.claims or r.regressed or r.key not in along)]
     tiled = on_tiles(run.results)[:_MOST_TILE_PLOTS]
     searches = [r for r in run.results if r.tuning and r.tuning.ran][:_MOST_TUNINGS]
+    families = [each for each in families if each.ranking.has_a_figure]
     notice = ""
     if len(sweeps) > MOST_PLOTS:
         notice = (

@@ -50,8 +50,10 @@ def report_on(folder: Path, step_summary: Path | None = None) -> list[str]:
     steps = {timeline: level_steps(timeline, each) for timeline, each in trends.items()}
     titles = titles_of(history.timelines)
     found = overview_of(news_of(history, steps), titles)
-    nights = [[t.latest for t in job.run.timelines if t.last_run is job.run] for job in found.jobs]
-    tables = [table(results) for results in nights for table in (gate_markdown, families_markdown)]
+    tables = []
+    for job in found.jobs:
+        results = [t.latest for t in job.run.timelines if t.last_run is job.run]
+        tables += [gate_markdown(results), families_markdown(results, job.run.info.tests)]
     summary = "\n".join(filter(None, [markdown(found), *tables]))
     notes: list[str] = []
     try:

@@ -7,14 +7,16 @@ from typing import Iterable, NamedTuple, Sequence
 
 from cyclecheck.report.words import family_text, profile, tuning, wording
 from cyclecheck.report.words.outcomes import outcome_table
+from cyclecheck.results.family import Ending
 from cyclecheck.results.result import Result
 from cyclecheck.results.text import aligned, printable
 
 WIDTH = 120
 HEIGHT = 36  # with the title, the path of the page and pytest's own last line, under 40
 
-_FAMILY_LINES, _PROFILE_LINES, _NOTICE_LINES = 9, 12, 10
+_FAMILY_LINES, _PROFILE_LINES, _NOTICE_LINES = 12, 12, 10
 _TUNING_LINES = 12
+_LEAST_TABLE_LINES = 3
 _SPARED = ("samples", "bend")  # the columns that give way first
 _LONGEST = {"test": 56, "claim": 32}
 _SHORTEST = {"test": 24, "claim": 16, "measured": 24}
@@ -27,10 +29,15 @@ class Line(NamedTuple):
 
 
 def closing_lines(
-    results: Sequence[Result], notices: Sequence[str], problems: Sequence[str], *, verbose: bool
+    results: Sequence[Result],
+    notices: Sequence[str],
+    problems: Sequence[str],
+    endings: Sequence[Ending] = (),
+    *,
+    verbose: bool,
 ) -> list[Line]:
     """Failures and problems come last, where the eye ends up. Problems are never left out."""
-    families, profiles = family_text.summaries(results), profile.summaries(results)
+    families, profiles = family_text.summaries(results, endings), profile.summaries(results)
     table, caveats = outcome_table(results), list(wording.caveats(results))
     searches = tuning.summaries(results)
     if verbose:
@@ -38,10 +45,9 @@ def closing_lines(
         above = [Line(printable(line)) for block in blocks for line in block]
         below = [*_lines(caveats, ""), *_lines(notices, "yellow"), *_lines(problems, "red")]
         return [*above, *_table_lines(table), *below]
-    # A family in which noise hides every gap has nothing to tell.
-    telling = [
-        _wrapped(family_text.lines_of(each, most=4)) for each in families if each.shows_a_gap
-    ]
+    telling = [_wrapped(family_text.lines_of(each, 4, WIDTH)) for each in families if each.leads]
+    alone = (each for each in families if each.family.is_one_sweep_of_batches)
+    telling += (_wrapped([family_text.headline(each)]) for each in alone)
     above = _some(list(map(_wrapped, searches)), _TUNING_LINES, "")
     above += [*_some(telling, _FAMILY_LINES, ""), *_some(profiles, _PROFILE_LINES, "")]
     below = [
@@ -49,6 +55,9 @@ def closing_lines(
         *_some([[notice] for notice in notices], _NOTICE_LINES, "yellow"),
         *_lines(problems, "red"),
     ]
+    most = max(HEIGHT - len(below) - _LEAST_TABLE_LINES, 1)
+    if len(above) > most:
+        above = [*above[: most - 1], Line("and more, which -v and the report show")]
     room = max(HEIGHT - len(above) - len(below) - 1, 2)
     shown = table.rows if len(table.rows) <= room else table.rows[: room - 1]
     left_out = [Line(_more(len(table.rows) - len(shown)))] if shown is not table.rows else []

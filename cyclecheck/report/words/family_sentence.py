@@ -2,36 +2,39 @@
 
 from __future__ import annotations
 
-from typing import Collection, Iterator, Sequence
+from typing import Iterator, Sequence
 
 from cyclecheck.report.words.titles import label
-from cyclecheck.report.words.wording import item_word, listed
+from cyclecheck.report.words.wording import item_word, listed, with_unit
+from cyclecheck.results.choice import SHARP, Choice, Gap
+from cyclecheck.results.differences import LABELS, Role
+from cyclecheck.results.effects import Effect
+from cyclecheck.results.family import Absentee, Family
 from cyclecheck.results.quantity import drift_of
-from cyclecheck.results.ranking import SMALL_OVERHEAD, Choice, Gap, Ranking, batches_to_amortise
+from cyclecheck.results.ranking import SMALL_OVERHEAD, Ranking, batches_to_amortise
 from cyclecheck.results.settings import short_name
 from cyclecheck.scaling import format_count
+from cyclecheck.scaling.wording import format_point
 
-_MOST_NAMED = 3
+MOST_NAMED = 3
+_MOST_EFFECTS, _LONGEST_REASON = 4, 70
 
 
-def sentence(ranking: Ranking) -> str:
-    gaps = ranking.gaps
-    if not gaps:
-        return f"Not ranked: {unfelt(ranking) or 'these series have the same settings'}."
-    close = [gap for gap in gaps if not gap.is_clear]
-    leaders = [gaps[0].cheaper, *(gap.dearer for gap in close)]
-    if not all(gap.is_tie for gap in close):
-        return " ".join(_undecided(ranking, leaders, close))
-    verdict = _tie(ranking, leaders) if close else _winner(ranking)
-    doubts = list(dict.fromkeys(filter(None, map(_doubt, leaders))))
-    if doubts:
-        return f"{verdict} But {'for one of them, ' * bool(close)}{doubts[0]}."
-    merits = ", and ".join(_merits(ranking, [*ranking.tiers[0], *leaders]))
-    return f"{verdict} {merits[0].upper()}{merits[1:]}." if merits else verdict
+def sentences(ranking: Ranking) -> Iterator[str]:
+    if ranking.family.is_one_sweep_of_batches:
+        yield from _throughput(ranking)
+    elif ranking.effects:
+        yield from _findings(ranking)
+    elif ranking.compared:
+        yield f"Not ranked: {unfelt(ranking) or 'these series have the same settings'}."
+    if ranking.apart:
+        yield _apart(ranking)
+    if absentees := ranking.family.absentees:
+        yield f"Not measured: {_absent(absentees)}."
 
 
 def unfelt(ranking: Ranking) -> str:
-    names = list(map(short_name, ranking.unfelt))
+    names = list(map(short_name, ranking.columns(Role.UNFELT)))
     have = "has" if len(names) == 1 and not names[0].endswith("s") else "have"
     return f"on the host, {listed(names)} {have} no effect" if names else ""
 
@@ -44,56 +47,126 @@ def trouble(choice: Choice) -> str | None:
     return "regressed" if result.regressed else "fail" if result.test_outcome == "failed" else None
 
 
-def format_batches(number: int) -> str:
-    return f"{number:,} batch{'es' * (number != 1)}"
+def format_batches(number: float) -> str:
+    return "1 batch" if number == 1 else f"{number:,} batches"
+
+
+def rate_word(family: Family) -> str:
+    return "items/s" if family.counts_items else "batches/s"
+
+
+def named(columns: Sequence[str]) -> str:
+    """Such as "the workload and replicas"."""
+    return listed([f"the {each}" if each in LABELS else short_name(each) for each in columns])
+
+
+def _throughput(ranking: Ranking) -> Iterator[str]:
+    """Of a lone sweep over batches, at its longest step."""
+    family, last = ranking.family, ranking.choices[-1]
+    if ranking.is_timed:
+        figure = f"Throughput is {format_count(1 / last.cost)} {rate_word(family)}"
+    else:
+        cost = with_unit(last.cost, family.first.origin.unit)
+        figure = f"Each {item_word(family)} costs {cost}"
+    overhead = next(_merits(ranking, [last]), "the samples do not pin down its overhead")
+    yield f"{figure} at {format_batches(last.point.x or 0)} a step, and {overhead}."
+
+
+def _findings(ranking: Ranking) -> Iterator[str]:
+    """The best way to run, if there is one, and then what each setting does."""
+    effects, is_one_model = list(ranking.effects), len(ranking.contests) == 1
+    if ranking.best or (is_one_model and ranking.shows_a_gap):
+        is_whole = not (ranking.family.absentees or ranking.apart)
+        yield _verdict(ranking) if is_whole else f"Of those compared, {_verdict(ranking)}"
+        yield from _standing(ranking)
+        # The verdict has said what the setting that it is about does.
+        about = set(ranking.best or ranking.columns(Role.WAY))
+        yield from _effects(ranking, [each for each in effects if set(each.columns) != about])
+        return
+    yield from _effects(ranking, effects)
+    yield from _doubts(ranking.compared)
+    if not (ranking.shows_a_gap or all(effect.is_nil for effect in effects)):
+        yield _remedy(ranking.family)
+
+
+def _verdict(ranking: Ranking) -> str:
+    if not ranking.best:
+        return _leaders(ranking)
+    if len(ranking.contests) == 1:
+        return _winner(ranking)
+    worst = [contest.widest for contest in ranking.contests if contest.widest]
+    rivals = {label(gap.dearer.only(ranking.columns(Role.WAY))) for gap in worst}
+    rival = rivals.pop() if len(rivals) == 1 else "the worst"
+    return f"{label(ranking.best)} is best for each model: {_gain(ranking, _range(worst))} {rival}."
 
 
 def _winner(ranking: Ranking) -> str:
-    first, *others = ranking.gaps
-    best, second = (_name(each, ranking.unfelt) for each in (first.cheaper, first.dearer))
-    text = f"{best} is best: {_gain(ranking, first)} {second}"
-    if others:
+    best, (contest,) = ranking.best, ranking.contests
+    behind = [gap for gap in contest.gaps if gap.dearer.only(best) != best]
+    second, worst = behind[0], behind[-1]
+    text = f"{label(best)} is best: {_gain(ranking, _times(second.ratio))} "
+    text += label(second.dearer.only(best))
+    if _times(worst.ratio) != _times(second.ratio):
         than = "that of" if ranking.is_timed else "cheaper than"
-        text += f", and {_times(others[-1].ratio)} {than} the worst"
+        text += f", and {_times(worst.ratio)} {than} the worst"
     return f"{text}."
 
 
-def _tie(ranking: Ranking, leaders: Sequence[Choice]) -> str:
-    names, shared = _apart(ranking, leaders)
-    worst = ranking.gaps[-1]
-    if not worst.is_clear:
-        return f"No winner: {listed(names, _MOST_NAMED)} cost the same{shared}."
-    tie = f"{listed(names, _MOST_NAMED)} tie for best{shared}"
-    return f"{tie}: {_gain(ranking, worst)} the worst."
+def _leaders(ranking: Ranking) -> str:
+    """Several that share no setting, and of which none is clearly ahead."""
+    (contest,), ways = ranking.contests, ranking.columns(Role.WAY)
+    names = listed(list(dict.fromkeys(_name(each, ways) for each in ranking.leaders)), MOST_NAMED)
+    is_tie = all(gap.is_tie or gap.is_clear for gap in contest.gaps)
+    text = f"{names} tie for best" if is_tie else f"{names} lead, within noise of each other"
+    if contest.widest:
+        text += f": {_gain(ranking, _times(contest.widest.ratio))} the worst"
+    return f"{text}."
 
 
-def _undecided(ranking: Ranking, leaders: Sequence[Choice], close: Sequence[Gap]) -> Iterator[str]:
-    """Of the rivals that noise may hide, the one that seems furthest behind is quoted."""
-    names, shared = _apart(ranking, leaders)
-    gap, worst = max(close, key=lambda gap: gap.spread), ranking.gaps[-1]
-    separate = gap.cheaper.member.result.test != gap.dearer.member.result.test
-    by = "under 1%" if gap.spread < 1.01 else "up to " * (len(close) > 1) + _times(gap.spread)
-    yield (
-        f"No clear winner{shared}: {listed(names, _MOST_NAMED)} differ by {by}, and noise"
-        f"{' between separate tests' * separate} can reach {_times(gap.least_seen)}."
-    )
-    if worst.is_clear:
-        yield f"The worst costs {_times(worst.ratio)} as much per {item_word(ranking.family)}."
-    origin = ranking.family.first.origin
-    if origin.on_host and drift_of(origin.device, origin.unit).follows_cpu_speed:
-        yield "For exact counts, use --cycle-clock=instructions."
+def _effects(ranking: Ranking, effects: Sequence[Effect]) -> Iterator[str]:
+    """Those that make no difference share a sentence."""
+    yield from [_effect(ranking, each) for each in effects if not each.is_nil][:_MOST_EFFECTS]
+    if idle := [column for effect in effects if effect.is_nil for column in effect.columns]:
+        yield f"Changing {named(idle)} makes no difference."
+
+
+def _effect(ranking: Ranking, effect: Effect) -> str:
+    widest = effect.widest
+    if not effect.is_clear:
+        return f"Changing {named(effect.columns)} makes no clear difference: {_in_noise(widest)}."
+    cheaper, dearer = (_name(each, effect.columns) for each in (widest.cheaper, widest.dearer))
+    times = _range(effect.gaps)
+    if set(effect.columns).isdisjoint(ranking.columns(Role.MODEL)):
+        text = f"{cheaper} {'has' if ranking.is_timed else 'is'} {_gain(ranking, times)} {dearer}"
     else:
-        yield "Measure again on a quieter machine, or with more work in a step."
+        text = f"{dearer} costs {times} as much per {item_word(ranking.family)} as {cheaper}"
+    if effect.reversal:
+        felt = [*ranking.columns(Role.MODEL), *ranking.columns(Role.WAY)]
+        where = effect.reversal.cheaper.only(c for c in felt if c not in effect.columns)
+        text += f", but they change places at {label(where)}"
+    return f"{text}."
 
 
-def _apart(ranking: Ranking, leaders: Sequence[Choice]) -> tuple[list[str], str]:
-    """The name of each without the settings that they share, and a phrase for those."""
-    first = leaders[0].settings
-    same = [key for key in first if all(each.settings[key] == first[key] for each in leaders)]
-    differing = [key for key in first if key not in (*same, *ranking.unfelt)]
-    names = [_name(each, [*same, *ranking.unfelt]) for each in leaders]
-    shared = _name(leaders[0], [*differing, *ranking.unfelt])
-    return [f"({name})" if differing[1:] else name for name in names], shared and f" at {shared}"
+def _in_noise(gap: Gap) -> str:
+    size = "under 1%" if gap.spread < SHARP else _times(gap.spread)
+    separate = gap.cheaper.member.result.test != gap.dearer.member.result.test
+    noise = "noise between separate tests" if separate else "noise"
+    return f"{size}, where {noise} can reach {_times(gap.least_seen)}"
+
+
+def _remedy(family: Family) -> str:
+    origin = family.first.origin
+    if origin.on_host and drift_of(origin.device, origin.unit).follows_cpu_speed:
+        return "For exact counts, use --cycle-clock=instructions."
+    return "Measure again on a quieter machine, or with more work in a step."
+
+
+def _standing(ranking: Ranking) -> Iterator[str]:
+    """What speaks against the leaders, or else for them."""
+    if doubts := list(_doubts(ranking.leaders)):
+        yield from doubts
+    elif merits := ", and ".join(_merits(ranking, ranking.leaders)):
+        yield f"{merits[0].upper()}{merits[1:]}."
 
 
 def _merits(ranking: Ranking, best: Sequence[Choice]) -> Iterator[str]:
@@ -108,23 +181,67 @@ def _merits(ranking: Ranking, best: Sequence[Choice]) -> Iterator[str]:
         yield f"overhead is under {SMALL_OVERHEAD:.0%} from {format_batches(max(needed))} a step"
 
 
-def _doubt(choice: Choice) -> str | None:
+def _doubts(choices: Sequence[Choice]) -> Iterator[str]:
+    """Of the first that is in trouble. The table marks them all."""
+    if choice := next(filter(trouble, choices), None):
+        which = f"with {label(choice.settings)}, " if len(choices) > 1 else ""
+        yield f"But {which}{_doubt(choice)}."
+
+
+def _doubt(choice: Choice) -> str:
     result, outcome = choice.member.result, trouble(choice)
     if result.lead is not None and result.outcome == outcome:
         ending = "failed" if outcome == "fail" else "was inconclusive"
         return f'its claim "{result.lead.claim}" {ending}'
-    return outcome and ("it has regressed" if outcome == "regressed" else "its test failed")
+    return "it has regressed" if outcome == "regressed" else "its test failed"
 
 
-def _gain(ranking: Ranking, gap: Gap) -> str:
+def _apart(ranking: Ranking) -> str:
+    family = ranking.family
+    if not ranking.compared:
+        return f"Not compared: these sweeps share no value of {family.parameter}."
+    names = listed([_name(choice, family.columns) for choice in ranking.apart], MOST_NAMED)
+    point = f"{family.parameter}={format_point(ranking.compared[0].point.x or 0)}"
+    return f"Not compared, for want of a count at {point}: {names}."
+
+
+def _absent(absentees: Sequence[Absentee]) -> str:
+    """Those that ended alike are named together."""
+    names: dict[str, list[str]] = {}
+    for each in absentees:
+        name = label(each.settings)
+        names.setdefault(_ending(each), []).append(f"({name})" if len(each.settings) > 1 else name)
+    told = [f"{listed(alike, MOST_NAMED)} {how}" for how, alike in names.items()]
+    untold = sum(map(len, list(names.values())[MOST_NAMED:]))
+    return "; ".join([*told[:MOST_NAMED], f"and {untold} more"] if untold else told)
+
+
+def _ending(absentee: Absentee) -> str:
+    how = "failed" if absentee.ending.outcome in ("failed", "xfailed") else "skipped"
+    reason = absentee.ending.message.strip().partition("\n")[0].rstrip(".")
+    if len(reason) > _LONGEST_REASON:
+        reason = f"{reason[: _LONGEST_REASON - 1]}…"
+    return f"{how} ({reason})" if reason else how
+
+
+def _gain(ranking: Ranking, times: str) -> str:
     if ranking.is_timed:
-        return f"{_times(gap.ratio)} the throughput of"
-    return f"{_times(gap.ratio)} cheaper per {item_word(ranking.family)} than"
+        return f"{times} the throughput of"
+    return f"{times} cheaper per {item_word(ranking.family)} than"
 
 
-def _name(choice: Choice, without: Collection[str]) -> str:
-    return label({key: value for key, value in choice.settings.items() if key not in without})
+def _name(choice: Choice, columns: Sequence[str]) -> str:
+    name = label(choice.only(columns))
+    return f"({name})" if len(columns) > 1 else name
+
+
+def _range(gaps: Sequence[Gap]) -> str:
+    """Such as "1.90x to 2.00x", or "up to 2.00x" if noise hides some of them."""
+    clear = sorted(gap.ratio for gap in gaps if gap.is_clear)
+    if len(clear) < len(gaps):
+        return f"up to {_times(clear[-1])}"
+    return " to ".join(dict.fromkeys(map(_times, (clear[0], clear[-1]))))
 
 
 def _times(ratio: float) -> str:
-    return f"{ratio:.3f}x" if ratio < 1.01 else f"{format_count(ratio)}x"
+    return f"{ratio:.3f}x" if ratio < SHARP else f"{format_count(ratio)}x"

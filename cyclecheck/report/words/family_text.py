@@ -3,28 +3,30 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any, Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any, Callable, Iterable, Iterator, List, Sequence, Tuple
 
+from cyclecheck.memory import format_bytes
 from cyclecheck.report.words import markdown
-from cyclecheck.report.words.family_sentence import format_batches, sentence, trouble, unfelt
+from cyclecheck.report.words.family_notes import figure_notes, notes
+from cyclecheck.report.words.family_sentence import format_batches, rate_word, sentences, trouble
 from cyclecheck.report.words.markdown import escaped
+from cyclecheck.report.words.memory import share_free
 from cyclecheck.report.words.titles import format_value
 from cyclecheck.report.words.wording import format_seconds, item_word, short_test
-from cyclecheck.results.family import Family, families_of
-from cyclecheck.results.ranking import (
-    SMALL_OVERHEAD,
-    Choice,
-    Ranking,
-    batches_to_amortise,
-    rank,
-)
+from cyclecheck.results.choice import Choice
+from cyclecheck.results.differences import Role
+from cyclecheck.results.family import Ending, Family, families_of
+from cyclecheck.results.ranking import SMALL_OVERHEAD, Ranking, batches_to_amortise, rank
 from cyclecheck.results.result import Result
 from cyclecheck.results.settings import short_name
 from cyclecheck.results.text import aligned, printable
 from cyclecheck.scaling import format_count
-from cyclecheck.scaling.wording import TIMER_UNIT, count_form, format_point
+from cyclecheck.scaling.wording import TIMER_UNIT, count_form
 
 _MOST_IN_MARKDOWN = 24
+
+_Columns = Iterator[Tuple[str, List[str]]]
 
 
 @dataclass(frozen=True)
@@ -33,109 +35,144 @@ class FamilySummary:
 
     ranking: Ranking
     title: str
-    sentence: str
+    sentences: Sequence[str]
     header: Sequence[str]
     rows: Sequence[Sequence[str]]  # one for each of the ranking's choices
     notes: Sequence[str]
-    winners: Sequence[Choice]  # empty unless they are clearly best
 
     @property
     def family(self) -> Family:
         return self.ranking.family
 
     @property
-    def shows_a_gap(self) -> bool:
-        return any(gap.is_clear for gap in self.ranking.gaps)
+    def sentence(self) -> str:
+        return " ".join(self.sentences)
+
+    @property
+    def figure_notes(self) -> list[str]:
+        return list(figure_notes(self.ranking))
+
+    @property
+    def leads(self) -> bool:
+        """Whether it is worth opening a report with."""
+        return self.ranking.shows_a_gap and not self.family.is_one_sweep_of_batches
 
 
-def summaries(results: Iterable[Result]) -> list[FamilySummary]:
+def summaries(results: Iterable[Result], endings: Iterable[Ending] = ()) -> list[FamilySummary]:
     """Of the families that hold a choice, those with most to say first."""
-    families = sorted(families_of(results), key=lambda family: -len(family.members[0].points))
-    found = (_summary(rank(family)) for family in families if family.has_choices)
-    return sorted(found, key=lambda each: (not each.winners, len(each.ranking.tiers) == 1))
+    found = [_summary(rank(each)) for each in families_of(results, endings) if each.has_choices]
+
+    def interest(summary: FamilySummary) -> tuple[bool, bool, bool, int]:
+        ranking, points = summary.ranking, summary.family.members[0].points
+        return summary.leads, bool(ranking.winners), ranking.has_a_figure, len(points)
+
+    return sorted(found, key=interest, reverse=True)
 
 
-def families_markdown(results: Iterable[Result]) -> str:
-    """A section for each family. Empty if there is none."""
+def families_markdown(results: Iterable[Result], endings: Iterable[Ending] = ()) -> str:
+    """A section for each family that compares settings. Empty if there is none."""
     lines: list[str] = []
-    for summary in summaries(results):
+    for summary in summaries(results, endings):
+        if summary.family.is_one_sweep_of_batches:
+            continue
         figures = len(summary.header) - len(summary.ranking.choices[0].settings)
         table = markdown.table(summary.header, summary.rows[:_MOST_IN_MARKDOWN], figures)
-        notes = [*_left_out(summary, _MOST_IN_MARKDOWN), *summary.notes]
-        lines += [f"### {escaped(summary.title)}", "", escaped(summary.sentence), ""]
-        lines += [*table, "", " ".join(map(escaped, notes)), ""]
+        fine_print = [*_left_out(summary, _MOST_IN_MARKDOWN), *summary.notes]
+        lines += [
+            f"### {escaped(summary.title)}",
+            "",
+            " ".join(map(escaped, summary.sentences)),
+            "",
+        ]
+        lines += [*table, "", " ".join(map(escaped, fine_print)), ""]
     return "\n".join(lines)
 
 
-def family_lines(results: Iterable[Result]) -> list[str]:
+def family_lines(results: Iterable[Result], endings: Iterable[Ending] = ()) -> list[str]:
     """For a command's terminal."""
-    lines = [printable(line) for summary in summaries(results) for line in lines_of(summary)]
+    lines = [printable(line) for each in summaries(results, endings) for line in lines_of(each)]
     return ["", *lines, ""] if lines else []
 
 
-def lines_of(summary: FamilySummary, most: int | None = None) -> list[str]:
-    """Its sentence, and up to `most` rows of its table."""
-    table = aligned([summary.header, *summary.rows[:most]])
-    notes = " ".join([*_left_out(summary, most), *summary.notes])
-    return [f"{summary.title}: {summary.sentence}", *(f"  {line}" for line in (*table, notes))]
+def headline(summary: FamilySummary) -> str:
+    return f"{summary.title}: {summary.sentence}"
+
+
+def lines_of(
+    summary: FamilySummary, most: int | None = None, width: int | None = None
+) -> list[str]:
+    """Its sentence, and up to `most` rows of its table, with the columns that fit the width."""
+    rows = [summary.header, *summary.rows[:most]]
+    for kept in range(len(summary.header), 0, -1):
+        table = [f"  {line}" for line in aligned(row[:kept] for row in rows)]
+        if width is None or max(map(len, table)) <= width:
+            break
+    fine_print = " ".join([*_left_out(summary, most), *summary.notes])
+    return [headline(summary), *table, f"  {fine_print}"]
 
 
 def _summary(ranking: Ranking) -> FamilySummary:
-    family, gaps = ranking.family, ranking.gaps
-    first, name = family.first, short_test(family.function)
-    winners = ranking.tiers[0] if gaps and all(gap.is_clear for gap in gaps) else ()
-    columns = {title: cells for title, cells in _columns(ranking) if any(cells)}
+    first, name = ranking.family.first, short_test(ranking.family.function)
+    every = (*_cost_columns(ranking), *_other_columns(ranking))
+    columns = {title: cells for title, cells in every if any(cells)}
     settings = [list(map(format_value, choice.settings.values())) for choice in ranking.choices]
     return FamilySummary(
         ranking,
         replace(first.subject, name=name).sentence(first.counter),
-        sentence(ranking),
+        list(sentences(ranking)),
         [*map(short_name, ranking.choices[0].settings), *columns],
         [[*own, *figures] for own, figures in zip(settings, zip(*columns.values()))],
-        list(_notes(ranking)),
-        winners,
+        list(notes(ranking)),
     )
 
 
-def _columns(ranking: Ranking) -> Iterator[tuple[str, list[str]]]:
+def _cost_columns(ranking: Ranking) -> _Columns:
     """Where a setting changes nothing, no column may suggest that it gained anything."""
     family, choices, item = ranking.family, ranking.choices, item_word(ranking.family)
-
-    def cells(figure: Callable[[Choice], Any], form: Callable[[Any], str]) -> list[str]:
-        return ["" if value is None else form(value) for value in map(figure, choices)]
-
+    cells = partial(_cells, choices)
+    yield "outcome", cells(trouble, str)
+    if family.counts_items and len({choice.point.items_per_batch for choice in choices}) > 1:
+        yield "items per batch", cells(lambda c: c.point.items_per_batch, "{:,}".format)
     if ranking.is_timed:
         yield "latency", cells(lambda c: c.point.seconds, format_seconds)
-    elif any(c.point.is_step and c.point.items > 1 for c in choices):
+    elif any(c.point.is_step and family.items(c.point) > 1 for c in choices):
         yield "count per step", cells(lambda c: c.point.count, format_count)
     unit = family.first.origin.unit
     counted = "time" if unit == TIMER_UNIT else "count"
-    yield f"{counted} per {item}", cells(lambda c: c.point.cost, count_form(unit))
-    if not ranking.unfelt:
-        rate = "items/s" if item == "item" else "batches/s"
-        yield rate, cells(lambda c: c.point.items_per_second, format_count)
-        yield "relative cost", cells(lambda c: c.cost / choices[0].cost, "{:.2f}x".format)
+    yield f"{counted} per {item}", cells(lambda c: family.cost(c.point), count_form(unit))
+    if ranking.columns(Role.UNFELT):
+        return
+    if ranking.is_timed:
+        yield rate_word(family), cells(lambda c: 1 / c.cost, format_count)
+    if family.is_one_sweep_of_batches:
+        return
+    relative = {choice: choice.cost / ranking.compared[0].cost for choice in ranking.compared}
+    yield "relative cost", cells(relative.get, "{:.2f}x".format)
+
+
+def _other_columns(ranking: Ranking) -> _Columns:
+    """The least of them come last, as those are the first that a terminal does without."""
+    family, cells = ranking.family, partial(_cells, ranking.choices)
     if len(family.replicas) > 1:
-        yield "efficiency", cells(lambda c: family.efficiencies.get(c.point), "{:.0%}".format)
-    amortised = cells(lambda c: batches_to_amortise(c.member.result), format_batches)
-    yield f"overhead under {SMALL_OVERHEAD:.0%} from", amortised
-    yield "outcome", cells(trouble, str)
+        shares = cells(lambda c: family.efficiencies.get(c.point), "{:.0%}".format)
+        yield "replica efficiency", shares
+    footprints = {choice: choice.member.footprint_at(choice.point) for choice in ranking.choices}
+    known = {choice: footprint for choice, footprint in footprints.items() if footprint}
+    peaks = {choice: footprint.peak for choice, footprint in known.items()}
+    headrooms = {choice: footprint.headroom for choice, footprint in known.items()}
+    on_host = family.first.origin.on_host
+    yield "host memory" if on_host else "fullest tile", cells(peaks.get, format_bytes)
+    yield "headroom", cells(headrooms.get, share_free)
+    if len(family.members) > 1:  # of one sweep, the sentence says it
+        amortised = cells(lambda c: batches_to_amortise(c.member.result), format_batches)
+        yield f"overhead under {SMALL_OVERHEAD:.0%} from", amortised
+    yield "compile time", cells(lambda c: c.point.compile_seconds, format_seconds)
 
 
-def _notes(ranking: Ranking) -> Iterator[str]:
-    family, choices = ranking.family, ranking.choices
-    origin, xs = family.first.origin, {choice.point.x for choice in choices}
-    if len(xs) == 1 and (x := xs.pop()) is not None:
-        yield f"Compared at {family.first.subject.parameter}={format_point(x)}."
-    rates = {choice.point.result.origin.machine.get("clock_mhz") for choice in choices}
-    mhz = " and ".join(f"{rate:g}" for rate in sorted(filter(None, rates)))
-    timed = f", timed at {mhz} MHz" if mhz and ranking.is_timed else ""
-    host = " (not IPU cycles)" if origin.on_host else ""
-    yield f"Counts: {origin}{host}{timed}."
-    if ranking.unfelt and len(ranking.tiers) > 1:
-        yield f"Left out of the ranking: {unfelt(ranking)}."
-    if item_word(family) == "batch" and any(c.startswith("arg.") for c in family.columns):
-        yield "If batches differ in size, set items_per_batch."
+def _cells(
+    choices: Sequence[Choice], figure: Callable[[Choice], Any], form: Callable[[Any], str]
+) -> list[str]:
+    return ["" if value is None else form(value) for value in map(figure, choices)]
 
 
 def _left_out(summary: FamilySummary, most: int | None) -> list[str]:

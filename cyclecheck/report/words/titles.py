@@ -8,6 +8,7 @@ from typing import Any, Iterable, Mapping, NamedTuple, Sequence
 from cyclecheck.history.reader import Timeline
 from cyclecheck.history.table import format_labels
 from cyclecheck.report.words.wording import short_test
+from cyclecheck.results.differences import LABELS
 from cyclecheck.results.family import families_of
 from cyclecheck.results.result import Result
 from cyclecheck.results.settings import (
@@ -60,7 +61,7 @@ def variant_labels(results: Iterable[Result]) -> dict[str, str]:
 def label(settings: Mapping[str, Any]) -> str:
     """Such as "replicas=2, io_tiles=32"."""
     return ", ".join(
-        format_value(value) if column in ("workload", "name", "case") else _setting(column, value)
+        format_value(value) if column in LABELS else _setting(column, value)
         for column, value in settings.items()
     )
 

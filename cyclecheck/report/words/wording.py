@@ -120,7 +120,7 @@ def format_bend(size: float) -> str:
 
 
 def item_word(family: Family) -> str:
-    return "item" if any(m.result.subject.items_per_batch for m in family.members) else "batch"
+    return "item" if family.counts_items else "batch"
 
 
 def listed(names: Sequence[str], most: int | None = None) -> str:
