@@ -55,7 +55,8 @@ def main(args: argparse.Namespace) -> int:
     if not results:
         reasons = {failure.reason for failure in swept.failures}
         raise InputError("\n".join(problems if len(reasons) > 1 else reasons))
-    page = publish(results, args.cycle_dir, ["cyclecheck", *sys.argv[1:]], labels, problems)
+    command = ["cyclecheck", *sys.argv[1:]]
+    page = publish(results, args.cycle_dir, command, labels, problems, swept.failures)
     _print(results, swept.failures, page, args)
     if problems:
         raise InputError("\n  ".join(["not every setting was measured.", *problems]))

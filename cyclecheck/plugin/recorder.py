@@ -107,12 +107,13 @@ class Recorder:
             return
         from cyclecheck.report.terminal.closing import closing_lines
         from cyclecheck.report.words.wording import devices
+        from cyclecheck.runs.absentees import absentees_of
 
         results = store.run.results if store.run else []
         terminalreporter.write_sep("=", ": ".join(filter(None, ["cyclecheck", devices(results)])))
         verbose = self._config.getoption("verbose") > 0
-        endings = store.run.info.tests if store.run else ()
-        for line in closing_lines(results, store.notices, store.problems, endings, verbose=verbose):
+        absent = absentees_of(store.run.info) if store.run else ()
+        for line in closing_lines(results, store.notices, store.problems, absent, verbose=verbose):
             terminalreporter.write_line(line.text, **({line.colour: True} if line.colour else {}))
         if store.page:
             terminalreporter.write_line(f"report: {self._shown(store.page)}", bold=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Mapping
 
 Fault = Literal["invalid", "too few IPUs", "does not fit", "cannot run"]
@@ -13,6 +13,10 @@ class Failure:
     setting: Mapping[str, Any]  # what tells it from the others
     status: Fault
     reason: str  # in the words of whatever refused it
+
+    def as_text(self) -> Failure:
+        """For storing: a value that was refused may be one that JSON cannot hold."""
+        return replace(self, setting={name: str(value) for name, value in self.setting.items()})
 
 
 def spelled(setting: Mapping[str, Any]) -> str:

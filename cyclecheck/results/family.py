@@ -4,29 +4,15 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Hashable, Iterable, Mapping, Protocol, Sequence
+from typing import Any, Hashable, Iterable, Mapping, Sequence
 
 from cyclecheck.results.differences import Role, differences, role_of
 from cyclecheck.results.footprint import Footprint
 from cyclecheck.results.point import Point, points_of
-from cyclecheck.results.result import Parameter, Result
+from cyclecheck.results.result import Result
 from cyclecheck.results.settings import function_and_case, short_name
-
-
-class Ending(Protocol):
-    """How a test ended, as a run lists it."""
-
-    @property
-    def test(self) -> str: ...
-    @property
-    def outcome(self) -> str: ...
-    @property
-    def message(self) -> str: ...
-    @property
-    def parameters(self) -> Mapping[str, Parameter]: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +35,10 @@ class Member:
 class Absentee:
     """A case that would have been a member, had it been measured."""
 
+    test: str | None  # None for a setting of a command, which all its families lack
     settings: Mapping[str, Any]
-    ending: Ending
+    status: str  # failed or skipped, or else the fault of a setting
+    reason: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +46,7 @@ class Family:
     function: str
     members: Sequence[Member]  # in the order of their settings
     is_inner: bool  # its series are shown with those of the outer counter
-    endings: Sequence[Ending] = ()  # of all the cases of its function
+    absentees: Sequence[Absentee]
 
     @property
     def first(self) -> Result:
@@ -81,21 +69,6 @@ class Family:
         unfelt = self.parameter == "replicas" and self.first.origin.on_host
         swept = {self.parameter: Role.UNFELT if unfelt else Role.WAY}
         return {**swept, **{column: role_of(column, results) for column in self.columns}}
-
-    @cached_property
-    def absentees(self) -> list[Absentee]:
-        """Those that failed come first."""
-        measured = {member.result.test for member in self.members}
-        absent = [e for e in self.endings if e.test not in measured and e.outcome != "passed"]
-        given = {pair for each in self.endings for pair in each.parameters.items()}
-        values = Counter(name for name, _ in given)
-
-        def settings(ending: Ending) -> dict[str, Any]:
-            own = {f"param.{k}": v for k, v in ending.parameters.items() if values[k] > 1}
-            return own or {"case": function_and_case(ending.test)[1]}
-
-        absent.sort(key=lambda ending: ending.outcome != "failed")
-        return [Absentee(settings(ending), ending) for ending in absent]
 
     @cached_property
     def slug(self) -> str:
@@ -159,7 +132,7 @@ class Family:
         return shares
 
 
-def families_of(results: Iterable[Result], endings: Iterable[Ending] = ()) -> list[Family]:
+def families_of(results: Iterable[Result], absentees: Iterable[Absentee] = ()) -> list[Family]:
     """Every result is in one, if only by itself."""
     groups: dict[Hashable, list[Result]] = {}
     inner: dict[str, list[Result]] = {}  # by the key of their outer counter
@@ -171,9 +144,9 @@ def families_of(results: Iterable[Result], endings: Iterable[Ending] = ()) -> li
         elif result.counter != "outer":
             inner.setdefault(_outer_key(result), []).append(result)
     keys = {result.key for group in groups.values() for result in group}
-    cases: dict[str, list[Ending]] = {}
-    for ending in endings:
-        cases.setdefault(function_and_case(ending.test)[0], []).append(ending)
+    absent: dict[str | None, list[Absentee]] = {}  # by their function
+    for each in absentees:
+        absent.setdefault(each.test and function_and_case(each.test)[0], []).append(each)
 
     def family(group: Sequence[Result]) -> Family:
         members = [
@@ -189,7 +162,9 @@ def families_of(results: Iterable[Result], endings: Iterable[Ending] = ()) -> li
         members.sort(key=lambda member: list(map(natural_order, member.settings.values())))
         is_inner = all(r.counter != "outer" and _outer_key(r) in keys for r in group)
         function = function_and_case(group[0].test)[0]
-        return Family(function, members, is_inner, cases.get(function, ()))
+        measured = {result.test for result in group}
+        cases = [each for each in absent.get(function, ()) if each.test not in measured]
+        return Family(function, members, is_inner, [*absent.get(None, ()), *cases])
 
     return list(map(family, groups.values()))
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Iterator, Mapping, Optional, Sequence, Tuple
 
 from cyclecheck.errors import InputError
+from cyclecheck.results.failure import Failure
 from cyclecheck.results.format import convert, decode, parse, read_stored
 from cyclecheck.results.result import Parameter, Result, in_order, latest_of
 from cyclecheck.runs.order import in_run_order
@@ -63,6 +64,7 @@ class RunInfo:
     selection: Optional[str] = None  # equal for pytest runs that ask for the same tests
     vanished: Tuple[MissingSeries, ...] = ()  # this selection took their tests before, and not now
     compile_only: bool = False  # it stored memory, and could count no cycles
+    failures: Tuple[Failure, ...] = ()  # the settings that a command could not measure
 
     @property
     def start(self) -> datetime:

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any, Iterable, Mapping, Sequence
 
 from cyclecheck.errors import InputError
+from cyclecheck.results.failure import Failure
 from cyclecheck.results.format import FORMAT, encode
 from cyclecheck.results.result import Result, in_order, latest_of
 from cyclecheck.runs.folder import (
@@ -103,13 +104,14 @@ class RunWriter:
         finished: bool = True,
         problems: Sequence[str] = (),
         vanished: Sequence[MissingSeries] = (),
+        failures: Sequence[Failure] = (),
     ) -> Run:
         try:
             self._restore_if_disturbed()
             ended = datetime.now(timezone.utc).isoformat(timespec="seconds")
             lines = len(self._results) if finished else None
             found = {"problems": list(problems), "vanished": tuple(vanished)}
-            self._update(ended=ended, finished=finished, lines=lines, **found)
+            self._update(ended=ended, finished=finished, lines=lines, failures=failures, **found)
         finally:
             self._file.close()
         return self.run

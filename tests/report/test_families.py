@@ -33,7 +33,7 @@ def test_the_table_is_ranked_and_the_sentence_names_the_best():
         "count per batch": "32.0",
         "batches/s": "31.2M",
         "relative cost": "1.00x",
-        "efficiency": "80%",
+        "replica efficiency": "80%",
         "overhead under 5% from": "20 batches",
     }
     assert [row[0] for row in summary.rows] == ["4", "2", "1"]
@@ -42,7 +42,7 @@ def test_the_table_is_ranked_and_the_sentence_names_the_best():
 def test_a_tie_names_no_winner_and_no_rate_gives_no_time():
     summary = summary_of(series(), series(io_tiles=32), series(200, io_tiles=64))
     assert summary.sentence.startswith("io_tiles=0 and io_tiles=32 tie for best: 1.80x cheaper")
-    assert not summary.winners
+    assert not summary.ranking.winners
     assert {"latency", "batches/s"}.isdisjoint(summary.header)
 
 
@@ -53,24 +53,23 @@ def test_a_winner_whose_test_failed_is_flagged():
     assert summary_of(series(), regressed).sentence.endswith("But it has regressed.")
 
 
-def test_a_tie_says_once_what_is_shared_and_keeps_its_table():
-    grid = [series(origin=TIMED, replicas=n, io_tiles=t) for n, t in product((1, 4), (0, 32))]
-    assert summary_of(*grid).sentence.startswith(
-        "io_tiles=0 and io_tiles=32 tie for best at replicas=4: 4.00x the throughput of the worst."
-    )
-    assert "relative cost" in family_lines(grid)[2]
-    same = (series(over=None, io_tiles=t, args={"n": n}) for t, n in product((0, 32), (1, 2)))
-    assert summary_of(*same).sentence == (
-        "No winner: (io_tiles=0, n=1), (io_tiles=0, n=2) and 2 more cost the same."
-    )
+def test_settings_that_tie_say_so_once_and_keep_their_table():
+    same = [series(over=None, io_tiles=t, args={"n": n}) for t, n in product((0, 32), (1, 2))]
+    assert summary_of(*same).sentence == "Changing n and io_tiles makes no difference."
+    assert "relative cost" in family_lines(same)[2]
 
 
 def test_a_gap_within_the_noise_is_given_in_one_unit_and_with_a_remedy():
-    noisy = (series(n, 0, origin=HOST, wobble=WOBBLE, args={"n": n}) for n in (10, 19, 80))
-    assert summary_of(*noisy).sentence == (
-        "No clear winner: n=10 and n=19 differ by 1.90x, and noise between separate tests can "
-        "reach 2.50x. The worst costs 8.00x as much per batch. "
-        "For exact counts, use --cycle-clock=instructions."
+    def noisy(**slopes):
+        return (series(n, 0, origin=HOST, wobble=WOBBLE, output_mode=m) for m, n in slopes.items())
+
+    assert summary_of(*noisy(final=10, sum=19)).sentence == (
+        "Changing output_mode makes no clear difference: 1.90x, where noise between separate tests "
+        "can reach 2.50x. For exact counts, use --cycle-clock=instructions."
+    )
+    assert summary_of(*noisy(final=10, sum=19, all=80)).sentence.startswith(
+        "output_mode=final and output_mode=sum lead, within noise of each other: "
+        "8.00x cheaper per batch than the worst."
     )
 
 
@@ -78,13 +77,16 @@ def test_a_family_that_is_all_within_the_noise_is_left_to_verbose():
     noisy = [series(n, 0, origin=HOST, wobble=WOBBLE, args={"n": n}) for n in (1000, 1001)]
     for verbose in (False, True):
         first, *_ = closing_lines(noisy, [], [], verbose=verbose)
-        assert ("n=1000 and n=1001 differ by under 1%" in first.text) == verbose
+        assert ("Changing n makes no clear difference: under 1%" in first.text) == verbose
 
 
 def test_parametrized_sweeps_over_replicas_show_their_efficiency():
     swept = {"over": "replicas", "points": (1, 2, 4)}
     summary = summary_of(*(series(100, n, args={"n": n}, **swept) for n in (900, 1900)))
-    assert [row[summary.header.index("efficiency")] for row in summary.rows] == ["77%", "87%"]
+    assert [row[summary.header.index("replica efficiency")] for row in summary.rows] == [
+        "77%",
+        "87%",
+    ]
     assert summary.sentence.endswith("Replica efficiency is 77%.")
 
 
@@ -101,8 +103,8 @@ def test_the_host_shows_no_gain_from_what_it_cannot_feel(setting):
     timer = replace(HOST, unit="ns")
     summary = summary_of(series(origin=timer), series(1, 1, origin=timer, **setting))
     assert summary.sentence.startswith(f"Not ranked: on the host, {next(iter(setting))} ha")
-    assert {"efficiency", "batches/s", "relative cost"}.isdisjoint(summary.header)
-    assert not summary.winners
+    assert {"replica efficiency", "batches/s", "relative cost"}.isdisjoint(summary.header)
+    assert not summary.ranking.winners
 
 
 def test_the_host_still_ranks_what_it_can_feel():
@@ -112,16 +114,15 @@ def test_the_host_still_ranks_what_it_can_feel():
             for size, n in product((10, 100), (1, 2))
         )
     )
-    assert summary.sentence.startswith("size=10 is best: 10.0x cheaper per batch than size=100")
+    assert summary.sentence == "size=100 costs 10.0x as much per batch as size=10."
     assert "replicas have no effect" in " ".join(summary.notes)
 
 
-def test_inner_counters_go_with_the_outer_and_a_lone_sweep_is_no_family():
+def test_inner_counters_go_with_the_outer():
     counters = ("outer", "inner_ipu_0")
     summary = summary_of(*(series(replicas=n, counter=c) for n, c in product((1, 2), counters)))
     ((_, lines),) = panels_of(summary.ranking).items()
     assert [len(line.inner) for line in lines] == [1, 1]
-    assert (families_markdown([series()]), family_lines([series()])) == ("", [])
 
 
 def test_single_counts_form_a_curve_only_if_they_differ_in_one_number():

@@ -25,12 +25,13 @@ def series(
     counter="outer",
     wobble=(1, 1, 1),
     reference=(),
+    parameters=None,
     **config,
 ):
     """Over nothing, it is a single count of `overhead`."""
     subject = SeriesId("model", None, args or {}, "popart", over, config, items_per_batch=items)
     xs = points if over else [0]
     rounds = [{x: (overhead + slope * x) * each for x in xs} for each in wobble]
-    test = test or f"test_a.py::test_grid[{args}-{config}]"
+    test = test or f"test_a.py::test_grid[{args}-{config}{parameters or ''}]"
     result = Result.of_rounds(subject, origin, rounds, test=test, counter=counter)
-    return replace(result, test_outcome="passed", reference=reference)
+    return replace(result, test_outcome="passed", reference=reference, parameters=parameters or {})

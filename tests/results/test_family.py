@@ -20,8 +20,8 @@ def rows_of(*results):
 
 def gap_between(*results):
     (family,) = families_of(results)
-    (gap,) = rank(family).gaps
-    return gap
+    (effect,) = rank(family).effects
+    return effect.widest
 
 
 def test_a_family_is_one_function_counter_unit_and_parameter():

@@ -20,6 +20,7 @@ from cyclecheck.report.words.family_text import summaries
 from cyclecheck.report.words.titles import variant_labels
 from cyclecheck.results.ranking import is_off_its_fit
 from cyclecheck.results.result import OUTCOMES, Result, profiled
+from cyclecheck.runs.absentees import absentees_of
 from cyclecheck.runs.folder import Run, TestReport
 from cyclecheck.runs.tables import write_tables
 
@@ -59,7 +60,7 @@ class _Section:
 def write_report(run: Run) -> Path:
     """Returns the path of the page."""
     write_tables(run)
-    found, sections = summaries(run.results, run.info.tests), _sections(run)
+    found, sections = summaries(run.results, absentees_of(run.info)), _sections(run)
     families = [each for each in found if not each.family.is_one_sweep_of_batches]
     alone = [each for each in found if each.family.is_one_sweep_of_batches]
     trends = {r.key: f"../series/{timeline_name(r, run.info.labels)}.html" for r in run.results}

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Mapping, Sequence
 
 from cyclecheck.report.run.page import write_report
+from cyclecheck.results.failure import Failure
 from cyclecheck.results.result import Result
 from cyclecheck.runs.writer import RunWriter, unwritable
 
@@ -27,11 +28,13 @@ def publish(
     command: Sequence[str],
     labels: Mapping[str, str] | None = None,
     problems: Sequence[str] = (),
+    failures: Sequence[Failure] = (),
 ) -> Path:
     """Write a finished run folder in `parent`, with its report. Returns the path of the page."""
     writer = RunWriter.create(parent, command, labels)
     try:
         writer.append(results)
-        return write_report(writer.close(problems=problems))
+        spelled_out = [each.as_text() for each in failures]
+        return write_report(writer.close(problems=problems, failures=spelled_out))
     except OSError as error:
         raise unwritable(parent, error) from None

@@ -34,6 +34,7 @@ from cyclecheck.report.site.summary import (
 )
 from cyclecheck.report.words.family_text import families_markdown
 from cyclecheck.report.words.titles import Title, titles_of
+from cyclecheck.runs.absentees import absentees_of
 from cyclecheck.runs.folder import RESULTS, is_run, read_run
 from cyclecheck.runs.tables import write_csv
 from cyclecheck.runs.writer import write_whole
@@ -53,7 +54,7 @@ def report_on(folder: Path, step_summary: Path | None = None) -> list[str]:
     tables = []
     for job in found.jobs:
         results = [t.latest for t in job.run.timelines if t.last_run is job.run]
-        tables += [gate_markdown(results), families_markdown(results, job.run.info.tests)]
+        tables += [gate_markdown(results), families_markdown(results, absentees_of(job.run.info))]
     summary = "\n".join(filter(None, [markdown(found), *tables]))
     notes: list[str] = []
     try:

@@ -7,7 +7,7 @@ from typing import Iterable, NamedTuple, Sequence
 
 from cyclecheck.report.words import family_text, profile, tuning, wording
 from cyclecheck.report.words.outcomes import outcome_table
-from cyclecheck.results.family import Ending
+from cyclecheck.results.family import Absentee
 from cyclecheck.results.result import Result
 from cyclecheck.results.text import aligned, printable
 
@@ -32,12 +32,12 @@ def closing_lines(
     results: Sequence[Result],
     notices: Sequence[str],
     problems: Sequence[str],
-    endings: Sequence[Ending] = (),
+    absentees: Sequence[Absentee] = (),
     *,
     verbose: bool,
 ) -> list[Line]:
     """Failures and problems come last, where the eye ends up. Problems are never left out."""
-    families, profiles = family_text.summaries(results, endings), profile.summaries(results)
+    families, profiles = family_text.summaries(results, absentees), profile.summaries(results)
     table, caveats = outcome_table(results), list(wording.caveats(results))
     searches = tuning.summaries(results)
     if verbose:

@@ -13,6 +13,7 @@ from cyclecheck.report.words.family_text import family_lines
 from cyclecheck.report.words.titles import variant_labels
 from cyclecheck.results.failure import Failure
 from cyclecheck.results.result import Result
+from cyclecheck.runs.absentees import failed_settings
 
 _UNJUDGED = "too few points are left to show a shape, so each is a count of its own"
 
@@ -52,7 +53,8 @@ def print_sweep(
     if not as_json:
         figures = [f"{each.headline(None)}: {wording.figure(each)}" for each in (*counts, *sizes)]
         profiles = [line for block in profile.summaries(outer) for line in block]
-        summary = [*figures, *family_lines(outer), *profiles, *wording.caveats(results)]
+        families = family_lines(results, failed_settings(failures))
+        summary = [*figures, *families, *profiles, *wording.caveats(results)]
         print_lines([*summary, f"report: {page}"])
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Iterator, Sequence
+from typing import Any, Iterator, Mapping, Sequence
 
 from cyclecheck.report.words.titles import label
 from cyclecheck.report.words.wording import item_word, listed, with_unit
@@ -17,7 +17,7 @@ from cyclecheck.scaling import format_count
 from cyclecheck.scaling.wording import format_point
 
 MOST_NAMED = 3
-_MOST_EFFECTS, _LONGEST_REASON = 4, 70
+_MOST_EFFECTS, _LONGEST_REASON = 4, 100
 
 
 def sentences(ranking: Ranking) -> Iterator[str]:
@@ -29,8 +29,7 @@ def sentences(ranking: Ranking) -> Iterator[str]:
         yield f"Not ranked: {unfelt(ranking) or 'these series have the same settings'}."
     if ranking.apart:
         yield _apart(ranking)
-    if absentees := ranking.family.absentees:
-        yield f"Not measured: {_absent(absentees)}."
+    yield from _absent(ranking.family.absentees)
 
 
 def unfelt(ranking: Ranking) -> str:
@@ -68,7 +67,8 @@ def _throughput(ranking: Ranking) -> Iterator[str]:
     else:
         cost = with_unit(last.cost, family.first.origin.unit)
         figure = f"Each {item_word(family)} costs {cost}"
-    overhead = next(_merits(ranking, [last]), "the samples do not pin down its overhead")
+    needed = batches_to_amortise(last.member.result)
+    overhead = _amortised(needed) if needed else "the samples do not pin down its overhead"
     yield f"{figure} at {format_batches(last.point.x or 0)} a step, and {overhead}."
 
 
@@ -78,10 +78,12 @@ def _findings(ranking: Ranking) -> Iterator[str]:
     if ranking.best or (is_one_model and ranking.shows_a_gap):
         is_whole = not (ranking.family.absentees or ranking.apart)
         yield _verdict(ranking) if is_whole else f"Of those compared, {_verdict(ranking)}"
-        yield from _standing(ranking)
+        yield from _doubts(ranking.leaders)
         # The verdict has said what the setting that it is about does.
         about = set(ranking.best or ranking.columns(Role.WAY))
         yield from _effects(ranking, [each for each in effects if set(each.columns) != about])
+        if merits := ", and ".join(_merits(ranking, ranking.leaders)):
+            yield f"{merits[0].upper()}{merits[1:]}."
         return
     yield from _effects(ranking, effects)
     yield from _doubts(ranking.compared)
@@ -161,16 +163,10 @@ def _remedy(family: Family) -> str:
     return "Measure again on a quieter machine, or with more work in a step."
 
 
-def _standing(ranking: Ranking) -> Iterator[str]:
-    """What speaks against the leaders, or else for them."""
-    if doubts := list(_doubts(ranking.leaders)):
-        yield from doubts
-    elif merits := ", and ".join(_merits(ranking, ranking.leaders)):
-        yield f"{merits[0].upper()}{merits[1:]}."
-
-
 def _merits(ranking: Ranking, best: Sequence[Choice]) -> Iterator[str]:
-    """What holds for all of them."""
+    """What holds for all of them. Nothing is said for one that is in trouble."""
+    if any(map(trouble, best)):
+        return
     family = ranking.family
     shares = [family.efficiencies.get(choice.point, 0) for choice in best]
     if all(shares) and min(choice.point.replicas for choice in best) > family.replicas[0]:
@@ -178,7 +174,11 @@ def _merits(ranking: Ranking, best: Sequence[Choice]) -> Iterator[str]:
         yield f"replica efficiency is {' to '.join(span)}"
     needed = [batches_to_amortise(choice.member.result) or 0 for choice in best]
     if all(needed):
-        yield f"overhead is under {SMALL_OVERHEAD:.0%} from {format_batches(max(needed))} a step"
+        yield _amortised(max(needed))
+
+
+def _amortised(batches: int) -> str:
+    return f"overhead is under {SMALL_OVERHEAD:.0%} from {format_batches(batches)} a step"
 
 
 def _doubts(choices: Sequence[Choice]) -> Iterator[str]:
@@ -205,23 +205,24 @@ def _apart(ranking: Ranking) -> str:
     return f"Not compared, for want of a count at {point}: {names}."
 
 
-def _absent(absentees: Sequence[Absentee]) -> str:
-    """Those that ended alike are named together."""
+def _absent(absentees: Sequence[Absentee]) -> Iterator[str]:
+    """Those that ended alike share a sentence."""
     names: dict[str, list[str]] = {}
     for each in absentees:
-        name = label(each.settings)
-        names.setdefault(_ending(each), []).append(f"({name})" if len(each.settings) > 1 else name)
-    told = [f"{listed(alike, MOST_NAMED)} {how}" for how, alike in names.items()]
-    untold = sum(map(len, list(names.values())[MOST_NAMED:]))
-    return "; ".join([*told[:MOST_NAMED], f"and {untold} more"] if untold else told)
+        names.setdefault(_ending(each), []).append(_bracketed(each.settings))
+    endings = list(names)
+    for ending in endings[:MOST_NAMED]:
+        were = "was" if len(names[ending]) == 1 else "were"
+        yield f"{listed(names[ending], MOST_NAMED)} {were} not measured ({ending})."
+    if untold := sum(len(names[ending]) for ending in endings[MOST_NAMED:]):
+        yield f"The same goes for {untold} more."
 
 
 def _ending(absentee: Absentee) -> str:
-    how = "failed" if absentee.ending.outcome in ("failed", "xfailed") else "skipped"
-    reason = absentee.ending.message.strip().partition("\n")[0].rstrip(".")
+    reason = absentee.reason.strip().partition("\n")[0].rstrip(".")
     if len(reason) > _LONGEST_REASON:
         reason = f"{reason[: _LONGEST_REASON - 1]}…"
-    return f"{how} ({reason})" if reason else how
+    return f"{absentee.status}: {reason}" if reason else absentee.status
 
 
 def _gain(ranking: Ranking, times: str) -> str:
@@ -231,8 +232,11 @@ def _gain(ranking: Ranking, times: str) -> str:
 
 
 def _name(choice: Choice, columns: Sequence[str]) -> str:
-    name = label(choice.only(columns))
-    return f"({name})" if len(columns) > 1 else name
+    return _bracketed(choice.only(columns))
+
+
+def _bracketed(settings: Mapping[str, Any]) -> str:
+    return f"({label(settings)})" if len(settings) > 1 else label(settings)
 
 
 def _range(gaps: Sequence[Gap]) -> str:
@@ -244,4 +248,6 @@ def _range(gaps: Sequence[Gap]) -> str:
 
 
 def _times(ratio: float) -> str:
-    return f"{ratio:.3f}x" if ratio < SHARP else f"{format_count(ratio)}x"
+    if ratio < SHARP:
+        return f"{ratio:.3f}x"
+    return f"{format_count(ratio)}x" if ratio < 100 else f"{ratio:,.0f}x"

@@ -16,7 +16,7 @@ from cyclecheck.report.words.titles import format_value
 from cyclecheck.report.words.wording import format_seconds, item_word, short_test
 from cyclecheck.results.choice import Choice
 from cyclecheck.results.differences import Role
-from cyclecheck.results.family import Ending, Family, families_of
+from cyclecheck.results.family import Absentee, Family, families_of
 from cyclecheck.results.ranking import SMALL_OVERHEAD, Ranking, batches_to_amortise, rank
 from cyclecheck.results.result import Result
 from cyclecheck.results.settings import short_name
@@ -58,9 +58,9 @@ class FamilySummary:
         return self.ranking.shows_a_gap and not self.family.is_one_sweep_of_batches
 
 
-def summaries(results: Iterable[Result], endings: Iterable[Ending] = ()) -> list[FamilySummary]:
+def summaries(results: Iterable[Result], absentees: Iterable[Absentee] = ()) -> list[FamilySummary]:
     """Of the families that hold a choice, those with most to say first."""
-    found = [_summary(rank(each)) for each in families_of(results, endings) if each.has_choices]
+    found = [_summary(rank(each)) for each in families_of(results, absentees) if each.has_choices]
 
     def interest(summary: FamilySummary) -> tuple[bool, bool, bool, int]:
         ranking, points = summary.ranking, summary.family.members[0].points
@@ -69,10 +69,10 @@ def summaries(results: Iterable[Result], endings: Iterable[Ending] = ()) -> list
     return sorted(found, key=interest, reverse=True)
 
 
-def families_markdown(results: Iterable[Result], endings: Iterable[Ending] = ()) -> str:
+def families_markdown(results: Iterable[Result], absentees: Iterable[Absentee] = ()) -> str:
     """A section for each family that compares settings. Empty if there is none."""
     lines: list[str] = []
-    for summary in summaries(results, endings):
+    for summary in summaries(results, absentees):
         if summary.family.is_one_sweep_of_batches:
             continue
         figures = len(summary.header) - len(summary.ranking.choices[0].settings)
@@ -88,9 +88,9 @@ def families_markdown(results: Iterable[Result], endings: Iterable[Ending] = ())
     return "\n".join(lines)
 
 
-def family_lines(results: Iterable[Result], endings: Iterable[Ending] = ()) -> list[str]:
+def family_lines(results: Iterable[Result], absentees: Iterable[Absentee] = ()) -> list[str]:
     """For a command's terminal."""
-    lines = [printable(line) for each in summaries(results, endings) for line in lines_of(each)]
+    lines = [printable(line) for each in summaries(results, absentees) for line in lines_of(each)]
     return ["", *lines, ""] if lines else []
 
 
