@@ -82,6 +82,17 @@ def test_replicas_are_ranked_on_an_ipu(ipu_project):
     assert float(row["items_per_second"]) == pytest.approx(8 * 2 * 8 * 500e6 / float(row["count"]))
 
 
+def test_a_ranking_names_the_settings_that_failed(ipu_project):
+    onnx.save(encoder(), ipu_project.path / "encoder.onnx")
+    done = ipu_project.cyclecheck(
+        "sweep", "encoder.onnx", "--shape=ids=1x8", "--vary=replicas=1,2,64,nan"
+    )
+    (run,) = ipu_project.runs()
+    for text in (done.stdout.str(), (run.folder / "index.html").read_text("utf-8")):
+        assert "Of those compared, replicas=2 is best" in text
+        assert "replicas=64 was not measured (too few IPUs)." in text
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

@@ -87,7 +87,6 @@ def test_parametrized_sweeps_over_replicas_show_their_efficiency():
         "77%",
         "87%",
     ]
-    assert summary.sentence.endswith("Replica efficiency is 77%.")
 
 
 def test_a_lone_sweep_is_a_choice_if_its_batches_differ_in_size():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from typing import Any, Iterator, Mapping, Sequence
 
 from cyclecheck.report.words.titles import label
@@ -219,9 +220,8 @@ def _absent(absentees: Sequence[Absentee]) -> Iterator[str]:
 
 
 def _ending(absentee: Absentee) -> str:
-    reason = absentee.reason.strip().partition("\n")[0].rstrip(".")
-    if len(reason) > _LONGEST_REASON:
-        reason = f"{reason[: _LONGEST_REASON - 1]}…"
+    first_line = absentee.reason.strip().partition("\n")[0]
+    reason = textwrap.shorten(first_line.rstrip("."), _LONGEST_REASON, placeholder="…")
     return f"{absentee.status}: {reason}" if reason else absentee.status
 
 
