@@ -103,7 +103,8 @@ def alike_in(tiers: Iterable[Tier], columns: Sequence[str]) -> list[list[Tier]]:
 def gap_between(cheaper: Tier, dearer: Tier) -> Gap:
     """Taken where the two come closest."""
     a, b = max(cheaper, key=lambda each: each.cost), min(dearer, key=lambda each: each.cost)
-    return Gap(a, b, b.cost / a.cost, _least_seen(a.point, b.point))
+    overlap = a.cost / b.cost  # above 1 only by the noise among repeats
+    return Gap(a, b, b.cost / a.cost, max(_least_seen(a.point, b.point), overlap))
 
 
 def _most_shared_point(members: Sequence[Member]) -> tuple[float | None, int]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Callable, Sequence
+from typing import Any, Callable, Mapping, Sequence
 
 from cyclecheck.results.choice import SHARP
 from cyclecheck.results.family import Member
@@ -12,11 +12,13 @@ from cyclecheck.results.point import Point
 
 @dataclass(frozen=True)
 class Coincidence:
-    groups: Sequence[Sequence[Member]]  # each of two or more
+    groups: Sequence[Sequence[Mapping[str, Any]]]  # the settings of two or more lines in each
     columns: Sequence[str]  # if the lines that coincide are all those that differ only in these
 
 
-def coincidence(members: Sequence[Member], height: Callable[[Point], float]) -> Coincidence | None:
+def coincidence(
+    members: Sequence[Member], columns: Sequence[str], height: Callable[[Point], float]
+) -> Coincidence | None:
     """Lines coincide if they have the same points, and are within 1% at each."""
     lines = {member: {p.x: height(p) for p in member.points} for member in members}
 
@@ -32,8 +34,9 @@ def coincidence(members: Sequence[Member], height: Callable[[Point], float]) -> 
             groups.append([member])
     if len(groups) == len(members):
         return None
-    columns = list(members[0].settings)
     idle = [c for c in columns if any(len({m.settings[c] for m in each}) > 1 for each in groups)]
     rest = {tuple(m.settings[c] for c in columns if c not in idle) for m in members}
-    shared = [group for group in groups if len(group) > 1]
+    shared = [
+        [{c: m.settings[c] for c in columns} for m in group] for group in groups if len(group) > 1
+    ]
     return Coincidence(shared, idle if len(rest) == len(groups) else [])

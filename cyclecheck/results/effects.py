@@ -59,11 +59,11 @@ def _effect(tiers: Sequence[Tier], own: Sequence[str], columns: Sequence[str]) -
     low, high = widest.cheaper.values(own), widest.dearer.values(own)
     by_value = ({tier[0].values(own): tier for tier in group} for group in groups)
     pairs = [(each[low], each[high]) for each in by_value if low in each and high in each]
-    backwards = max((gap_between(b, a) for a, b in pairs), key=lambda g: (g.is_clear, g.ratio))
+    backwards = (gap_between(b, a) for a, b in pairs)
     return Effect(
         own,
         widest,
         [gap_between(a, b) for a, b in pairs],
         is_nil=all(gap.is_tie for gap in ranges),
-        reversal=backwards if backwards.is_clear else None,
+        reversal=next((gap for gap in backwards if gap.is_clear), None),
     )

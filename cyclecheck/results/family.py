@@ -70,6 +70,10 @@ class Family:
         swept = {self.parameter: Role.UNFELT if unfelt else Role.WAY}
         return {**swept, **{column: role_of(column, results) for column in self.columns}}
 
+    @property
+    def felt_columns(self) -> list[str]:
+        return [column for column in self.columns if self.roles[column] is not Role.UNFELT]
+
     @cached_property
     def slug(self) -> str:
         """A name that is safe for a file, whatever the test is called."""

@@ -8,6 +8,7 @@ from cyclecheck.report.terminal.closing import closing_lines
 from tests.history.nights import sweep
 from tests.report.test_news import REGRESSED
 from tests.results.families import TIMED, series
+from tests.search.devices import BATCHES, carrying, tuned
 
 LONG = f"test_a.py::test_{'long_' * 60}[case=7]"
 
@@ -29,6 +30,13 @@ def test_a_large_run_fits_and_keeps_its_failures(many):
     assert max(map(len, shown)) <= 120
     assert any(line.startswith("fail") and "regressed +2.0%" in line for line in shown)
     assert "replicas=16 is best" in shown[0]
+
+
+def test_searches_and_families_give_way_to_problems(many):
+    search = carrying(tuned({"batch": BATCHES}))
+    shown = closing_lines([search, *many], ["a notice"] * 20, ["a problem"] * 15, verbose=False)
+    assert len(shown) <= 36
+    assert [line.text for line in shown].count("a problem") == 15
 
 
 def test_verbose_leaves_nothing_out(many):

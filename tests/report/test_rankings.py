@@ -70,7 +70,7 @@ def test_only_lines_that_coincide_are_said_to():
 
     assert notes(100, 102) == []
     assert notes(100, 100.5, 200) == [
-        "In both halves, the lines of (io_tiles=0) and (io_tiles=32) coincide."
+        "In both halves, the lines of io_tiles=0 and io_tiles=32 coincide."
     ]
 
 
@@ -189,6 +189,12 @@ def test_noise_is_not_drawn_as_a_gain_from_what_the_host_cannot_feel():
     summary = summary_of(noisy(n / r, args={"n": n}, replicas=r) for n, r in grid)
     assert labels_of(panels_of(summary.ranking)) == ["n=10", "n=100"]
     assert summary.figure_notes == ["The figure leaves out replicas."]
+
+
+def test_the_noise_among_repeats_is_no_gap():
+    slopes = {(1, 1): 100, (1, 2): 900, (2, 1): 200, (2, 2): 1000}
+    summary = summary_of(noisy(s, args={"n": n}, replicas=r) for (n, r), s in slopes.items())
+    assert "4.50x, where noise between separate tests can reach 4.50x." in summary.sentence
 
 
 def test_a_family_that_shows_nothing_follows_the_tests(page_of):

@@ -7,7 +7,6 @@ from itertools import combinations
 from typing import Any, Mapping, Sequence
 
 from cyclecheck.report.words.titles import label
-from cyclecheck.results.differences import Role
 from cyclecheck.results.family import Family
 from cyclecheck.results.point import Point, points_of
 from cyclecheck.results.ranking import MOST_DRAWN, Ranking
@@ -29,14 +28,9 @@ Panels = Mapping[str, Sequence[Curve]]
 """By title."""
 
 
-def drawn_columns(family: Family) -> list[str]:
-    """A figure leaves out what the device cannot feel."""
-    return [column for column in family.columns if family.roles[column] is not Role.UNFELT]
-
-
 def axis_of(family: Family) -> str | None:
     """The swept parameter, or the one number in which single counts differ. None for bars."""
-    columns = drawn_columns(family)
+    columns = family.felt_columns
     if family.parameter or len(columns) != 1:
         return family.parameter or None
     numbers = all(type(member.settings[columns[0]]) in (int, float) for member in family.members)
@@ -44,7 +38,7 @@ def axis_of(family: Family) -> str | None:
 
 
 def panels_of(ranking: Ranking) -> Panels:
-    members, felt = ranking.drawn, drawn_columns(ranking.family)
+    members, felt = ranking.drawn, ranking.family.felt_columns
     if ranking.family.first.kind == "count":
         members = sorted(members, key=lambda member: member.settings[felt[0]])
         xs = [member.settings[felt[0]] for member in members]

@@ -31,7 +31,6 @@ from cyclecheck.report.charts.family_panels import (
     Curve,
     Panels,
     axis_of,
-    drawn_columns,
     labels_of,
     panels_of,
 )
@@ -270,7 +269,7 @@ def _draw_bars(figure: Figure, summary: FamilySummary) -> float:
         axes.barh(range(len(choices)), lengths, 0.8, color=colours)
         end = 1.22 * max([*lengths, *(inner if side.left else ())])
         for row, (choice, length) in enumerate(zip(choices, lengths)):
-            name = label(choice.only(drawn_columns(family)))
+            name = label(choice.only(family.felt_columns))
             axes.text(end / 100, row, short_label(name, 56), va="center", size=10)
             axes.text(end, row, form(length), va="center", ha="right", weight="bold")
         if any(inner) and side.left:

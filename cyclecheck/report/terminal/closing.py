@@ -46,8 +46,7 @@ def closing_lines(
         below = [*_lines(caveats, ""), *_lines(notices, "yellow"), *_lines(problems, "red")]
         return [*above, *_table_lines(table), *below]
     telling = [_wrapped(family_text.lines_of(each, 4, WIDTH)) for each in families if each.leads]
-    alone = (each for each in families if each.family.is_one_sweep_of_batches)
-    telling += (_wrapped([family_text.headline(each)]) for each in alone)
+    telling += (_wrapped([family_text.headline(each)]) for each in families if each.gives_a_rate)
     above = _some(list(map(_wrapped, searches)), _TUNING_LINES, "")
     above += [*_some(telling, _FAMILY_LINES, ""), *_some(profiles, _PROFILE_LINES, "")]
     below = [

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Iterator
 
 from cyclecheck.report.words.family_sentence import MOST_NAMED, named, unfelt
-from cyclecheck.report.words.titles import label
+from cyclecheck.report.words.titles import bracketed
 from cyclecheck.report.words.wording import format_many, item_word, listed
 from cyclecheck.results.coincidence import Coincidence, coincidence
 from cyclecheck.results.differences import Role
@@ -37,8 +37,8 @@ def figure_notes(ranking: Ranking) -> Iterator[str]:
         yield f"The first {MOST_DRAWN} of {len(family.members)} are drawn."
     if not family.parameter:
         return
-    counts = coincidence(ranking.drawn, lambda point: point.count)
-    costs = coincidence(ranking.drawn, family.cost)
+    counts = coincidence(ranking.drawn, family.felt_columns, lambda point: point.count)
+    costs = coincidence(ranking.drawn, family.felt_columns, family.cost)
     if counts and counts == costs:
         yield f"In both halves, {_coincide(counts)}."
         return
@@ -73,6 +73,6 @@ def _coincide(found: Coincidence) -> str:
     if found.columns:
         return f"lines that differ only in {named(found.columns)} coincide"
     first, *others = found.groups
-    names = listed([f"({label(member.settings)})" for member in first], MOST_NAMED)
+    names = listed(list(map(bracketed, first)), MOST_NAMED)
     more = f", as do {sum(map(len, others))} others" if others else ""
     return f"the lines of {names} coincide{more}"

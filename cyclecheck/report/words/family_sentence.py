@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import textwrap
-from typing import Any, Iterator, Mapping, Sequence
+from typing import Iterator, Sequence
 
-from cyclecheck.report.words.titles import label
+from cyclecheck.report.words.titles import bracketed, label
 from cyclecheck.report.words.wording import item_word, listed, with_unit
 from cyclecheck.results.choice import SHARP, Choice, Gap
 from cyclecheck.results.differences import LABELS, Role
@@ -98,7 +98,7 @@ def _verdict(ranking: Ranking) -> str:
     if len(ranking.contests) == 1:
         return _winner(ranking)
     worst = [contest.widest for contest in ranking.contests if contest.widest]
-    rivals = {label(gap.dearer.only(ranking.columns(Role.WAY))) for gap in worst}
+    rivals = {_name(gap.dearer, ranking.columns(Role.WAY)) for gap in worst}
     rival = rivals.pop() if len(rivals) == 1 else "the worst"
     return f"{label(ranking.best)} is best for each model: {_gain(ranking, _range(worst))} {rival}."
 
@@ -108,7 +108,7 @@ def _winner(ranking: Ranking) -> str:
     behind = [gap for gap in contest.gaps if gap.dearer.only(best) != best]
     second, worst = behind[0], behind[-1]
     text = f"{label(best)} is best: {_gain(ranking, _times(second.ratio))} "
-    text += label(second.dearer.only(best))
+    text += bracketed(second.dearer.only(best))
     if _times(worst.ratio) != _times(second.ratio):
         than = "that of" if ranking.is_timed else "cheaper than"
         text += f", and {_times(worst.ratio)} {than} the worst"
@@ -210,7 +210,7 @@ def _absent(absentees: Sequence[Absentee]) -> Iterator[str]:
     """Those that ended alike share a sentence."""
     names: dict[str, list[str]] = {}
     for each in absentees:
-        names.setdefault(_ending(each), []).append(_bracketed(each.settings))
+        names.setdefault(_ending(each), []).append(bracketed(each.settings))
     endings = list(names)
     for ending in endings[:MOST_NAMED]:
         were = "was" if len(names[ending]) == 1 else "were"
@@ -232,11 +232,7 @@ def _gain(ranking: Ranking, times: str) -> str:
 
 
 def _name(choice: Choice, columns: Sequence[str]) -> str:
-    return _bracketed(choice.only(columns))
-
-
-def _bracketed(settings: Mapping[str, Any]) -> str:
-    return f"({label(settings)})" if len(settings) > 1 else label(settings)
+    return bracketed(choice.only(columns))
 
 
 def _range(gaps: Sequence[Gap]) -> str:

@@ -57,6 +57,12 @@ class FamilySummary:
         """Whether it is worth opening a report with."""
         return self.ranking.shows_a_gap and not self.family.is_one_sweep_of_batches
 
+    @property
+    def gives_a_rate(self) -> bool:
+        """Whether it is of a lone sweep over batches, and adds to the cost of one of them."""
+        is_known = self.ranking.is_timed or batches_to_amortise(self.family.first) is not None
+        return self.family.is_one_sweep_of_batches and is_known
+
 
 def summaries(results: Iterable[Result], absentees: Iterable[Absentee] = ()) -> list[FamilySummary]:
     """Of the families that hold a choice, those with most to say first."""

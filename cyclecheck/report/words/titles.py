@@ -66,6 +66,11 @@ def label(settings: Mapping[str, Any]) -> str:
     )
 
 
+def bracketed(settings: Mapping[str, Any]) -> str:
+    """A label whose commas do not run into those of a sentence."""
+    return f"({label(settings)})" if len(settings) > 1 else label(settings)
+
+
 def format_value(value: object) -> str:
     text = "unset" if value is None else str(value)
     return text if len(text) <= _LONGEST_VALUE else f"{text[: _LONGEST_VALUE - 1]}…"
