@@ -24,8 +24,7 @@ def notes(ranking: Ranking) -> Iterator[str]:
     if len(family.replicas) > 1 and family.efficiencies:
         yield "Replica efficiency is throughput per replica, against that on the fewest."
     if ranking.columns(Role.UNFELT):
-        why = f": {unfelt(ranking)}" if ranking.effects else ""
-        yield f"Rows that differ only in {named(ranking.columns(Role.UNFELT))} are repeats{why}."
+        yield from _repeats(ranking)
     yield _counts(ranking)
 
 
@@ -58,6 +57,14 @@ def _items(ranking: Ranking) -> Iterator[str]:
         yield "Only some set items_per_batch, so all are compared by the batch."
     elif ranking.columns(Role.MODEL):
         yield "If batches differ in size, set items_per_batch."
+
+
+def _repeats(ranking: Ranking) -> Iterator[str]:
+    repeats = f"Rows that differ only in {named(ranking.columns(Role.UNFELT))} are repeats"
+    if ranking.effects:
+        yield f"{repeats}: {unfelt(ranking)}. Ratios are between the closest of them."
+    else:  # the sentence has said why
+        yield f"{repeats}."
 
 
 def _counts(ranking: Ranking) -> str:
