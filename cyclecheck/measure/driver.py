@@ -9,10 +9,11 @@ from __future__ import annotations
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Collection, Iterator, Mapping
 
 from cyclecheck.devices.device import Device
-from cyclecheck.errors import DeviceError, InputError, TooFewIpus, Unsuited
+from cyclecheck.errors import DeviceError, DoesNotFit, InputError, TooFewIpus, Unsuited
 from cyclecheck.measure.measurement import Measurement
 from cyclecheck.measure.sampler import Sampler
 from cyclecheck.profilers.profiler import Profiler
@@ -31,6 +32,7 @@ class Job:
     device: Device
     name: str | None = None
     fixed: Mapping[str, Any] = field(default_factory=dict)  # the values that every setting has
+    spare_cache: Path | None = None  # for an IPU's executables, unless the user has a cache
 
     @cached_property
     def label(self) -> str:
@@ -84,7 +86,9 @@ class Setting:
         """Build the graph and check it, which is quick beside compiling."""
         if not self.failure:
             with self.tolerating("invalid"):
-                self.source = source_for(self.setup, self.job.device, self.label)
+                self.source = source_for(
+                    self.setup, self.job.device, self.label, self.job.spare_cache
+                )
                 self._held.callback(self.source.close)
 
     def prepare(self) -> None:
@@ -104,13 +108,9 @@ class Setting:
     @contextmanager
     def tolerating(self, usual: Fault) -> Iterator[None]:
         """As `watching`, but a failure ends here."""
-        try:
-            with self.watching(usual):
-                yield
-        except Exception as error:
-            if error is not self.error:
-                raise
-            self.close()
+        __tracebackhide__ = True
+        with tolerating_any([self]), self.watching(usual):
+            yield
 
     @contextmanager
     def watching(self, usual: Fault = "cannot run") -> Iterator[None]:
@@ -128,7 +128,7 @@ class Series(Measurement):
     """Settings that are ready, as the points of one parameter. With none, one setting at 0."""
 
     def __init__(self, settings: Mapping[float, Setting], parameter: str | None = None) -> None:
-        self.settings, first = settings, next(iter(settings.values()))
+        first = next(iter(settings.values()))
         self._device, self._held = first.job.device, ExitStack()
         for setting in settings.values():
             self._held.callback(setting.close)
@@ -147,6 +147,19 @@ class Series(Measurement):
 
     def _sample(self) -> object:
         return self.sampler.sample_round()
+
+
+@contextmanager
+def tolerating_any(settings: Collection[Setting]) -> Iterator[None]:
+    """An error that has become the failure of one of these ends here, and closes that setting."""
+    __tracebackhide__ = True
+    try:
+        yield
+    except Exception as error:
+        failed = [setting for setting in settings if setting.error is error]
+        if not failed:
+            raise
+        failed[0].close()
 
 
 def prepare_or_raise(settings: Collection[Setting]) -> None:
@@ -179,7 +192,7 @@ def _fault(error: Exception, popart: Any, usual: Fault) -> Fault | None:
     """None if the device is to blame, since the next setting would fare no better."""
     if isinstance(error, TooFewIpus):
         return "too few IPUs"
-    if isinstance(error, (popart.OutOfMemoryException, MemoryError)):
+    if isinstance(error, (DoesNotFit, popart.OutOfMemoryException, MemoryError)):
         return "does not fit"
     if isinstance(error, (DeviceError, Unsuited, popart.poplar_system_runtime_error)):
         return None
