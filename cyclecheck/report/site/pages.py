@@ -34,6 +34,7 @@ from cyclecheck.report.site.summary import (
 )
 from cyclecheck.report.words.family_text import families_markdown
 from cyclecheck.report.words.titles import Title, titles_of
+from cyclecheck.runs.absentees import absentees_of
 from cyclecheck.runs.folder import RESULTS, is_run, read_run
 from cyclecheck.runs.tables import write_csv
 from cyclecheck.runs.writer import write_whole
@@ -50,8 +51,10 @@ def report_on(folder: Path, step_summary: Path | None = None) -> list[str]:
     steps = {timeline: level_steps(timeline, each) for timeline, each in trends.items()}
     titles = titles_of(history.timelines)
     found = overview_of(news_of(history, steps), titles)
-    nights = [[t.latest for t in job.run.timelines if t.last_run is job.run] for job in found.jobs]
-    tables = [table(results) for results in nights for table in (gate_markdown, families_markdown)]
+    tables = []
+    for job in found.jobs:
+        results = [t.latest for t in job.run.timelines if t.last_run is job.run]
+        tables += [gate_markdown(results), families_markdown(results, absentees_of(job.run.info))]
     summary = "\n".join(filter(None, [markdown(found), *tables]))
     notes: list[str] = []
     try:
