@@ -21,9 +21,7 @@ from cyclecheck.frameworks.config import Config
 from cyclecheck.results.origin import Origin
 
 _NO_SPEEDUP = ("replicas", "ipus", "virtual_graphs", "pipelining")
-_ONE_BATCH = (
-    "the weights and the peak of one batch, whatever the batches per step or other settings"
-)
+_ONE_BATCH = "the weights and the peak of one batch, whatever the batches per step or the replicas"
 
 
 class Host(Device):
@@ -67,16 +65,15 @@ class Host(Device):
         )
 
     def memory_origin(self, origin: Origin) -> Origin:
-        """No clock has a part in it. Of a Config, neither has any setting."""
-        libraries = {
-            name: origin.versions[name]
-            for name in ("onnxruntime", "torch")
-            if name in origin.versions
-        }
+        """No clock has a part in it, and no setting of a Config."""
+        if "torch" in origin.versions:  # whose kernels lay a tensor out to suit the CPU
+            library, fingerprint = "torch", {"cpu": _cpu_model()}
+        else:
+            library, fingerprint = "onnxruntime", {"architecture": platform.machine()}
         return replace(
             super().memory_origin(origin),
-            fingerprint={"architecture": platform.machine()},
-            versions={**own_versions(), **libraries},
+            fingerprint=fingerprint,
+            versions={**own_versions(), library: origin.versions[library]},
             notes=(_ONE_BATCH,),
         )
 

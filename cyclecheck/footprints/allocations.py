@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from contextlib import ExitStack
+import gc
+from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import ModuleType
-from typing import Any, Callable, Iterable
+from typing import Any, Callable, Iterable, Iterator
 
 from cyclecheck.errors import NoMemory
 
@@ -32,7 +33,8 @@ def peak_of(call: Callable[[], object]) -> int:
                     f"memray cannot start ({error}). If it is tracking this process already, as "
                     "under `pytest --memray` or `memray run`, run without that."
                 ) from None
-            call()
+            with _without_collecting():
+                call()
         with memray.FileReader(capture) as reader:
             return _peak(reader.get_allocation_records(), reader.metadata.main_thread_id)
 
@@ -45,6 +47,18 @@ def import_memray() -> ModuleType:
             f"memory on the host needs memray, which did not load ({error}). "
             "Run `pip install memray`."
         ) from None
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """When Python frees a tensor in a reference cycle depends on all that has run before."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _peak(records: Iterable[Any], thread: int) -> int:

@@ -9,15 +9,14 @@ import numpy as np
 
 from cyclecheck.errors import NoMemory
 from cyclecheck.footprints.allocations import import_memray, peak_of
-from cyclecheck.host import InputShapeInfo, TensorInfo, popart_exception
-from cyclecheck.host.engine import dialect, protos
-from cyclecheck.host.engine.batch import extract_batch
+from cyclecheck.host import OutOfMemoryException, popart_runtime_error
 from cyclecheck.host.engine.runtime import reporting_errors
 from cyclecheck.ort.sessions import allocating_run, open_session
 from cyclecheck.results.footprint import Footprint
 from cyclecheck.weights import pieces
 from cyclecheck.workloads.graph import Graph
-from cyclecheck.workloads.loading import copy_model
+from cyclecheck.workloads.host_batch import host_batch
+from cyclecheck.workloads.inputs import Array
 from cyclecheck.workloads.weight_inventory import weight_bytes
 
 _MEASURED: dict[Hashable, Footprint] = {}
@@ -27,8 +26,11 @@ def footprint_of_graph(graph: Graph, digest: str) -> Footprint:
     """Measured once in a process. `digest` is the graph's, which is slow to make again."""
     key = digest, _outside_the_digest(graph)
     if key not in _MEASURED:
-        weights = weight_bytes(graph)
-        _MEASURED[key] = Footprint(weights + _peak_of_a_batch(graph), weight_bytes=weights)
+        try:
+            weights, batch = weight_bytes(graph), _peak_of_a_batch(graph)
+        except OutOfMemoryException as error:
+            raise NoMemory(f"there is no room to measure it. {error}") from None
+        _MEASURED[key] = Footprint(weights + batch, weight_bytes=weights)
     return _MEASURED[key]
 
 
@@ -39,24 +41,20 @@ def _outside_the_digest(graph: Graph) -> bytes:
         found.update(part.SerializeToString())
     for name, batch in graph.batch.items():
         found.update(repr((name, batch.shape)).encode())
-        found.update(batch.tobytes())
+        found.update(_contiguous(batch).data)
     return found.digest()
 
 
 def _peak_of_a_batch(graph: Graph) -> int:
     import_memray()  # before the slow part
-    try:
-        model, shapes = copy_model(graph.outline), InputShapeInfo()
-        for name, batch in graph.batch.items():
-            shapes.add(name, TensorInfo(batch))
-        dialect.translate_graph(model.graph, protos.onnx_opset(model) or 0, {}, {})
-        model = extract_batch(model, graph.anchors, shapes).model
-        inputs = {
-            v.name: np.require(graph.batch[v.name], requirements="C") for v in model.graph.input
-        }
-        with reporting_errors(popart_exception):
-            session = open_session(pieces(model.SerializeToString()), arena=False)
-            allocating_run(session, inputs)()  # a first run also fills caches
-            return peak_of(allocating_run(session, inputs))
-    except popart_exception as error:
-        raise NoMemory(str(error)) from None
+    model = host_batch(graph, whole=False)
+    inputs = {value.name: _contiguous(graph.batch[value.name]) for value in model.graph.input}
+    with reporting_errors(popart_runtime_error):
+        # An arena would take its memory in large steps, and keep it from one run to the next.
+        session = open_session(pieces(model.SerializeToString()), arena=False)
+        allocating_run(session, inputs)()  # a first run also fills caches
+        return peak_of(allocating_run(session, inputs))
+
+
+def _contiguous(array: Array) -> Array:
+    return np.asarray(array, order="C")

@@ -11,14 +11,14 @@ import onnx
 
 from cyclecheck.clocks import Clock
 from cyclecheck.errors import InputError
-from cyclecheck.host import InputShapeInfo, TensorInfo, popart_exception
-from cyclecheck.host.engine import dialect, protos
-from cyclecheck.host.engine.batch import extract_batch
+from cyclecheck.host import TensorInfo, popart_exception
+from cyclecheck.host.engine import protos
 from cyclecheck.host.engine.runtime import compile_model, reporting_errors
 from cyclecheck.host.tensorinfo import Array, to_onnx
 from cyclecheck.profilers.pieces import IN, OUT, Piece, count_pieces
 from cyclecheck.results.profile import Profile
 from cyclecheck.workloads.graph import Graph
+from cyclecheck.workloads.host_batch import host_batch
 from cyclecheck.workloads.inventory import operators_of, without_constants, working_nodes
 
 _GIVEN = "cyclecheck/given"
@@ -26,7 +26,7 @@ _FEEDABLE = re.compile(r"tensor\((bool|float|float16|double|u?int(8|16|32|64))\)
 
 
 def profile_nodes(graph: Graph, clock: Clock, *, exact: bool) -> Profile:
-    model = _as_the_host_runs_it(graph)
+    model = host_batch(graph, whole=True)
     if not (working := without_constants(model.graph.node)):
         raise InputError("The graph returns only constants, so it has no operator to profile.")
     values = _values(model, graph.batch)
@@ -44,14 +44,6 @@ def profile_nodes(graph: Graph, clock: Clock, *, exact: bool) -> Profile:
     found = dict(zip(parts, costs))
     operators = (o._replace(cost=found.get(at, 0)) for at, o in enumerate(operators_of(graph)))
     return Profile.of(total, operators)
-
-
-def _as_the_host_runs_it(graph: Graph) -> onnx.ModelProto:
-    model, shapes = graph.model, InputShapeInfo()
-    for name, batch in graph.batch.items():
-        shapes.add(name, TensorInfo(batch))
-    dialect.translate_graph(model.graph, protos.onnx_opset(model) or 0, {}, {})
-    return extract_batch(model, graph.anchors, shapes).model
 
 
 def _values(model: onnx.ModelProto, batch: Mapping[str, Array]) -> dict[str, Array]:

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Callable
 
 from cyclecheck.clocks import open_clock
 from cyclecheck.devices.device import Device
-from cyclecheck.errors import NoMemory, Unsuited
+from cyclecheck.errors import Unsuited
 from cyclecheck.frameworks.config import Config
+from cyclecheck.scaling.sampling import stopwatch
 from cyclecheck.sources.source import Reading, closed, last_count
+from cyclecheck.sources.torch_memory import footprint_of_module, forget_footprint
 from cyclecheck.sources.torch_step import ExactStep, Step, Surroundings, Work
 from cyclecheck.workloads.pytorch import TorchModel, import_torch
 from cyclecheck.workloads.submodules import inventory_of
@@ -28,11 +31,13 @@ class TorchHostSource:
         self._torch = import_torch()
         self._count: Callable[[], int] | None = None
         self._counts: dict[str, float] = {}
+        self._memory: Reading | None = None
         self.counters = sorted(config.counters)
 
     def prepare(self) -> None:
         self._clock = open_clock(self._device.clock)
         self._place(None)
+        forget_footprint(self.model)
         # Real inputs are all that PyTorch has, and the seed is the one setting besides that works.
         origin = self._device.origin(None, replace(self._config, seed=None))
         unfelt = ["synthetic_data: recorded, but no effect on the count on the host"]
@@ -48,6 +53,10 @@ class TorchHostSource:
     def sample(self) -> dict[str, float]:
         if self._count is None:
             raise closed(self._label)
+        if self._device.stores_memory and not self._counts:
+            # By the end of its test, the module or PyTorch's switches may have been changed.
+            with stopwatch.stopped(), suppress(Exception):  # asking again raises it again
+                self.memory()
         # A clock in this process feels each patch and switch at once. Another must be told.
         surroundings = Surroundings.of(self.model) if self._clock.remote else None
         if surroundings != self._surroundings:
@@ -59,7 +68,10 @@ class TorchHostSource:
         return last_count(self._counts, counter, self._label)
 
     def memory(self) -> Reading:
-        raise NoMemory("not yet")
+        if self._memory is None:
+            footprint, weights = footprint_of_module(self.model, self._config.seed or 0)
+            self._memory = Reading(footprint, self._device.memory_origin(self.origin), weights)
+        return self._memory
 
     def close(self) -> None:
         self._count = None

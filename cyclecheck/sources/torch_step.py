@@ -15,7 +15,7 @@ from cyclecheck.sources.torch_patches import Patch, find_patches, patched
 from cyclecheck.sources.torch_switches import Switches
 from cyclecheck.workloads.exported import picklable
 from cyclecheck.workloads.pytorch import TorchModel, import_torch
-from cyclecheck.workloads.torch_inputs import Inputs, lent
+from cyclecheck.workloads.torch_inputs import Arguments, Inputs, Loan, lent
 
 # Python specialises a function over its first calls. In a large module that is too little to see.
 _CALLS_TO_SETTLE, _INSTRUCTIONS_TO_SETTLE = 64, 100_000_000
@@ -123,19 +123,7 @@ class Step:
 
     @contextmanager
     def _measuring(self) -> Iterator[None]:
-        """These settings belong to the whole process, so the user's are back between samples."""
-        torch, surroundings = import_torch(), self._work.surroundings
-        with ExitStack() as restore:
-            restore.enter_context(_on_one_thread(torch))
-            restore.enter_context(torch.random.fork_rng(devices=[]))
-            if self._seed is not None:
-                torch.default_generator.manual_seed(self._seed)
-            restore.enter_context(torch.no_grad())
-            restore.enter_context(TorchModel(self._work.module).evaluating())
-            if surroundings:
-                restore.enter_context(surroundings.switches.applied())
-                restore.enter_context(patched(surroundings.patches))
-            self._loan = restore.enter_context(lent(self._arguments, self._work.module))
+        with measuring(self._work, self._arguments, self._seed) as self._loan:
             yield
 
 
@@ -160,6 +148,23 @@ class ExactStep(Step):
         """Reading the clock has a cost, which a step bears only once."""
         count = super()._count_apart(batches)
         return count - sum(self._count_loop(0) for _ in range(batches - 1))
+
+
+@contextmanager
+def measuring(work: Work, arguments: Arguments, seed: int | None) -> Iterator[Loan]:
+    """These settings belong to the whole process, so the user's are back between samples."""
+    torch, surroundings = import_torch(), work.surroundings
+    with ExitStack() as restore:
+        restore.enter_context(_on_one_thread(torch))
+        restore.enter_context(torch.random.fork_rng(devices=[]))
+        if seed is not None:
+            torch.default_generator.manual_seed(seed)
+        restore.enter_context(torch.no_grad())
+        restore.enter_context(TorchModel(work.module).evaluating())
+        if surroundings:
+            restore.enter_context(surroundings.switches.applied())
+            restore.enter_context(patched(surroundings.patches))
+        yield restore.enter_context(lent(arguments, work.module))
 
 
 @contextmanager

@@ -97,7 +97,7 @@ def _constant(attribute: onnx.AttributeProto) -> onnx.TensorProto:
     if attribute.name not in _PLAIN_VALUES:
         return attribute.t
     field, element = _PLAIN_VALUES[attribute.name]
-    value = getattr(attribute, field)
+    value: Any = getattr(attribute, field)
     if isinstance(value, (int, float, bytes)):
         return onnx.helper.make_tensor("", element, [], [value])
     return onnx.helper.make_tensor("", element, [len(value)], list(value))

@@ -1,0 +1,77 @@
+"""The memory that one batch of a PyTorch module takes on the host."""
+
+from __future__ import annotations
+
+import random
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Any, Callable, Iterator, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from cyclecheck.footprints.allocations import import_memray, peak_of
+from cyclecheck.results.footprint import Footprint
+from cyclecheck.sources.torch_growth import outgrow
+from cyclecheck.sources.torch_step import Work, measuring
+from cyclecheck.sources.torch_switches import Switches
+from cyclecheck.workloads.pytorch import TorchModel, import_torch
+from cyclecheck.workloads.snapshot import Snapshot
+from cyclecheck.workloads.submodules import weight_bytes, weights_of_module
+
+_BATCHES = 2  # the smaller counts, as Python now and then enlarges a table of its own
+
+
+class Measured(NamedTuple):
+    footprint: Footprint
+    weights: str | None  # once the module has run, since a first call may add to them
+
+
+# The points of a sweep over batches per step ask in turn.
+_LATEST: WeakKeyDictionary[TorchModel, tuple[object, Measured]] = WeakKeyDictionary()
+
+
+def footprint_of_module(model: TorchModel, seed: int) -> Measured:
+    """The module is left as it was."""
+    conditions = seed, Switches.current()
+    if model not in _LATEST or _LATEST[model][0] != conditions:
+        _LATEST[model] = conditions, _measure(model, seed)
+    return _LATEST[model][1]
+
+
+def forget_footprint(model: TorchModel) -> None:
+    """A module can be changed, so what an earlier measurement found may no longer hold."""
+    _LATEST.pop(model, None)
+
+
+def _measure(model: TorchModel, seed: int) -> Measured:
+    import_memray()  # before the slow part
+    work = Work.of(model, None)
+    positional, named = arguments = work.inputs.arguments()
+    with _undoing_changes(model.module), measuring(work, arguments, seed) as loan:
+
+        def next_batch() -> Callable[[], object]:
+            loan.restore()
+            _seed_all(seed)
+            return partial(model.module, *positional, **named)
+
+        outgrow(model.module, lambda: next_batch()())  # which warms it up too
+        batch = min(peak_of(next_batch()) for _ in range(_BATCHES))
+        weights = weight_bytes(model)
+        return Measured(Footprint(weights + batch, weight_bytes=weights), weights_of_module(model))
+
+
+def _seed_all(seed: int) -> None:
+    import_torch().default_generator.manual_seed(seed)
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
+
+
+@contextmanager
+def _undoing_changes(module: Any) -> Iterator[None]:
+    """Parameters are left out, since a snapshot of them would double the model."""
+    with ExitStack() as restore:
+        restore.callback(Snapshot(module, set(map(id, module.parameters()))).restore)
+        restore.callback(random.setstate, random.getstate())
+        restore.callback(np.random.set_state, np.random.get_state())
+        yield
