@@ -50,8 +50,8 @@ def _peak_of_a_batch(graph: Graph) -> int:
     model = host_batch(graph, whole=False)
     inputs = {value.name: _contiguous(graph.batch[value.name]) for value in model.graph.input}
     with reporting_errors(popart_runtime_error):
-        # An arena would take its memory in large steps, and keep it from one run to the next.
-        session = open_session(pieces(model.SerializeToString()), arena=False)
+        # A pool grows in large steps, and what it keeps for later differs by version.
+        session = open_session(pieces(model.SerializeToString()), pooled=False)
         allocating_run(session, inputs)()  # a first run also fills caches
         return peak_of(allocating_run(session, inputs))
 

@@ -27,8 +27,11 @@ _LARGE = 2**24  # bytes of model
 COMPILE_COPIES = 4.5  # of a model in a loop, that ONNX Runtime makes to compile it from a file
 
 
-def open_session(model: Sequence[bytes], *, arena: bool = True) -> onnxruntime.InferenceSession:
-    """Of a serialized model, in pieces. With no `arena`, each tensor is allocated when needed."""
+def open_session(model: Sequence[bytes], *, pooled: bool = True) -> onnxruntime.InferenceSession:
+    """Of a serialized model, in pieces.
+
+    Unless `pooled`, each tensor is allocated when it is made, and freed after its last use.
+    """
     require_copies(model, COMPILE_COPIES, "Compiling")
     options = onnxruntime.SessionOptions()
     # A clock counts one thread, so work on any other would go uncounted.
@@ -37,7 +40,7 @@ def open_session(model: Sequence[bytes], *, arena: bool = True) -> onnxruntime.I
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     # A memory pattern is looked up for every batch, and moves the tensors after the first.
     options.enable_mem_pattern = False
-    options.enable_cpu_mem_arena = arena
+    options.enable_cpu_mem_arena = options.enable_mem_reuse = pooled
     options.log_severity_level = _FATAL
     with _handed_over(model) as source:
         return onnxruntime.InferenceSession(

@@ -16,14 +16,14 @@ from cyclecheck.workloads.graph import Graph
 from cyclecheck.workloads.inventory import needed
 from cyclecheck.workloads.training import Training
 
-# A Constant's attribute, if it is not a tensor: its field, and the type that it stands for.
+# The attributes of a Constant that are not tensors, and the type that each stands for.
 _PLAIN_VALUES = {
-    "value_float": ("f", onnx.TensorProto.FLOAT),
-    "value_floats": ("floats", onnx.TensorProto.FLOAT),
-    "value_int": ("i", onnx.TensorProto.INT64),
-    "value_ints": ("ints", onnx.TensorProto.INT64),
-    "value_string": ("s", onnx.TensorProto.STRING),
-    "value_strings": ("strings", onnx.TensorProto.STRING),
+    "value_float": onnx.TensorProto.FLOAT,
+    "value_floats": onnx.TensorProto.FLOAT,
+    "value_int": onnx.TensorProto.INT64,
+    "value_ints": onnx.TensorProto.INT64,
+    "value_string": onnx.TensorProto.STRING,
+    "value_strings": onnx.TensorProto.STRING,
 }
 _TYPE_NAMES = {"FLOAT": "float32", "DOUBLE": "float64"}
 
@@ -96,11 +96,11 @@ def _constant(attribute: onnx.AttributeProto) -> onnx.TensorProto:
         return _dense(attribute.sparse_tensor)
     if attribute.name not in _PLAIN_VALUES:
         return attribute.t
-    field, element = _PLAIN_VALUES[attribute.name]
-    value: Any = getattr(attribute, field)
-    if isinstance(value, (int, float, bytes)):
-        return onnx.helper.make_tensor("", element, [], [value])
-    return onnx.helper.make_tensor("", element, [len(value)], list(value))
+    element = _PLAIN_VALUES[attribute.name]
+    value = onnx.helper.get_attribute_value(attribute)
+    if isinstance(value, list):
+        return onnx.helper.make_tensor("", element, [len(value)], value)
+    return onnx.helper.make_tensor("", element, [], [value])
 
 
 def _dense(sparse: onnx.SparseTensorProto) -> onnx.TensorProto:
