@@ -16,9 +16,9 @@ def findings() -> Iterator[tuple[str, str]]:
     yield "cyclecheck", __version__
     yield "Python", f"{platform.python_version()} at {sys.executable}"
     yield "signs of an IPU", ", ".join(sdk.signs()) or "none"
-    yield "popart", _attempt(_popart)
+    yield "popart", attempt(_popart)
     for name in clocks.NAMES:
-        yield f"clock {name}", _attempt(_clock, name)
+        yield f"clock {name}", attempt(_clock, name)
 
 
 def _popart() -> str:
@@ -31,7 +31,7 @@ def _clock(name: str) -> str:
     return f"works, in {clock.unit}" + (f", with {clock.remote}" if clock.remote else "")
 
 
-def _attempt(find: Callable[..., str], *arguments: str) -> str:
+def attempt(find: Callable[..., str], *arguments: str) -> str:
     try:
         return find(*arguments)
     except DeviceError as error:

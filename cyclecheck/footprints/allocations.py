@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import gc
+import sys
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import ModuleType
-from typing import Any, Callable, Iterable, Iterator
+from typing import Any, Callable, Iterator
 
 from cyclecheck.errors import NoMemory
 
@@ -16,30 +17,35 @@ from cyclecheck.errors import NoMemory
 _ALIGNED = ("POSIX_MEMALIGN", "ALIGNED_ALLOC", "MEMALIGN")
 # These serve numpy and some kernels' scratch space, but mostly the runtime's own bookkeeping.
 _PLAIN = ("MALLOC", "CALLOC", "REALLOC")
-SMALLEST_PLAIN_BYTES = 2**16
+_SMALLEST_PLAIN_BYTES = 2**16
+_ALONE = "Measure memory without `pytest --memray`, `memray run` or cProfile."
 
 
 def peak_of(call: Callable[[], object]) -> int:
     """In bytes, of what the call allocates on this thread."""
-    memray = import_memray()
-    with TemporaryDirectory(prefix="cyclecheck-") as folder:
-        capture = Path(folder, "allocations")
-        with ExitStack() as tracking:
+    memray = usable_memray()
+    with ExitStack() as held:
+        try:
+            capture = Path(held.enter_context(TemporaryDirectory(prefix="cyclecheck-")), "capture")
             destination = memray.FileDestination(capture, compress_on_exit=False)
-            try:
-                tracking.enter_context(memray.Tracker(destination=destination))
-            except RuntimeError as error:
-                raise NoMemory(
-                    f"memray cannot start ({error}). If it is tracking this process already, as "
-                    "under `pytest --memray` or `memray run`, run without that."
-                ) from None
-            with _without_collecting():
-                call()
+            tracking = held.enter_context(ExitStack())
+            tracking.enter_context(memray.Tracker(destination=destination))
+        except OSError as error:
+            raise NoMemory(
+                f"memray cannot write its record ({error}). Set TMPDIR to a folder with room."
+            ) from None
+        except RuntimeError as error:
+            raise NoMemory(f"memray cannot start ({error}). {_ALONE}") from None
+        with tracking, _without_collecting():
+            call()
         with memray.FileReader(capture) as reader:
-            return _peak(reader.get_allocation_records(), reader.metadata.main_thread_id)
+            return _peak(reader, memray.AllocatorType)
 
 
-def import_memray() -> ModuleType:
+def usable_memray() -> ModuleType:
+    """memray takes the hook of Python's profilers, and cannot give cProfile's back."""
+    if sys.getprofile() is not None:
+        raise NoMemory(f"a profiler is watching this process. {_ALONE}")
     try:
         return import_module("memray")
     except ImportError as error:
@@ -61,14 +67,14 @@ def _without_collecting() -> Iterator[None]:
             gc.enable()
 
 
-def _peak(records: Iterable[Any], thread: int) -> int:
+def _peak(reader: Any, kinds: Any) -> int:
     """Mapped pages do not count: Python takes them for its objects, at no fixed moment."""
-    kinds = import_memray().AllocatorType
+    thread = reader.metadata.main_thread_id  # the one that started the tracker
     smallest = {kinds[name]: 0 for name in _ALIGNED}
-    smallest.update({kinds[name]: SMALLEST_PLAIN_BYTES for name in _PLAIN})
+    smallest.update({kinds[name]: _SMALLEST_PLAIN_BYTES for name in _PLAIN})
     blocks: dict[int, int] = {}
     held = peak = 0
-    for record in records:
+    for record in reader.get_allocation_records():
         kind = record.allocator
         if kind == kinds.FREE:
             held -= blocks.pop(record.address, 0)

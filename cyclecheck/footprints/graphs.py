@@ -8,7 +8,7 @@ from typing import Hashable
 import numpy as np
 
 from cyclecheck.errors import NoMemory
-from cyclecheck.footprints.allocations import import_memray, peak_of
+from cyclecheck.footprints.allocations import peak_of, usable_memray
 from cyclecheck.host import OutOfMemoryException, popart_runtime_error
 from cyclecheck.host.engine.runtime import reporting_errors
 from cyclecheck.ort.sessions import allocating_run, open_session
@@ -46,7 +46,7 @@ def _outside_the_digest(graph: Graph) -> bytes:
 
 
 def _peak_of_a_batch(graph: Graph) -> int:
-    import_memray()  # before the slow part
+    usable_memray()  # before the slow part
     model = host_batch(graph, whole=False)
     inputs = {value.name: _contiguous(graph.batch[value.name]) for value in model.graph.input}
     with reporting_errors(popart_runtime_error):

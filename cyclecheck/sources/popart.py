@@ -141,7 +141,7 @@ class PopartSource:
 
         footprint = self._on_the_host() if self._device.kind == "host" else self._on_tiles()
         origin = self._device.memory_origin(self.origin)
-        return Reading(footprint, origin, weights_of_graph(self._graph))
+        return Reading(footprint, origin, weights_of_graph(self._graph, self._training))
 
     def _on_the_host(self) -> Footprint:
         from cyclecheck.footprints.graphs import footprint_of_graph  # loads ONNX Runtime

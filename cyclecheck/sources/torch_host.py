@@ -37,6 +37,7 @@ class TorchHostSource:
     def prepare(self) -> None:
         self._clock = open_clock(self._device.clock)
         self._place(None)
+        _settle_malloc()
         forget_footprint(self.model)
         # Real inputs are all that PyTorch has, and the seed is the one setting besides that works.
         origin = self._device.origin(None, replace(self._config, seed=None))
@@ -84,3 +85,12 @@ class TorchHostSource:
             seed = config.seed or 0
             self._count = self._clock.place(ExactStep, work, config.batches_per_step, seed)
         self._surroundings = surroundings
+
+
+def _settle_malloc() -> None:
+    """glibc keeps freed memory for reuse only up to the size of the largest block yet freed.
+
+    A batch that gets fresh pages can take ten times as long. So a block of the largest size that
+    counts is freed here, or the count would depend on what ran before, such as a reading of memory.
+    """
+    bytes(2**25 - 2**16)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import random
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, Callable, Iterator, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from cyclecheck.footprints.allocations import import_memray, peak_of
+from cyclecheck.errors import NoMemory
+from cyclecheck.footprints.allocations import peak_of
 from cyclecheck.results.footprint import Footprint
 from cyclecheck.sources.torch_growth import outgrow
 from cyclecheck.sources.torch_step import Work, measuring
@@ -45,7 +46,7 @@ def forget_footprint(model: TorchModel) -> None:
 
 
 def _measure(model: TorchModel, seed: int) -> Measured:
-    import_memray()  # before the slow part
+    _check_tensors_are_seen()
     work = Work.of(model, None)
     positional, named = arguments = work.inputs.arguments()
     with _undoing_changes(model.module), measuring(work, arguments, seed) as loan:
@@ -59,6 +60,15 @@ def _measure(model: TorchModel, seed: int) -> Measured:
         batch = min(peak_of(next_batch()) for _ in range(_BATCHES))
         weights = weight_bytes(model)
         return Measured(Footprint(weights + batch, weight_bytes=weights), weights_of_module(model))
+
+
+@lru_cache(maxsize=None)
+def _check_tensors_are_seen() -> None:
+    if not peak_of(partial(import_torch().empty, 1, device="cpu")):
+        raise NoMemory(
+            "this build of PyTorch has an allocator of its own, which memray cannot see. Export "
+            "the module to ONNX, and measure that."
+        )
 
 
 def _seed_all(seed: int) -> None:
