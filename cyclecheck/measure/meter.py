@@ -26,6 +26,7 @@ class Meter:
         self._subject, self._sources = subject, sources
         self._readings: dict[float, Reading] = {}
         self._verdicts: list[Verdict] = []
+        self._fault: Exception | None = None
         self.was_needed = False
         self.error: str | None = None  # why there is no memory, though it was asked for
 
@@ -38,11 +39,15 @@ class Meter:
             self._readings = {x: source.memory() for x, source in self._sources.items()}
         except NoMemory as error:
             self.error = str(error)
+        except Exception as fault:  # of the workload, perhaps after its test has ended
+            self.error, self._fault = f"{type(fault).__name__}: {fault}", fault
 
     def footprints(self) -> dict[float, Footprint]:
         """For a test that cannot do without them."""
         self.was_needed = True
         self.read()
+        if self._fault:
+            raise self._fault
         if self.error:
             raise NoMemory(f"{self._subject.label} has no memory to judge: {self.error}")
         return {x: reading.footprint for x, reading in self._readings.items()}
