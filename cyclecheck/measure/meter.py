@@ -36,7 +36,9 @@ class Meter:
             return
         progress.debug("measuring the memory of %s", self._subject.label)
         try:
-            self._readings = {x: source.memory() for x, source in self._sources.items()}
+            self._readings = {
+                x: _above_zero(source.memory()) for x, source in self._sources.items()
+            }
         except NoMemory as error:
             self.error = str(error)
         except Exception as fault:  # of the workload, perhaps after its test has ended
@@ -87,3 +89,10 @@ class Meter:
 
     def _peaks(self) -> dict[float, float]:
         return {x: reading.footprint.peak for x, reading in self._readings.items()}
+
+
+def _above_zero(reading: Reading) -> Reading:
+    """Claims and the gate work with ratios."""
+    if not reading.footprint.peak:
+        raise NoMemory("it has no weights, and a batch allocates nothing.")
+    return reading

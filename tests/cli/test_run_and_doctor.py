@@ -18,6 +18,7 @@ def test_doctor_says_why_it_would_take_the_host(project):
     result.stdout.fnmatch_lines(
         ["signs of an IPU none", "clock cpu-time  works, in ns", "Would measure on the host CPU*"]
     )
+    result.stdout.fnmatch_lines(["host memory     works, with memray *"])
 
 
 def test_doctor_finds_the_ipus(ipu_project):
