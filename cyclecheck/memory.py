@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import re
 import resource
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Iterator, NamedTuple
 
 from cyclecheck.errors import InputError
 
@@ -41,6 +42,18 @@ def require_memory(
 def memory_limit() -> int | None:
     """The most that this process could hold, counting what it holds already."""
     return min((cap.size for cap in _caps()), default=None)
+
+
+@contextmanager
+def without_collecting() -> Iterator[None]:
+    """Python's collector of reference cycles is off meanwhile."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def format_bytes(size: float) -> str:

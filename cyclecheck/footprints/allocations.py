@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
-import gc
+import mmap
 import sys
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import ModuleType
-from typing import Any, Callable, Iterator
+from typing import Any, Callable
 
 from cyclecheck.errors import NoMemory
+from cyclecheck.memory import without_collecting
 
 # ONNX Runtime and PyTorch ask for aligned memory for a tensor, however small it is.
 _ALIGNED = ("POSIX_MEMALIGN", "ALIGNED_ALLOC", "MEMALIGN")
 # These serve numpy and some kernels' scratch space, but mostly the runtime's own bookkeeping.
 _PLAIN = ("MALLOC", "CALLOC", "REALLOC")
 _SMALLEST_PLAIN_BYTES = 2**16
+# memray stops recording if its disk fills up, so a record must end in a mapping of this size.
+_END_MARK_BYTES = 12_347
+_ROOM = "Set TMPDIR to a folder with room."
 _ALONE = "Measure memory without `pytest --memray`, `memray run` or cProfile."
 
 
@@ -31,13 +35,13 @@ def peak_of(call: Callable[[], object]) -> int:
             tracking = held.enter_context(ExitStack())
             tracking.enter_context(memray.Tracker(destination=destination))
         except OSError as error:
-            raise NoMemory(
-                f"memray cannot write its record ({error}). Set TMPDIR to a folder with room."
-            ) from None
+            raise NoMemory(f"memray cannot write its record ({error}). {_ROOM}") from None
         except RuntimeError as error:
             raise NoMemory(f"memray cannot start ({error}). {_ALONE}") from None
-        with tracking, _without_collecting():
+        # When Python frees a tensor in a reference cycle depends on all that has run before.
+        with tracking, without_collecting():
             call()
+            mmap.mmap(-1, _END_MARK_BYTES).close()
         with memray.FileReader(capture) as reader:
             return _peak(reader, memray.AllocatorType)
 
@@ -55,18 +59,6 @@ def usable_memray() -> ModuleType:
         ) from None
 
 
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """When Python frees a tensor in a reference cycle depends on all that has run before."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
 def _peak(reader: Any, kinds: Any) -> int:
     """Mapped pages do not count: Python takes them for its objects, at no fixed moment."""
     thread = reader.metadata.main_thread_id  # the one that started the tracker
@@ -82,4 +74,6 @@ def _peak(reader: Any, kinds: Any) -> int:
             blocks[record.address] = record.size
             held += record.size
             peak = max(peak, held)
-    return peak
+        elif kind == kinds.MMAP and record.size == _END_MARK_BYTES:
+            return peak
+    raise NoMemory(f"memray's record is cut short. {_ROOM}")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import replace
 from typing import Callable
+from weakref import WeakKeyDictionary
 
 from cyclecheck.clocks import open_clock
 from cyclecheck.devices.device import Device
@@ -12,10 +13,13 @@ from cyclecheck.errors import Unsuited
 from cyclecheck.frameworks.config import Config
 from cyclecheck.scaling.sampling import stopwatch
 from cyclecheck.sources.source import Reading, closed, last_count
-from cyclecheck.sources.torch_memory import footprint_of_module, forget_footprint
 from cyclecheck.sources.torch_step import ExactStep, Step, Surroundings, Work
+from cyclecheck.sources.torch_switches import Switches
 from cyclecheck.workloads.pytorch import TorchModel, import_torch
 from cyclecheck.workloads.submodules import inventory_of
+
+# Each model's latest reading, with its seed and switches, for the other points of its sweep.
+_LATEST: WeakKeyDictionary[TorchModel, tuple[object, Reading]] = WeakKeyDictionary()
 
 
 class TorchHostSource:
@@ -38,7 +42,7 @@ class TorchHostSource:
         self._clock = open_clock(self._device.clock)
         self._place(None)
         _settle_malloc()
-        forget_footprint(self.model)
+        _LATEST.pop(self.model, None)  # the module may have been changed since
         # Real inputs are all that PyTorch has, and the seed is the one setting besides that works.
         origin = self._device.origin(None, replace(self._config, seed=None))
         unfelt = ["synthetic_data: recorded, but no effect on the count on the host"]
@@ -70,12 +74,20 @@ class TorchHostSource:
 
     def memory(self) -> Reading:
         if self._memory is None:
-            footprint, weights = footprint_of_module(self.model, self._config.seed or 0)
-            self._memory = Reading(footprint, self._device.memory_origin(self.origin), weights)
+            conditions = self._config.seed, Switches.current()
+            if self.model not in _LATEST or _LATEST[self.model][0] != conditions:
+                _LATEST[self.model] = conditions, self._read_memory()
+            self._memory = _LATEST[self.model][1]
         return self._memory
 
     def close(self) -> None:
         self._count = None
+
+    def _read_memory(self) -> Reading:
+        from cyclecheck.sources.torch_memory import footprint_of_module  # most runs never need it
+
+        footprint, weights = footprint_of_module(self.model, self._config.seed or 0)
+        return Reading(footprint, self._device.memory_origin(self.origin), weights)
 
     def _place(self, surroundings: Surroundings | None) -> None:
         work, config = Work.of(self.model, surroundings), self._config

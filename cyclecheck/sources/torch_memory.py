@@ -5,8 +5,7 @@ from __future__ import annotations
 import random
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache, partial
-from typing import Any, Callable, Iterator, NamedTuple
-from weakref import WeakKeyDictionary
+from typing import Any, Callable, Iterator
 
 import numpy as np
 
@@ -15,7 +14,6 @@ from cyclecheck.footprints.allocations import peak_of
 from cyclecheck.results.footprint import Footprint
 from cyclecheck.sources.torch_growth import outgrow
 from cyclecheck.sources.torch_step import Work, measuring
-from cyclecheck.sources.torch_switches import Switches
 from cyclecheck.workloads.pytorch import TorchModel, import_torch
 from cyclecheck.workloads.snapshot import Snapshot
 from cyclecheck.workloads.submodules import weight_bytes, weights_of_module
@@ -23,29 +21,8 @@ from cyclecheck.workloads.submodules import weight_bytes, weights_of_module
 _BATCHES = 2  # the smaller counts, as Python now and then enlarges a table of its own
 
 
-class Measured(NamedTuple):
-    footprint: Footprint
-    weights: str | None  # once the module has run, since a first call may add to them
-
-
-# The points of a sweep over batches per step ask in turn.
-_LATEST: WeakKeyDictionary[TorchModel, tuple[object, Measured]] = WeakKeyDictionary()
-
-
-def footprint_of_module(model: TorchModel, seed: int) -> Measured:
-    """The module is left as it was."""
-    conditions = seed, Switches.current()
-    if model not in _LATEST or _LATEST[model][0] != conditions:
-        _LATEST[model] = conditions, _measure(model, seed)
-    return _LATEST[model][1]
-
-
-def forget_footprint(model: TorchModel) -> None:
-    """A module can be changed, so what an earlier measurement found may no longer hold."""
-    _LATEST.pop(model, None)
-
-
-def _measure(model: TorchModel, seed: int) -> Measured:
+def footprint_of_module(model: TorchModel, seed: int) -> tuple[Footprint, str | None]:
+    """With its list of weights, which a first call may add to. The module is left as it was."""
     _check_tensors_are_seen()
     work = Work.of(model, None)
     positional, named = arguments = work.inputs.arguments()
@@ -59,7 +36,7 @@ def _measure(model: TorchModel, seed: int) -> Measured:
         outgrow(model.module, lambda: next_batch()())  # which warms it up too
         batch = min(peak_of(next_batch()) for _ in range(_BATCHES))
         weights = weight_bytes(model)
-        return Measured(Footprint(weights + batch, weight_bytes=weights), weights_of_module(model))
+        return Footprint(weights + batch, weight_bytes=weights), weights_of_module(model)
 
 
 @lru_cache(maxsize=None)

@@ -3,6 +3,7 @@
 import cProfile
 import gc
 import mmap
+import resource
 import sys
 import tempfile
 import threading
@@ -88,3 +89,17 @@ def test_without_a_temporary_folder_it_says_how_to_give_one(tmp_path, monkeypatc
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "missing"))
     with pytest.raises(NoMemory, match="Set TMPDIR"):
         peak_of(block)
+
+
+def test_a_record_that_is_cut_short_gives_no_figure():
+    def call():
+        for _ in range(50_000):
+            bytearray(1000)
+
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2**17, limits[1]))
+    try:
+        with pytest.raises(NoMemory, match="cut short"):
+            peak_of(call)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)

@@ -102,7 +102,7 @@ def test_a_run_that_asks_for_no_memory_loads_nothing_for_it(project):
         import sys
         from cyclecheck import Session, workloads
         Session(workloads.sin_chain).run()
-        assert not {"memray", "cyclecheck.footprints.graphs"} & set(sys.modules)
+        assert not {"memray", "cyclecheck.footprints.allocations"} & set(sys.modules)
     """)
     assert result.ret == 0
 

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import gc
 import re
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Iterator, Mapping, Sequence
 
@@ -14,6 +12,7 @@ from cyclecheck.history.reader import History, PastRun, Timeline, read_history
 from cyclecheck.history.steps import level_steps
 from cyclecheck.history.table import format_labels, history_table, trend_table
 from cyclecheck.history.trends import trends_of
+from cyclecheck.memory import without_collecting
 from cyclecheck.report.rendering import html_environment, leave_marker
 from cyclecheck.report.run.page import link_to_history, write_report
 from cyclecheck.report.site import cards, charts
@@ -44,7 +43,8 @@ _SPARE_PLOTS = 12  # a few seconds' worth
 
 def report_on(folder: Path, step_summary: Path | None = None) -> list[str]:
     """Draw a folder of runs, or one run. Returns what to tell the user."""
-    with _collector_paused():
+    # A history makes no garbage in cycles, and searching it for some takes a third of the time.
+    with without_collecting():
         history = read_history(folder)
         trends = {timeline: trends_of(timeline) for timeline in history.timelines}
     steps = {timeline: level_steps(timeline, each) for timeline, each in trends.items()}
@@ -74,18 +74,6 @@ def report_on(folder: Path, step_summary: Path | None = None) -> list[str]:
     if step_summary:
         append_step_summary(step_summary, summary)
     return [*terminal_lines(found), *notes, f"report: {folder / PAGE}"]
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A history makes no garbage in cycles, and searching it for some takes a third of the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _draw_neglected(runs: Sequence[PastRun]) -> Iterator[str]:
