@@ -23,6 +23,7 @@ from cyclecheck.workloads import Model, TorchModel, Training
 from cyclecheck.workloads.lazy import initialized
 from cyclecheck.workloads.signatures import check_form, is_factory
 
+_MAY_NEED_AN_IPU = "not compiled: a function that makes its own workload may need a real IPU"
 _CACHE_VARIABLES = ("POPART_CACHE_DIR", "POPXL_CACHE_DIR", "POPTORCH_CACHE_DIR")
 
 
@@ -69,13 +70,20 @@ def has_cache(config: Config) -> bool:
 
 
 def _made(factory: Any, device: Device, label: str) -> Any:
-    if device.offline:
-        raise Unsuited("not compiled: a function that makes its own workload may need a real IPU")
+    if device.offline and not device.stores_memory:
+        raise Unsuited(_MAY_NEED_AN_IPU)
     if device.kind == "host":
         device.popart.set_clock(open_clock(device.clock))  # a host session keeps its first clock
     progress.debug("building %s", label)
-    made = factory()
+    try:
+        made = factory()
+    except device.popart.popart_exception:
+        if device.offline:  # it has asked for a device of its own
+            raise Unsuited(_MAY_NEED_AN_IPU) from None
+        raise
     is_own_session = isinstance(made, (tuple, list)) and len(made) in (2, 3)
+    if is_own_session and device.offline:
+        raise Unsuited(_MAY_NEED_AN_IPU)
     check_form(made[0] if is_own_session else made)
     if is_own_session or isinstance(made, (Model, TorchModel, Training)):
         return _OwnSession(made) if is_own_session else made
