@@ -42,7 +42,9 @@ def listed(module):
 
 def test_a_sweep_over_batches_measures_one_batch_once_even_after_closing(monkeypatch):
     calls, measure = [], torch_memory.footprint_of_module
-    monkeypatch.setattr(torch_memory, "footprint_of_module", lambda *a: calls.append(a) or measure(*a))
+    monkeypatch.setattr(
+        torch_memory, "footprint_of_module", lambda *a: calls.append(a) or measure(*a)
+    )
     model = TorchModel(nn.Sequential(nn.Linear(4, 8), nn.ReLU()), torch.ones(16, 4))
     with Sweep(model, device="host", batches_per_step=[1, 2, 4]) as sweep:
         pass
