@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Generator, Sequence
 
 import pytest
 
 from cyclecheck.errors import DeviceError, Inconclusive, InputError, Unsuited
 from cyclecheck.plugin import reports, selection
+from cyclecheck.plugin.parameters import parameters_of
 
 if TYPE_CHECKING:
     from cyclecheck.devices.device import Device
@@ -32,18 +34,19 @@ class Runner:
         # The outcome and message of each test that a resumed run has measured.
         self.measured: dict[str, Sequence[str]] = self._worker.get("cyclecheck_measured", {})
 
-    def device(self) -> Device:
-        device = self._chosen_device()
+    def device(self, clock: str | None = None) -> Device:
+        """`clock` takes the place of the one that the options name."""
+        device = self._chosen_device(clock or self._settings.clock)
         return device.with_memory() if self._settings.memory else device
 
-    def _chosen_device(self) -> Device:
+    def _chosen_device(self, clock: str) -> Device:
         from cyclecheck.devices.choice import choose_device
         from cyclecheck.devices.ipu import OfflineIpu
 
         settings = self._settings
         if settings.compile_only:
             return OfflineIpu(settings.ipu_version, settings.gateway_mode)
-        device = choose_device(settings.device, settings.clock, settings.wait)
+        device = choose_device(settings.device, clock, settings.wait)
         if settings.strict and settings.device == "auto" and device.kind == "host":
             raise DeviceError(
                 f"--cycle-strict: auto would fall to the host ({device.reason}). Enable the SDK, "
@@ -155,12 +158,12 @@ class Runner:
     def _attach_results(self, item: pytest.Item, report: Any, error: BaseException | None) -> None:
         measurements, name = self._test.measurements, selection.name_of(item)
         lines, excused, by_a_claim = [], isinstance(error, selection.SET_ASIDE), False
-        absent_memory = []
+        absent_memory, parameters = [], parameters_of(item)
         more_to_come = self._test.running or (report.when == "setup" and report.passed)
         if measurements and not more_to_come:
             from cyclecheck.results.format import encode
 
-            results = measurements.new_results()
+            results = [replace(each, parameters=parameters) for each in measurements.new_results()]
             undecided = any(c.outcome == "inconclusive" for r in results for c in r.claims)
             if undecided and self._settings.strict and report.when == "call" and report.passed:
                 reports.fail(report, "--cycle-strict: the test passed over an inconclusive verdict")
@@ -171,6 +174,7 @@ class Runner:
         # Plain data, which xdist carries to the controller with the rest of the report.
         report.cyclecheck = {
             "test": name,
+            "parameters": parameters,
             "outcome": _outcome(report, error),
             "by_a_claim": by_a_claim,
             "passed": report.when == "call" and report.passed and not more_to_come,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Iterable, Literal, Mapping, Optional, Sequence, Tuple
+from typing import Any, Iterable, Literal, Mapping, Optional, Sequence, Tuple, Union
 
 import msgspec
 
@@ -14,11 +14,12 @@ from cyclecheck.results.footprint import LITTLE_HEADROOM, Footprint
 from cyclecheck.results.identity import SeriesId, short_key
 from cyclecheck.results.origin import Conditions, Origin, conditions
 from cyclecheck.results.profile import Profile
-from cyclecheck.results.quantity import CYCLES, MEMORY, Quantity, quantity_of
+from cyclecheck.results.quantity import MEMORY, Quantity, quantity_of
 from cyclecheck.results.tuning import TuningRecord
 from cyclecheck.scaling import Fit, Interval, Round, Verdict, fit_rounds, typical
 
 Kind = Literal["sweep", "count", "comparison"]
+Parameter = Union[bool, int, float, str, None]
 
 OUTCOMES = ("fail", "inconclusive", "pass", "measured")
 """Worst first. A series about which nothing was claimed is just measured."""
@@ -54,6 +55,7 @@ class Result:
     test_outcome: Optional[str] = None  # a test may catch a failed claim, or fail for other reasons
     reference: Tuple[Number, ...] = ()  # the count of the device's reference work in each round
     threshold: Optional[float] = None  # the rise that its test calls a regression
+    parameters: Mapping[str, Parameter] = field(default_factory=dict)  # pytest's, of its test
     gate: Optional[Gate] = None
     profiles: Tuple[Profile, ...] = ()  # the last is of a session, or of a sweep's last point
     profile_error: Optional[str] = None  # why it has none, though one was wanted
@@ -100,7 +102,8 @@ class Result:
 
     @cached_property
     def quantity(self) -> Quantity:
-        return quantity_of(self.origin.device, self.origin.unit, self.counter)
+        quantity = quantity_of(self.origin.device, self.origin.unit, self.counter)
+        return quantity._replace(span="item") if self.subject.tuned else quantity
 
     @property
     def is_memory(self) -> bool:
@@ -152,6 +155,8 @@ class Result:
         """What a count is of, once it is divided by its batches. Another program's is unknown."""
         if self.origin.device == "external" or self.quantity.span is None:
             return None
+        if self.quantity.span == "item":
+            return "item"
         return "batch" if self.batches_in(self.points[0]) else "step"
 
     def batches_in(self, x: float) -> int | None:
@@ -161,7 +166,7 @@ class Result:
             return None
         if self.quantity.span == "batch":
             return 1
-        if self.counter != "outer":
+        if self.counter != "outer" or self.subject.tuned:
             return None
         if subject.parameter == "batches_per_step":
             return max(int(x), 1)
@@ -224,11 +229,7 @@ class Result:
         return sum(map(len, self.rounds))
 
     def at_rate(self, mhz: float | None) -> Result:
-        """With the rate that the user gave. It is an IPU's, so it turns no other unit into time."""
-        if not mhz or self.origin.unit not in CYCLES:
-            return self
-        machine = {**self.origin.machine, "clock_mhz": mhz}
-        return replace(self, origin=replace(self.origin, machine=machine))
+        return replace(self, origin=self.origin.at_rate(mhz))
 
     def headline(self, claim: Verdict | None) -> str:
         return self.subject.sentence(self.counter, claim)

@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Iterator, Mapping, Optional, Sequence, Tuple
 
 from cyclecheck.errors import InputError
+from cyclecheck.results.failure import Failure
 from cyclecheck.results.format import convert, decode, parse, read_stored
-from cyclecheck.results.result import Result, in_order, latest_of
+from cyclecheck.results.result import Parameter, Result, in_order, latest_of
 from cyclecheck.runs.order import in_run_order
 
 INFO, RESULTS = "run.json", "results.jsonl"
@@ -42,6 +43,7 @@ class TestReport:
     asserted: bool = False  # it failed on an assertion of its own, which a resumed run must keep
     missing: Tuple[MissingSeries, ...] = ()  # it passed without measuring them
     by_findings: bool = False  # the message is made from its claims, gates and missing series
+    parameters: Mapping[str, Parameter] = field(default_factory=dict)  # pytest's own
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ class RunInfo:
     selection: Optional[str] = None  # equal for pytest runs that ask for the same tests
     vanished: Tuple[MissingSeries, ...] = ()  # this selection took their tests before, and not now
     compile_only: bool = False  # it stored memory, and could count no cycles
+    failures: Tuple[Failure, ...] = ()  # the settings that a command could not measure
 
     @property
     def start(self) -> datetime:

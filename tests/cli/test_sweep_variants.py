@@ -7,10 +7,13 @@ from types import SimpleNamespace
 import onnx
 import pytest
 
+from cyclecheck import host
 from cyclecheck.measure.lockstep import Lockstep
+from cyclecheck.measure.sampler import Sampler
 from cyclecheck.results.identity import SeriesId
 from cyclecheck.scaling import sampling
 from cyclecheck.scaling.sampling import stopwatch
+from cyclecheck.sources.popart import PopartSource
 from tests.cli.test_sweep import QUICK, sweep  # noqa: F401 - a fixture
 from tests.workloads.models import encoder
 
@@ -81,13 +84,59 @@ def test_replicas_are_ranked_on_an_ipu(ipu_project):
     assert float(row["items_per_second"]) == pytest.approx(8 * 2 * 8 * 500e6 / float(row["count"]))
 
 
+def test_a_ranking_names_the_settings_that_failed(ipu_project):
+    onnx.save(encoder(), ipu_project.path / "encoder.onnx")
+    done = ipu_project.cyclecheck(
+        "sweep", "encoder.onnx", "--shape=ids=1x8", "--vary=replicas=1,2,64,nan"
+    )
+    (run,) = ipu_project.runs()
+    for text in (done.stdout.str(), (run.folder / "index.html").read_text("utf-8")):
+        assert "Of those compared, replicas=2 is best" in text
+        assert "replicas=64 was not measured (too few IPUs)." in text
+
+
+def test_a_variant_that_fails_is_reported_and_the_others_are_judged(ipu_project):
+    onnx.save(encoder(), ipu_project.path / "encoder.onnx")
+    flags = "--shape ids=1x8 --vary replicas=1,3,64 --cycle-memory --json"
+    done = ipu_project.cyclecheck("sweep", "encoder.onnx", *flags.split())
+    printed, (run,) = json.loads(done.stdout.str()), ipu_project.runs()
+    assert done.ret == 2
+    assert [series["outcome"] for series in printed["series"]] == ["pass"]
+    assert [(each["setting"], each["status"]) for each in printed["failures"]] == [
+        ({"replicas": 3}, "invalid"),
+        ({"replicas": 64}, "too few IPUs"),
+    ]
+    assert [each["counter"] for each in printed["measured"]] == ["memory"]
+    problem = "replicas=64 needs too many IPUs: needs 64 IPUs in one device"
+    assert problem in done.stderr.str()
+    assert problem in run.info.problems[1]
+    assert problem in (run.folder / "index.html").read_text()
+
+
+def test_a_point_that_fails_as_it_runs_leaves_the_others_as_counts(sweep, monkeypatch):  # noqa: F811
+    step = PopartSource.sample
+
+    def sample(source):
+        if source.graph.batch["ids"].shape[1] == 16:
+            raise host.popart_runtime_error("out of range")
+        return step(source)
+
+    monkeypatch.setattr(PopartSource, "sample", sample)
+    done = sweep("encoder.onnx", "--over=tokens=4,8,16", "--shape=batch=1", *QUICK)
+    assert done.status == 2
+    assert "tokens=16 cannot run: out of range" in done.err
+    assert "too few points are left" in done.out
+    assert {result.kind for result in done.runs[0].results} == {"count"}
+    assert len(done.runs[0].results) == 2
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
         ("--vary batch=1,4 --items-per-batch 16", "no one number of items fits"),
         ("--vary replicas", "not a name and values"),
         ("--vary replicas=1,,2", "not a name and values"),
-        ("--vary replicas=1,3", "With replicas=3, batches_per_step=1: replicas=3 cannot run"),
+        ("--vary replicas=3,5", "replicas=5 is invalid: replicas=5 cannot run"),
         ("--vary replicas=1,1", "would count the same thing"),
         ("--vary replica=1,2", "did you mean replicas?"),
         ("--vary replicas.x=1,2", "replicas is not a table"),
@@ -120,7 +169,7 @@ def test_every_variant_takes_every_round():
             order.append(self.name)
             return {"outer": 1}
 
-    lockstep = Lockstep([(SeriesId(name), {0: Source(name)}) for name in "ab"])
+    lockstep = Lockstep([Sampler(SeriesId(name), {0: Source(name)}) for name in "ab"])
     assert len(list(lockstep.in_step(range(99), deadline=0))) == 3
     assert len(list(lockstep.in_step(range(99), deadline=0))) == 3
     assert [sorted(order[n : n + 2]) for n in range(0, len(order), 2)] == [["a", "b"]] * 3
@@ -138,5 +187,5 @@ def test_waiting_for_a_device_is_not_charged_to_the_budget(monkeypatch):
         return {"outer": 1}
 
     source = SimpleNamespace(counters=("outer",), sample=sample)
-    lockstep = Lockstep([(SeriesId("a"), {0: source})])
+    lockstep = Lockstep([Sampler(SeriesId("a"), {0: source})])
     assert len(list(lockstep.in_step(range(99), deadline=stopwatch.read() + 9.5))) == 10

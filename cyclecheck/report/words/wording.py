@@ -56,6 +56,8 @@ def span(result: Result) -> str:
     """What one count is of. Empty for another program's, of which we know nothing."""
     if result.per is None:
         return ""
+    if result.per == "item":
+        return "per item"
     return "per batch" if {result.batches_in(x) for x in result.points} == {1} else "per step"
 
 
@@ -122,7 +124,7 @@ def format_bend(size: float) -> str:
 
 
 def item_word(family: Family) -> str:
-    return "item" if any(m.result.subject.items_per_batch for m in family.members) else "batch"
+    return "item" if family.counts_items else "batch"
 
 
 def listed(names: Sequence[str], most: int | None = None) -> str:
