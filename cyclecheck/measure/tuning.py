@@ -13,9 +13,9 @@ import numpy as np
 from cyclecheck.errors import InputError, Unsuited
 from cyclecheck.frameworks.config import Config
 from cyclecheck.measure.candidate import Candidate, Rules, sample_together
-from cyclecheck.measure.contest import Contest, paired_rounds
 from cyclecheck.measure.driver import Job, Setting
 from cyclecheck.measure.journal import Journal
+from cyclecheck.measure.tournament import Tournament, paired_rounds
 from cyclecheck.memory import format_bytes
 from cyclecheck.numbers import amount
 from cyclecheck.results.failure import spelled
@@ -60,11 +60,11 @@ class Tuning:
         self._rules = Rules(replace(job, spare_cache=self._journal.cache_dir), limits, clock_mhz)
         if device.kind == "host":  # an IPU tells its rate only once it has run
             self._rules.check_clock(Origin(device.kind, device.clock, device.unit))
-        self._contest = Contest(self._rules, self._space, self._journal)
+        self._tournament = Tournament(self._rules, self._space, self._journal)
         try:
-            self.record = self._contest.run(exhaustive=exhaustive)
+            self.record = self._tournament.run(exhaustive=exhaustive)
         except BaseException:
-            self._contest.close()
+            self._tournament.close()
             raise
         self._journal.forget_trials()
         self._claims: list[Verdict] = []
@@ -109,19 +109,19 @@ class Tuning:
 
     def close(self) -> None:
         """Release the device."""
-        self._contest.close()
+        self._tournament.close()
         self._journal.discard()
 
     @property
     def _winner(self) -> Candidate:
         if self.record.winner is None:
             raise InputError("No setting met the limits, so there is no best.")
-        return self._contest.candidates[self.record.winner]
+        return self._tournament.candidates[self.record.winner]
 
     def _carrier_series(self) -> list[Result]:
         """It counts per item, and leaves out all that another winner would change."""
         trial, job = self.record.carrier, self._rules.job
-        candidate = self._contest.candidates[trial.place] if trial else None
+        candidate = self._tournament.candidates[trial.place] if trial else None
         if candidate is None or candidate.result is None:
             return []
         result = candidate.result

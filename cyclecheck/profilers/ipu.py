@@ -97,7 +97,7 @@ def _explaining(failure: type[Exception]) -> Iterator[None]:
         yield
     except failure as error:
         # Poplar's own words: our advice is for a model that does not fit even with outlining.
-        cause = error.__cause__ if isinstance(error, DoesNotFit) else error
+        cause = error.__context__ if isinstance(error, DoesNotFit) else error
         raise DeviceError(
             "a profile is compiled without outlining, which takes more memory, and that failed "
             f"({cause}). Profile fewer layers, or use Config(profile_dir=...) and PopVision."

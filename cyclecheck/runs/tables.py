@@ -58,7 +58,6 @@ _SUMMARY = (
     *("series", "test", "name", "kind", "parameter", "counter", "claim", "outcome", "shape"),
     *estimate_columns(_ESTIMATES),
     *("bend", "samples", "gate", "unit", "device"),
-    "compile_seconds",
 )
 
 
@@ -115,5 +114,4 @@ def _summary_row(result: Result) -> Sequence[object]:
         ),
         *(fit and fit.bend and fit.bend.size, result.samples),
         *(result.gate and result.gate.outcome, result.origin.unit, result.origin.device),
-        result.longest_compile,
     )

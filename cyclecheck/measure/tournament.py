@@ -1,4 +1,4 @@
-"""Contest: a search on a device. It tries settings, and then has the leaders meet in heats."""
+"""Tournament: a search on a device. It tries settings, and then has the leaders meet in heats."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _QUIET_SECONDS = 2  # a search on the host that ends sooner says nothing as it g
 _CPU_DOUBT, _CPU_TIE = 0.3, 0.05
 
 
-class Contest:
+class Tournament:
     def __init__(self, rules: Rules, space: Space, journal: Journal) -> None:
         self._rules, self._space, self._journal = rules, space, journal
         self._device = rules.job.device
