@@ -15,6 +15,7 @@ from cyclecheck.importers.labels import cases_of, place, summaries
 from cyclecheck.importers.sweeps import LABELS_POINT, ImportedSweep, Reading
 from cyclecheck.importers.table import Table
 from cyclecheck.numbers import is_number
+from cyclecheck.results.quantity import MEMORY
 from cyclecheck.scaling.wording import format_some
 
 _OUR_COLUMNS = {"series", "parameter", "x", "counter", "round", "value", "unit", "device"}
@@ -73,6 +74,11 @@ def _read_ours(
         raise InputError("the run has no sweep, only single counts and comparisons.")
     passed_over = [_FORMULA_GUARD.sub("", name) for name in cells.loc[~is_sweep, "series"].unique()]
     cells = cells[is_sweep]
+    # Memory is stored with no claim, and need not have the shape of the counts beside it.
+    is_memory = cells["counter"] == MEMORY
+    has_both = is_memory.any() and not is_memory.all()
+    if has_both:
+        cells = cells[~is_memory]
 
     x, y, by, *_ = columns.choose_columns(cells, x or "x", y or "value", [*_OUR_LABELS, *by])
     if table.delimiter == ",":  # as we wrote it, not as a spreadsheet saved it again
@@ -81,6 +87,8 @@ def _read_ours(
     samples["round"] = cells["round"]
     if passed_over:
         notes.append(f"not sweeps, so passed over: {format_some(passed_over)}")
+    if has_both:
+        notes.append("passed over the memory: to judge it, check a file with only its rows")
 
     series = []
     for labels, rows in sweeps.groups(samples, cells, by):

@@ -71,7 +71,7 @@ class Sampler:
         if counter not in self._verdicts:
             raise InputError(
                 f"{self.subject.label} has no counter {counter!r}; it has "
-                f"{', '.join(self._verdicts) or 'none'}. Config(counters=...) switches them on."
+                f"{', '.join([*self._verdicts, MEMORY])}. Config(counters=...) switches others on."
             )
         verdict = judge(self._replay(counter))
         verdict.heading = f"{self.subject.sentence(counter, verdict)} ({self.origin})"

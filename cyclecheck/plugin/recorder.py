@@ -165,7 +165,7 @@ class Recorder:
         lost = store.note_absent_memory(sent.get("absent_memory", ()))
         missing = store.missing(sent["test"], results) if sent.get("passed") else ()
         message, by_findings = reports.message(report), sent.get("by_a_claim", False)
-        if objections := store.objections(results, missing, lost):
+        if objections := store.objections(results, missing, () if report.failed else lost):
             if not report.failed:
                 message, excused, by_findings = objections, True, not lost
             reports.fail(report, objections)

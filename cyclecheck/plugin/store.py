@@ -173,8 +173,13 @@ class RunStore:
             yield from self._missing_lines(missing)
         accounted_for = {*self._keys, *self._absent_memory, *(series.key for series in missing)}
         unmatched = filter(self._could_measure, self._baseline.unmatched(accounted_for))
-        ran = run.tests  # one that failed or skipped has said why it measured nothing
-        if names := [entry.name for entry in unmatched if entry.test not in ran]:
+        # A test that failed or skipped has said why. But all skip in a run that only compiles.
+        explained = {
+            test
+            for test, report in run.tests.items()
+            if report.outcome == "failed" or not self._settings.compile_only
+        }
+        if names := [entry.name for entry in unmatched if entry.test not in explained]:
             yield messages.unmatched_line(names)
 
     def _could_measure(self, entry: BaselineEntry) -> bool:
@@ -224,9 +229,10 @@ class RunStore:
                 yield _SKIPPED.format(report.test, "--deselect")
 
     def _hold_to_these_terms(self, result: Result) -> None:
-        """The run that is resumed may have had no gate, or not have been strict."""
+        """The run that is resumed may have had no gate or no memory, or not have been strict."""
         report = self.measured[result.test]
-        objection = self.objections([self.gated(result)])
+        missing = self.missing(result.test, ()) if report.outcome == "passed" else ()
+        objection = self.objections([self.gated(result)], missing)
         if self._settings.strict and (
             report.outcome != "passed" or result.outcome == "inconclusive"
         ):

@@ -149,7 +149,7 @@ class PopartSource:
 
     def _on_tiles(self) -> Footprint:
         if self._compiler is None or (self._device.offline and not self._device.stores_memory):
-            raise Unsuited("compiled only")
+            raise Unsuited("compiled only: add --cycle-memory to judge its memory")
         return self._compiler.footprint()
 
     def close(self) -> None:

@@ -232,6 +232,13 @@ class TestOurSamples:
         assert "is constant in batches_per_step (host CPU, ns)" in out
         assert check(text, "--expect", "linear")[0] != 0
 
+    def test_memory_is_judged_only_in_a_file_of_its_own(self, check):
+        flat = self.result(lambda x: 900, 1, "constant", "memory")
+        status, out, _ = check(self.samples_csv([self.result(lambda x: 50 + x, 0), flat]))
+        assert status == 0
+        assert "passed over the memory" in out
+        assert check(self.samples_csv([flat]), "--expect", "constant")[1].startswith("pass: memory")
+
     def test_two_runs_joined_lose_no_sample(self, as_json):
         result = self.result(lambda x: 50 + x, 0)
         (series,) = as_json(self.samples_csv([result]) * 2)["series"]

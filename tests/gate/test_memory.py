@@ -32,6 +32,11 @@ def test_a_regression_names_the_new_weights_and_what_is_left(history):
     ]
 
 
+def test_a_headroom_that_hardly_moved_is_given_once(history):
+    history.store(memory(0.02))
+    assert message(history, memory(0.021))[-1] == "its headroom is still 98%"
+
+
 def test_a_regression_names_a_reshaped_weight(history):
     history.store(memory(0.5))
     lines = message(history, memory(0.6, width=256))

@@ -52,6 +52,37 @@ def test_without_pva_the_cycles_stand_and_strict_fails_the_memory_that_had_a_bas
     assert [each.gate.outcome for each in guarded.runs()[-1].results] == ["ok"]
 
 
+def test_a_claim_that_strict_fails_for_want_of_pva_gives_the_reason_once(ipu_project):
+    ipu_project.write_tests("""
+        def test_fits(cycle_session):
+            cycle_session(workloads.sin_chain).assert_fits()
+    """)
+    ipu_project.pytest().assert_outcomes(passed=1)
+    ipu_project.write("pva.py", "raise ImportError('no libpva')")
+    result = ipu_project.pytest("--cycle-baseline=last", "--cycle-strict")
+    result.assert_outcomes(failed=1)
+    result.stdout.fnmatch_lines(["*has no memory to judge*"])
+    result.stdout.no_fnmatch_line("*has a baseline, and was not measured*")
+
+
+def test_a_strict_resume_misses_the_memory_that_its_first_part_did_not_store(guarded):
+    guarded.pytest().assert_outcomes(passed=1)
+    result = guarded.pytest(*GATED, "--cycle-strict", "--cycle-resume=last")
+    result.assert_outcomes(failed=1)
+    result.stdout.fnmatch_lines(["*memory of model * has a baseline, and is no longer measured*"])
+
+
+def test_a_run_that_only_compiles_names_the_memory_that_a_test_did_not_reach(ipu_project):
+    ipu_project.write_tests("""
+        def test_two(cycle_session):
+            cycle_session(workloads.sin_chain, name="early").run()
+            cycle_session(workloads.sin_chain, name="late").run()
+    """)
+    ipu_project.pytest("--cycle-memory").assert_outcomes(passed=1)
+    result = ipu_project.pytest(*GATED, "--cycle-compile-only")
+    result.stdout.fnmatch_lines(["in the baseline, but not measured: *memory of late"])
+
+
 def test_the_ini_key_stores_memory_and_a_sweep_must_still_be_used(project):
     project.write("pytest.ini", "[pytest]\naddopts = -p cyclecheck.plugin\ncycle_memory = true")
     project.write_tests("""

@@ -12,6 +12,7 @@ from cyclecheck.report.site.pages import report_on
 from cyclecheck.report.words.outcomes import outcome_table
 from cyclecheck.results.finding import Gate
 from cyclecheck.runs.folder import read_run
+from cyclecheck.scaling import Verdict
 from tests.history.nights import count, night
 from tests.report.mornings import news
 from tests.report.test_nights import Nights
@@ -103,3 +104,9 @@ def test_the_closing_table_has_memory_only_if_it_came_along():
     assert "memory" not in outcome_table([count()]).header
     header, (row,) = outcome_table([count(), replace(memory(0.7), came_along=True)])
     assert dict(zip(header, row))["memory"] == "70% of a tile"
+
+
+def test_a_claim_about_memory_does_not_hide_the_count_beside_it():
+    fits = Verdict("pass", "within a tile", (), rounds=(), noise=0.0)
+    rows = outcome_table([count(), memory(0.7, claims=(fits,))]).rows
+    assert sorted(row[2] for row in rows) == ["memory: within a tile", "no claim"]

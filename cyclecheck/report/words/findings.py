@@ -193,6 +193,8 @@ def _headroom(finding: Finding) -> str:
     fullest = max(finding.shifts, key=lambda shift: (shift.new, shift is finding.lead))
     then, now = (memory.share_free(1 - n / finding.capacity) for n in (fullest.old, fullest.new))
     where = "" if fullest is finding.lead else f" at {_place(finding, fullest)}"
+    if then == now:
+        return f"its headroom{where} is still {now}"
     return f"its headroom{where} was {then}, and is now {now}"
 
 

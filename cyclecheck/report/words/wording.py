@@ -192,8 +192,11 @@ def noise_caveat(gates: Iterable[Gate | None]) -> Iterator[str]:
 
 
 def notable(results: Sequence[Result]) -> list[Result]:
-    """Of one test's results, those worth a line: what it claimed, or else its outer counts."""
-    claimed = any(result.claims for result in results)
+    """Of one test's results, those worth a line: what it claimed, or else its outer counts.
+
+    A claim about memory says nothing of the counts, so it does not take their place.
+    """
+    claimed = any(result.claims for result in results if not result.is_memory)
     chosen = [
         r
         for r in results
