@@ -21,7 +21,7 @@ from cyclecheck.frameworks.config import Config
 from cyclecheck.results.origin import Origin
 
 _NO_SPEEDUP = ("replicas", "ipus", "virtual_graphs", "pipelining")
-_ONE_BATCH = "the weights and the peak of one batch, whatever the batches per step or the replicas"
+_ONE_BATCH = "memory is the weights and one batch's peak, whatever the batches per step or replicas"
 
 
 class Host(Device):

@@ -32,6 +32,11 @@ def test_a_shape_is_judged_on_one_reading_of_each_point(sweep):
     assert (result.counter, result.origin.unit, len(result.rounds)) == ("memory", "bytes", 1)
 
 
+def test_a_misspelt_counter_is_told_of_memory(sweep):
+    with pytest.raises(InputError, match="no counter 'memroy'; it has outer, memory"):
+        sweep.assert_linear(counter="memroy")
+
+
 def test_the_fullest_point_decides_a_limit(sweep):
     sweep.assert_memory_at_most("1 MiB")
     with pytest.raises(AssertionError, match="1 MiB at size=512, which is 512 KiB over the limit"):
