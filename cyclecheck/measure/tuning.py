@@ -14,8 +14,9 @@ from cyclecheck.errors import InputError, Unsuited
 from cyclecheck.frameworks.config import Config
 from cyclecheck.measure.candidate import Candidate, Rules, sample_together
 from cyclecheck.measure.driver import Job, Setting
+from cyclecheck.measure.heats import paired_rounds
 from cyclecheck.measure.journal import Journal
-from cyclecheck.measure.tournament import Tournament, paired_rounds
+from cyclecheck.measure.tournament import Tournament
 from cyclecheck.memory import format_bytes
 from cyclecheck.numbers import amount
 from cyclecheck.results.failure import spelled

@@ -9,7 +9,7 @@ from cyclecheck import Config, InputError, Tuning, workloads
 from cyclecheck.config.toml import toml_of
 from cyclecheck.devices.choice import choose_device
 from cyclecheck.measure import driver
-from cyclecheck.measure.tournament import MOST_SESSIONS
+from cyclecheck.measure.heats import MOST_SESSIONS
 from cyclecheck.results.origin import Origin
 from cyclecheck.search import Limits
 from cyclecheck.sources.setup import Setup
