@@ -12,7 +12,6 @@ from cyclecheck.cli import arguments, bench, model_settings
 from cyclecheck.errors import InputError
 
 if TYPE_CHECKING:
-    from cyclecheck.frameworks.config import Config
     from cyclecheck.measure.tuning import Tuning
 
 _MOST_ROWS = 10  # of the best settings; the page has them all
@@ -69,8 +68,7 @@ def main(args: argparse.Namespace) -> int:
     if tuning.record.best is None:
         return 1
     if args.save:
-        outside = job.base.arguments_among(tuning.best)
-        _save(tuning.config, {name: tuning.best[name] for name in outside}, args.save)
+        _save(tuning, job.base.arguments_among(tuning.best), args.save)
     return 0
 
 
@@ -99,12 +97,17 @@ def _print(tuning: Tuning, page: Path | None, *, as_json: bool) -> None:
     print_lines([*lines, *caveats(tuning.results()), *([f"report: {page}"] if page else [])])
 
 
-def _save(config: Config, dimensions: dict[str, object], path: Path) -> None:
-    """A Config has no place for a dimension, so a comment gives its size."""
+def _save(tuning: Tuning, dimensions: list[str], path: Path) -> None:
+    """Comments give what a Config cannot: a dimension's size, and which values are no advice."""
     from cyclecheck.config.toml import toml_of
 
-    note = f"# The best with these shapes: {json.dumps(dimensions)}\n" if dimensions else ""
+    notes = ""
+    if dimensions:
+        shapes = {name: tuning.best[name] for name in dimensions}
+        notes += f"# The best with these shapes: {json.dumps(shapes)}\n"
+    if unsearched := tuning.record.unsearched:
+        notes += f"# Not searched, having no effect on the host: {json.dumps(unsearched)}\n"
     try:
-        path.write_text(note + toml_of(config), encoding="utf-8")
+        path.write_text(notes + toml_of(tuning.config), encoding="utf-8")
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Change --save.") from None

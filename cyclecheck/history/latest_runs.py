@@ -64,6 +64,8 @@ def _job(
     expected = before.timelines if before and not run.is_live else []
     if not any(result.came_along for result in results):  # it was not asked to store memory
         expected = [timeline for timeline in expected if not timeline.latest.came_along]
+    # A search stores memory only on a night when no setting runs.
+    expected = [t for t in expected if not (t.latest.subject.tuned and t.latest.is_memory)]
     lost = [_series(timeline) for timeline in expected if timeline.latest.test not in failed]
     stored = {_identity(each.key, each.device, run): each for each in run.info.missing}
     since = {_series(timeline) for later in runs[run.place :] for timeline in later.timelines}

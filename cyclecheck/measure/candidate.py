@@ -114,6 +114,7 @@ class Candidate:
             seconds=point.seconds,
             interval=None if _is_exact(result) else per_item.interval,
             items=point.items,
+            counts_batches=not result.subject.items_per_batch,
         )
 
     def _loaded(self) -> Setting:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Iterable, Mapping
 
 import numpy as np
 
+from cyclecheck.devices.pool import DeviceShape
 from cyclecheck.errors import InputError, Unsuited
 from cyclecheck.frameworks.config import Config
 from cyclecheck.measure.candidate import Candidate, Rules, sample_together
@@ -20,9 +21,11 @@ from cyclecheck.measure.tournament import Tournament
 from cyclecheck.memory import format_bytes
 from cyclecheck.numbers import amount
 from cyclecheck.results.failure import spelled
+from cyclecheck.results.identity import SeriesId
 from cyclecheck.results.origin import Origin
+from cyclecheck.results.quantity import MEMORY
 from cyclecheck.results.result import Result
-from cyclecheck.results.tuning import Trial
+from cyclecheck.results.tuning import FIGURES, Trial
 from cyclecheck.scaling import Verdict, judge_ratio
 from cyclecheck.scaling.decision import INCLUSIVE
 from cyclecheck.scaling.wording import TIMER_UNIT, Nouns, count_form, format_tolerance
@@ -69,7 +72,7 @@ class Tuning:
             raise
         self._journal.forget_trials()
         self._claims: list[Verdict] = []
-        self._series = self._carrier_series()
+        self._series = self._count_series() or self._memory_series()
 
     @property
     def best(self) -> dict[str, Any]:
@@ -86,8 +89,7 @@ class Tuning:
         """A row for each setting of the space."""
         import pandas as pd  # slow to load
 
-        figures = dict.fromkeys(("count_per_item", "seconds", "memory"), float)
-        return pd.DataFrame(self.record.table()).astype(figures)
+        return pd.DataFrame(self.record.table()).astype(dict.fromkeys(FIGURES, float))
 
     def assert_near_best(self, settings: Mapping[str, Any], tolerance: float = 0.03) -> Verdict:
         """These settings meet the limits, and cost at most that share more per item than the best.
@@ -105,7 +107,7 @@ class Tuning:
         return verdict.require()
 
     def results(self) -> list[Result]:
-        """One series, whichever setting won. There is none if no setting ran."""
+        """One series, whichever setting won. There is none if no setting gave a figure."""
         return [replace(each, claims=(*each.claims, *self._claims)) for each in self._series]
 
     def close(self) -> None:
@@ -119,26 +121,46 @@ class Tuning:
             raise InputError("No setting met the limits, so there is no best.")
         return self._tournament.candidates[self.record.winner]
 
-    def _carrier_series(self) -> list[Result]:
+    def _count_series(self) -> list[Result]:
         """It counts per item, and leaves out all that another winner would change."""
-        trial, job = self.record.carrier, self._rules.job
+        trial = self.record.carrier
         candidate = self._tournament.candidates[trial.place] if trial else None
         if candidate is None or candidate.result is None:
             return []
         result = candidate.result
-        subject = Setting(job, candidate.values).setup.subject_without(job.name, self._space)
         fingerprint = {k: v for k, v in result.origin.fingerprint.items() if k != "ipus"}
-        missed = Verdict("fail", "within its limits", (), (), None, asserted=True)
         series = Result.of_rounds(
-            replace(subject, framework=result.subject.framework, tuned=True),
+            replace(self._subject(candidate), framework=result.subject.framework),
             replace(result.origin, fingerprint=fingerprint),
             [{0: count} for count in candidate.samples],
-            [] if self.record.best else [missed],
+            [] if self.record.best else [_missed()],
             test=self._test,
             reference=result.reference,
             tuning=self.record,
         )
         return [series]
+
+    def _memory_series(self) -> list[Result]:
+        """Where nothing ran, the size of the nearest miss is the figure that there is to store."""
+        miss, device = self.record.nearest_miss, self._rules.job.device
+        if miss is None or miss.memory is None:
+            return []
+        origin = device.origin(device.unattached(DeviceShape(1, 0)), self._rules.job.base.config)
+        series = Result.of_rounds(
+            self._subject(self._tournament.candidates[miss.place]),
+            device.memory_origin(origin),
+            [{0: miss.memory}],
+            [_missed()],
+            test=self._test,
+            counter=MEMORY,
+            tuning=self.record,
+        )
+        return [series]
+
+    def _subject(self, candidate: Candidate) -> SeriesId:
+        job = self._rules.job
+        subject = Setting(job, candidate.values).setup.subject_without(job.name, self._space)
+        return replace(subject, tuned=True)
 
     def _check_shipped(self, settings: Mapping[str, Any], tolerance: float) -> None:
         if not (isinstance(settings, Mapping) and settings):
@@ -161,8 +183,12 @@ class Tuning:
                 sample_together([shipped, winner])
         self._journal.forget_trials()
         if shipped.trial.status != "measured":
-            evidence = _why_not(shipped.trial), f"the best is {spelled(self.best)}"
-            return Verdict("fail", "", evidence, (), None)
+            evidence = (
+                _why_not(shipped.trial, self._rules.limits),
+                f"the best is {spelled(self.best)}",
+            )
+            is_near = shipped.trial.straddles(self._rules.limits)
+            return Verdict("inconclusive" if is_near else "fail", "", evidence, (), None)
         verdict = judge_ratio(
             paired_rounds(shipped, winner),
             (1 + tolerance) * INCLUSIVE,
@@ -224,10 +250,15 @@ def _compile_all(job: Job, space: Space, *, exhaustive: bool) -> None:
     raise Unsuited(f"compiled only: {compiled} of {size} settings")
 
 
-def _why_not(trial: Trial) -> str:
+def _missed() -> Verdict:
+    return Verdict("fail", "within its limits", (), (), None, asserted=True)
+
+
+def _why_not(trial: Trial, limits: Limits) -> str:
     if trial.status != "over limit":
         return trial.reason
     if trial.seconds:
         latency = count_form(TIMER_UNIT)(trial.seconds * 1e9)
-        return f"a step takes {latency}, which is over the limit"
+        place = "within noise of" if trial.straddles(limits) else "over"
+        return f"a step takes {latency}, which is {place} the limit"
     return f"it needs {format_bytes(trial.memory or 0)}, which is over the limit"

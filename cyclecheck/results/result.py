@@ -103,7 +103,8 @@ class Result:
     @cached_property
     def quantity(self) -> Quantity:
         quantity = quantity_of(self.origin.device, self.origin.unit, self.counter)
-        return quantity._replace(span="item") if self.subject.tuned else quantity
+        is_per_item = self.subject.tuned and not self.is_memory
+        return quantity._replace(span="item") if is_per_item else quantity
 
     @property
     def is_memory(self) -> bool:

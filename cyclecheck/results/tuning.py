@@ -1,7 +1,7 @@
 """A finished search as it is stored, and what follows from it.
 
-It rides on one series, as `Result.tuning`: that of its `carrier`. If no setting ran there is no
-series, and the record serves only for its words and its table.
+It rides on one series, as `Result.tuning`: the count of its `carrier`, or if no setting ran, the
+memory of its nearest miss. With neither, it serves only for its words and its table.
 """
 
 from __future__ import annotations
@@ -17,10 +17,11 @@ from cyclecheck.search import MOST_SETTINGS, Answer, Limits, Place, Space, cheap
 from cyclecheck.search.space import ascending, is_numeric, moved, places, values_at
 
 NOT_TRIED = "not tried"
-COLUMNS = (
-    *("status", "count_per_item", "seconds", "memory"),
-    *("count_per_item_low", "count_per_item_high", "items", "compile_seconds", "reason"),
+FIGURES = (
+    *("count_per_item", "seconds", "memory"),
+    *("count_per_item_low", "count_per_item_high", "items", "compile_seconds"),
 )
+COLUMNS = ("status", *FIGURES, "reason")
 
 
 @dataclass(frozen=True)
@@ -32,11 +33,24 @@ class Trial(Answer):
     interval: Optional[Interval] = None  # of the count per item
     items: Optional[Number] = None  # in one step
     compile_seconds: Optional[float] = None
+    counts_batches: bool = False  # as items, since nothing said how many a batch holds
 
     @property
     def throughput(self) -> float | None:
         """Items a second."""
         return self.items / self.seconds if self.items and self.seconds else None
+
+    @property
+    def seconds_interval(self) -> Interval | None:
+        if not (self.interval and self.seconds and self.count_per_item):
+            return None
+        scale = self.seconds / self.count_per_item
+        return self.interval[0] * scale, self.interval[1] * scale
+
+    def straddles(self, limits: Limits) -> bool:
+        """Whether noise could put its latency on either side of the limit."""
+        ends = self.seconds_interval
+        return bool(ends and limits.seconds and ends[0] <= limits.seconds < ends[1])
 
 
 class Excess(NamedTuple):
@@ -57,7 +71,7 @@ class Step(NamedTuple):
     value: Any
     trial: Trial | None  # of that setting, or else of the failure that ruled it out
     is_ruled_out: bool
-    is_last: bool  # no setting with this value, or one beyond it, met the limits
+    is_last: bool  # with the rest unchanged, no value beyond it met the limits
 
 
 class Stop(NamedTuple):
@@ -159,6 +173,11 @@ class TuningRecord:
             broken.append(Excess("capacity", trial.memory, trial.capacity))
         return sorted((each for each in broken if each.share > 0), key=lambda each: -each.share)
 
+    def borderline(self) -> list[Trial]:
+        """Those that straddle the limit on latency, and would change the answer by crossing it."""
+        near = [trial for trial in self.ran if trial.straddles(self.limits)]
+        return [trial for trial in near if self.dearer_by(trial) <= 0]
+
     def frontier(self) -> list[Trial]:
         """Those that no other beats in both latency and count per item, the quickest first."""
         frontier: list[Trial] = []
@@ -222,7 +241,7 @@ class TuningRecord:
         invalid = {trial.place for trial in self.trials if trial.status == "invalid"}
         place = next((place for place in onward if place not in invalid), onward[0])
         trial = self.tried.get(self.failure_of.get(place, place))
-        is_last = {each[axis] for each in onward}.isdisjoint(p[axis] for p in cheapest(self.tried))
+        is_last = set(onward).isdisjoint(cheapest(self.tried))
         value = list(self.values(place).values())[axis]
         return Step(value, trial, place in self.failure_of, is_last)
 

@@ -5,11 +5,12 @@ from contextlib import closing
 
 import pytest
 
-from cyclecheck import Config, InputError, Tuning, workloads
+from cyclecheck import Config, Inconclusive, InputError, Tuning, workloads
 from cyclecheck.config.toml import toml_of
 from cyclecheck.devices.choice import choose_device
 from cyclecheck.measure import driver
 from cyclecheck.measure.heats import MOST_SESSIONS
+from cyclecheck.report.words.tuning import answer
 from cyclecheck.results.origin import Origin
 from cyclecheck.search import Limits
 from cyclecheck.sources.setup import Setup
@@ -77,6 +78,30 @@ def test_a_setting_near_the_limit_is_measured_again(tune, step, error, best):
     steps = {1: 150, 2: 200, 4: step, 8: 500}
     tuning, _ = tune(steps, first_looks={4: error}, seconds=300e-9, exhaustive=False)
     assert tuning.best == {"batch": best}
+
+
+@pytest.mark.parametrize(
+    ("steps", "is_said"),
+    [({1: 200, 2: 300}, True), ({1: 200, 2: 350}, False), ({2: 300, 4: 250}, False)],
+)
+def test_a_limit_within_noise_is_told_of_if_it_could_change_the_winner(tune, steps, is_said):
+    tuning, _ = tune(steps, seconds=300e-9)
+    said = " ".join(answer(tuning.record))
+    assert ("may answer differently: batch=2 takes" in said) == is_said
+
+
+def test_shipped_settings_within_noise_of_the_limit_are_inconclusive(tune):
+    tuning, clock = tune({1: 200}, seconds=299.4e-9)
+    clock.steps[2] = 300
+    with pytest.raises(Inconclusive, match="within noise of the limit"):
+        tuning.assert_near_best({"batch": 2})
+
+
+def test_it_says_when_an_item_is_a_whole_batch(tmp_path):
+    job = driver.Job(Setup(workloads.matmul, Config()), choose_device("host"))
+    space = {"size": [4]}
+    with closing(Tuning(job, space, Limits(), exhaustive=True, folder=tmp_path, test="")) as tuning:
+        assert answer(tuning.record)[1].startswith("Each batch counts as one item.")
 
 
 def test_equals_tie_and_only_a_few_are_held_at_once(tune):

@@ -41,6 +41,9 @@ def test_what_is_too_large_is_never_attached(ipu_project):
     done.stdout.fnmatch_lines(["*The nearest miss is batch=512, which needs*limit of 12 KiB*"])
     assert len(ipu_project.events("compile")) == 2
     assert ipu_project.events("attach", "run") == []
+    (result,) = ipu_project.runs()[0].results
+    assert (result.counter, result.origin.unit, result.per) == ("memory", "bytes", None)
+    assert (result.outcome, result.counts) == ("fail", [result.tuning.nearest_miss.memory])
 
 
 def test_the_winner_is_one_series_whichever_setting_wins(ipu_project):
@@ -90,6 +93,13 @@ def test_a_limit_on_latency_needs_a_clock_with_seconds(ipu_project):
     ipu_project.env["DOUBLE_CLOCK"] = "unknown"
     done = run(ipu_project, 'space={"batch": [1, 4]}, max_latency="5ms"')
     done.stdout.fnmatch_lines(["*A limit on latency needs seconds*--cycle-clock-mhz*"])
+
+
+def test_a_saved_config_says_what_the_host_did_not_search(project):
+    onnx.save(encoder(), project.path / "encoder.onnx")
+    flags = "tune encoder.onnx --shape tokens=8 --shape batch=1 --vary replicas=2,4 --save=a.toml"
+    assert project.cyclecheck(*flags.split()).ret == 0
+    assert (project.path / "a.toml").read_text().startswith("# Not searched, having no effect")
 
 
 def test_the_command_saves_the_winner_or_names_the_nearest_miss(ipu_project):

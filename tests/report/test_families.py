@@ -53,6 +53,15 @@ def test_a_winner_whose_test_failed_is_flagged():
     assert summary_of(series(), regressed).sentence.endswith("But it has regressed.")
 
 
+def test_every_member_in_trouble_is_named():
+    def sentence(*outcomes):
+        members = [series(100 * n, args={"n": n}) for n in (1, 2, 3)]
+        return summary_of(*(replace(m, test_outcome=o) for m, o in zip(members, outcomes))).sentence
+
+    assert sentence("failed", "passed", "failed").endswith("But with n=1 and n=3, its test failed.")
+    assert sentence("failed", "failed").endswith("But in every case, its test failed.")
+
+
 def test_settings_that_tie_say_so_once_and_keep_their_table():
     same = [series(over=None, io_tiles=t, args={"n": n}) for t, n in product((0, 32), (1, 2))]
     assert summary_of(*same).sentence == "Changing n and io_tiles makes no difference."

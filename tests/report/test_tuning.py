@@ -56,7 +56,7 @@ def test_the_answer_gives_the_winner_what_stopped_it_and_the_effort():
         (
             {"batch": (16, 24), "proportion": (0.1, 0.9)},
             {"exhaustive": True},
-            "With the rest unchanged, batch=24 does not fit.",
+            "With the rest unchanged, batch=16 is the largest that runs; 24 does not fit.",
         ),
     ],
 )
@@ -79,6 +79,10 @@ def test_a_tie_is_called_a_tie():
     assert second == "Measuring could not tell it from batch=8."
 
 
+def test_a_space_with_no_choice_has_no_best():
+    assert answer(tuned({"batch": (8,)}))[0].startswith("The only setting was measured:")
+
+
 def test_the_host_speaks_of_no_tile_and_of_no_fit():
     tuning = untimed(tuned({**ONE_NAME, "replicas": [1]}, Limits(memory=400 * KIB), on_host=True))
     said = answer(replace(tuning, unsearched=("replicas",)))
@@ -90,18 +94,28 @@ def test_the_host_speaks_of_no_tile_and_of_no_fit():
 
 
 @pytest.mark.parametrize(
-    ("traits", "miss"),
+    ("traits", "goal", "miss"),
     [
-        ({"limits": Limits(0.001)}, "takes 1.20 ms, 20% over the limit of 1 ms"),
+        (
+            {"limits": Limits(0.001)},
+            "meets the limits",
+            "takes 1.20 ms, 20% over the limit of 1 ms",
+        ),
+        (
+            {"limits": Limits(5e-7)},
+            "meets the limits",
+            "takes 1.20 ms, 2.40k times the limit of 500 ns",
+        ),
         (
             {"capacity": 100 * KIB},
+            "fits",
             "needs 220 KiB on the fullest tile, 2.20 times the capacity of 100 KiB",
         ),
     ],
 )
-def test_without_a_winner_it_names_the_nearest_miss(traits, miss):
+def test_without_a_winner_it_names_the_nearest_miss(traits, goal, miss):
     assert answer(tuned(ONE_NAME, **traits))[:2] == [
-        "No setting meets the limits.",
+        f"No setting {goal}.",
         f"The nearest miss is batch=1, which {miss}.",
     ]
 
@@ -134,6 +148,12 @@ def test_the_plot_shows_the_limit_the_winner_and_what_did_not_fit():
     signs = {text.get_position(): text.get_text() for text in grid.texts}
     assert [signs[x, 1] for x in (3, 4, 5)] == ["+24%", "★", "✕"]
     assert signs[4, 0] == "▲"
+
+
+def test_where_nothing_ran_the_page_has_the_grid_alone(tmp_path):
+    unfit = replace(carrying(tuned(PAIRS)), tuning=tuned(PAIRS, capacity=KIB))
+    _, html = report(tmp_path, unfit)
+    assert (html.count("data:image/png"), html.count("what became of each setting")) == (1, 1)
 
 
 def test_a_clock_without_seconds_plots_counts_and_more_names_get_a_strip_each():

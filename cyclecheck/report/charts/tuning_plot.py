@@ -40,9 +40,10 @@ _KEY: dict[str, Any] = {"loc": "upper left", "ncols": 3, "columnspacing": 1.2, "
 
 
 def save_tuning_plot(result: Result, path: Path) -> list[bytes]:
-    """As a PNG. Returns its halves."""
+    """As a PNG. Returns its halves, but not an empty one."""
     with styled():
-        return save_in_halves(draw_tuning(result), path, _BODY_INCHES)
+        halves = save_in_halves(draw_tuning(result), path, _BODY_INCHES)
+    return halves if result.tuning and result.tuning.ran else halves[1:]
 
 
 def draw_tuning(result: Result) -> Figure:
@@ -54,13 +55,15 @@ def draw_tuning(result: Result) -> Figure:
     said = textwrap.fill(" ".join(answer(tuning)), 120, max_lines=4, break_on_hyphens=False)
     figure.text(0.023, 0.925, said, size=10.5, va="top")
     halves = figure.add_gridspec(1, 2, left=0.085, right=0.98, top=0.73, bottom=0.21, wspace=0.34)
-    axes = figure.add_subplot(halves[0])
-    _draw_trials(axes, tuning)
+    if tuning.ran:
+        axes = figure.add_subplot(halves[0])
+        _draw_trials(axes, tuning)
+        per_item = f"{short_label(quantity(tuning.unit), 20)} per item"
+        figure.text(0.023, 0.76, "items a second" if tuning.is_timed else per_item, size=12)
+        marks = axes.get_legend_handles_labels()[0]
+        figure.legend(handles=marks, bbox_to_anchor=(0.02, 0.125), **_KEY)
     cells_title, key = draw_cells(figure, halves[1], tuning)
-    unit = short_label(quantity(tuning.unit), 20)
-    figure.text(0.023, 0.76, "items a second" if tuning.is_timed else f"{unit} per item", size=12)
     figure.text(0.523, 0.76, cells_title, size=12)
-    figure.legend(handles=axes.get_legend_handles_labels()[0], bbox_to_anchor=(0.02, 0.125), **_KEY)
     figure.legend(handles=key, bbox_to_anchor=(0.52, 0.125), handlelength=1, **_KEY)
     return figure
 

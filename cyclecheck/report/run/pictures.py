@@ -25,7 +25,7 @@ def draw(run: Run, families: Sequence[FamilySummary]) -> Pictures:
         result for result in run.results if result.fit and _has_a_shape_to_show(result, inner)
     ]
     tiled = on_tiles(run.results)[:_MOST_TILE_PLOTS]
-    searches = [r for r in run.results if r.tuning and r.tuning.ran][:_MOST_TUNINGS]
+    searches = [r for r in run.results if r.tuning][:_MOST_TUNINGS]
     families = [each for each in families if each.ranking.has_a_figure]
     notice = ""
     if len(sweeps) > MOST_PLOTS:

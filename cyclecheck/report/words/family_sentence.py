@@ -183,10 +183,18 @@ def _amortised(batches: int) -> str:
 
 
 def _doubts(choices: Sequence[Choice]) -> Iterator[str]:
-    """Of the first that is in trouble. The table marks them all."""
-    if choice := next(filter(trouble, choices), None):
-        which = f"with {label(choice.settings)}, " if len(choices) > 1 else ""
-        yield f"But {which}{_doubt(choice)}."
+    """Those that are in the same trouble share a sentence."""
+    troubled: dict[str, list[Choice]] = {}
+    for choice in filter(trouble, choices):
+        troubled.setdefault(_doubt(choice), []).append(choice)
+    for index, (doubt, alike) in enumerate(list(troubled.items())[:MOST_NAMED]):
+        if len(choices) == 1:
+            which = ""
+        elif len(alike) == len(choices):
+            which = "in every case, "
+        else:
+            which = f"with {listed([bracketed(each.settings) for each in alike], MOST_NAMED)}, "
+        yield f"{'And' if index else 'But'} {which}{doubt}."
 
 
 def _doubt(choice: Choice) -> str:

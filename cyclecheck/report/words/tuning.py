@@ -29,12 +29,14 @@ from cyclecheck.scaling.wording import (
 from cyclecheck.search import MOST_TRIALS, Place
 
 _MOST_TIES, _LONGEST_REASON = 3, 300
+_SECONDS_IN = {"s": 1, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9}
 
 
 def answer(tuning: TuningRecord) -> list[str]:
     """The winner or the nearest miss, and then a sentence for each thing to know about it."""
     lead = _victory(tuning, tuning.best) if tuning.best else _defeat(tuning)
-    return [printable(line) for line in (*lead, *_refusals(tuning), *_effort(tuning))]
+    lines = *lead, *_doubts(tuning), *_refusals(tuning), *_effort(tuning)
+    return list(map(printable, lines))
 
 
 def title(result: Result) -> str:
@@ -61,12 +63,12 @@ def setting(tuning: TuningRecord, place: Place) -> str:
 
 def format_limit(seconds: float) -> str:
     """As it was asked for: 5 ms, and not 5.00 ms."""
-    unit, size = ("s", 1) if seconds >= 1 else ("ms", 1e-3) if seconds >= 1e-3 else ("µs", 1e-6)
-    return f"{seconds / size:g} {unit}"
+    unit = next((unit for unit, size in _SECONDS_IN.items() if seconds >= size), "ns")
+    return f"{seconds / _SECONDS_IN[unit]:g} {unit}"
 
 
 def _victory(tuning: TuningRecord, best: Trial) -> Iterator[str]:
-    standing = "ties for best" if tuning.ties else "is best"
+    standing = "ties for best" if tuning.ties else "is best" if tuning.varied else "was measured"
     figures = [f"{with_unit(best.count_per_item or 0, tuning.unit)} per item"]
     if best.throughput:
         figures.append(f"{format_count(best.throughput)} items a second")
@@ -94,10 +96,10 @@ def _stop(tuning: TuningRecord, stop: Stop) -> Iterator[str]:
         if step.trial.status != "measured":
             is_blocked = True
             fate = f"{format_value(step.value)} {_fate(tuning, step, step.trial)}"
+            others = "With the rest unchanged, " if len(tuning.varied) > 1 else ""
             if step.is_last:
-                yield f"{own} is the {extreme} {_within(tuning, step.trial)}; {fate}."
+                yield f"{others}{own} is the {extreme} {_within(tuning, step.trial)}; {fate}."
             else:
-                others = "With the rest unchanged, " if len(tuning.varied) > 1 else ""
                 yield f"{others}{stop.name}={fate}."
         elif step.trial.place not in tuning.ties:
             costs.append(f"{format_value(step.value)} costs {_extra(tuning.dearer_by(step.trial))}")
@@ -143,7 +145,8 @@ def _defeat(tuning: TuningRecord) -> Iterator[str]:
     subject = "No setting" if is_settled else "No setting that was tried"
     if miss := tuning.nearest_miss:
         broken = listed([_excess(tuning, each) for each in tuning.excesses(miss)])
-        yield f"{subject} meets the limits{_where(tuning)}."
+        goal = "meets the limits" if tuning.ran or tuning.limits.memory else "fits"
+        yield f"{subject} {goal}{_where(tuning)}."
         yield f"The nearest miss is {setting(tuning, miss.place)}, which {broken}."
     else:
         yield f"{subject} runs{_where(tuning)}."
@@ -158,6 +161,23 @@ def _excess(tuning: TuningRecord, excess: Excess) -> str:
     bound = "limit" if excess.limit == "memory" else "capacity"
     needs = _memory(tuning, excess.figure)
     return f"needs {needs}, {over} the {bound} of {format_bytes(excess.allowed)}"
+
+
+def _doubts(tuning: TuningRecord) -> Iterator[str]:
+    """What could make the answer wrong."""
+    spans = [
+        f"{setting(tuning, trial.place)} takes {' to '.join(map(format_seconds, ends))}"
+        for trial in tuning.borderline()
+        if (ends := trial.seconds_interval)
+    ]
+    if spans:
+        named = listed(spans, _MOST_TIES)
+        yield f"The limit is within noise, so another run may answer differently: {named}."
+    if any(trial.counts_batches for trial in tuning.trials):
+        yield (
+            "Each batch counts as one item. To count its rows, call the argument that sets them "
+            "batch_size, or set items_per_batch."
+        )
 
 
 def _refusals(tuning: TuningRecord) -> Iterator[str]:
@@ -222,9 +242,10 @@ def table(tuning: TuningRecord) -> Table:
 def _row(tuning: TuningRecord, trial: Trial) -> dict[str, str]:
     count = trial.count_per_item
     is_behind = trial.status == "measured" and trial.place not in tuning.leaders
+    reason = "" if trial.memory else _reason(trial)  # which would only repeat the figure
     return {
         "setting": setting(tuning, trial.place),
-        "status": ": ".join(filter(None, [standing(tuning, trial), _reason(trial)])),
+        "status": ": ".join(filter(None, [standing(tuning, trial), reason])),
         f"{'time' if tuning.unit == TIMER_UNIT else tuning.unit} per item": (
             with_interval(count, trial.interval, count_form(tuning.unit)) if count else ""
         ),
