@@ -53,10 +53,20 @@ def test_the_winner_is_one_series_whichever_setting_wins(ipu_project):
     better.stdout.fnmatch_lines(["*best {'batch': 16, 'replicas': 2}*"])
     worse = run(ipu_project, space % "1", "--cycle-baseline=last")
     worse.stdout.fnmatch_lines(["*regressed: * ipu-cycles per item, +100%*"])
+    assert "--cycle-profile" not in worse.stdout.str()
     results = [result for each in ipu_project.runs() for result in each.results]
     assert len({(result.key, result.conditions) for result in results}) == 1
     assert [result.gate.outcome for result in results] == ["no-baseline", "ok", "regressed"]
     assert results[1].counts == [results[1].tuning.best.count_per_item]
+
+
+def test_the_history_names_the_winner_and_misses_nothing_after_a_night_with_no_fit(ipu_project):
+    for capacity in ("100", "20000"):
+        ipu_project.env["DOUBLE_TILE_BYTES"] = capacity
+        run(ipu_project, 'space={"batch": [1, 4]}')
+    assert "missing" not in ipu_project.cyclecheck("report").stdout.str()
+    pages = (ipu_project.path / "reports" / "series").glob("*.html")
+    assert any("batch=4 is best" in page.read_text("utf-8") for page in pages)
 
 
 def test_a_killed_search_resumes_and_a_finished_one_starts_afresh(ipu_project):

@@ -154,6 +154,7 @@ def test_where_nothing_ran_the_page_has_the_grid_alone(tmp_path):
     unfit = replace(carrying(tuned(PAIRS)), tuning=tuned(PAIRS, capacity=KIB))
     _, html = report(tmp_path, unfit)
     assert (html.count("data:image/png"), html.count("what became of each setting")) == (1, 1)
+    assert "<td>does not fit</td>" in html
 
 
 def test_a_clock_without_seconds_plots_counts_and_more_names_get_a_strip_each():

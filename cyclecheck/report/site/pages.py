@@ -33,6 +33,7 @@ from cyclecheck.report.site.summary import (
 )
 from cyclecheck.report.words.family_text import families_markdown
 from cyclecheck.report.words.titles import Title, titles_of
+from cyclecheck.report.words.tuning import answer
 from cyclecheck.runs.absentees import absentees_of
 from cyclecheck.runs.folder import RESULTS, is_run, read_run
 from cyclecheck.runs.tables import write_csv
@@ -115,6 +116,7 @@ def _write_site(
 ) -> None:
     environment, links = html_environment(), Links(history.runs)
     environment.globals.update(
+        answer=answer,
         cards=cards,
         charts=charts,
         kinds=KINDS,

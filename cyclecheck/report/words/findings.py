@@ -181,7 +181,8 @@ def _conclusion(finding: Finding) -> str:
     differs_by_point = finding.parameter not in (None, "batches_per_step")
     if cause.parts and differs_by_point and last is not finding.lead:
         said.append(f"these operators are those at {_place(finding, last)}")
-    could_be_profiled = finding.per and cause.other_rise is None and cause.graph != "other point"
+    has_profiles = finding.per in ("batch", "step")  # the winner of a search has none
+    could_be_profiled = has_profiles and cause.other_rise is None and cause.graph != "other point"
     if last.outcome == "regressed" and could_be_profiled:
         said.append("--cycle-profile, here and in the baseline, gives each operator's cost")
     return "; ".join(filter(None, said))
