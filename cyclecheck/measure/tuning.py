@@ -72,7 +72,7 @@ class Tuning:
             raise
         self._journal.forget_trials()
         self._claims: list[Verdict] = []
-        self._series = self._count_series() or self._memory_series()
+        self._series = self._count_series() if self.record.ran else self._memory_series()
 
     @property
     def best(self) -> dict[str, Any]:
