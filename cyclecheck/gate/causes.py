@@ -26,6 +26,8 @@ def cause_between(old: BaselineEntry, new: BaselineEntry, finding: Finding) -> C
         return None
     if not _listed_alike(old, new):
         return Cause("other point")
+    if old.winner and new.winner and old.winner != new.winner:
+        return Cause("other winner", winners=(old.winner, new.winner))
     cause = _among_operators(old, new, finding)
     if old.weights and new.weights and old.weights != new.weights:
         pairs = paired(unpack(old.weights), unpack(new.weights))

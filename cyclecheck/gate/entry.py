@@ -59,6 +59,7 @@ class BaselineEntry:
     graph_digest: Optional[str] = None
     profiled_batch: Optional[float] = None  # its count, if the inventory has each operator's
     inventory: Optional[str] = field(default=None, repr=False)
+    winner: Optional[Mapping[str, Any]] = None  # of a search
     # Of the counter `memory`.
     memory: Optional[Literal["needed", "came along"]] = None  # as its test or the flag asked
     weights: Optional[str] = field(default=None, repr=False)  # an inventory of them
@@ -141,6 +142,7 @@ def entry_of(
         reference=median(result.reference) if result.reference else None,
         runtime=origin.versions.get("onnxruntime"),
         threshold=result.threshold,
+        winner=result.tuning.winning if result.tuning else None,
         **_operators(result),
         **_memory(result),
     )

@@ -23,7 +23,7 @@ from cyclecheck.sources.choice import source_for
 from cyclecheck.sources.popart import PopartSource
 from cyclecheck.sources.setup import Setup
 from cyclecheck.sources.source import WorkloadSource
-from cyclecheck.workloads.signatures import model_of
+from cyclecheck.workloads.signatures import is_batch_size, model_of
 
 
 @dataclass(frozen=True)
@@ -40,13 +40,22 @@ class Job:
 
     def check(self, varied: Collection[str] = ()) -> None:
         """Refuse a mistake in the names, which is no fault of any one setting."""
-        arguments = self.base.arguments_among([*self.fixed, *varied])
-        if arguments and (model := model_of(self.base.workload)):
-            # Not at the top: this imports onnx, which may only follow the device's popart.
-            from cyclecheck.workloads.dimensions import check_dimensions
+        self.check_items([name for name in self._batch_dimensions(varied) if name in varied])
 
-            batch_sizes = check_dimensions(model, arguments)
-            self.check_items([name for name in batch_sizes if name in varied])
+    def other_models(self, varied: Collection[str]) -> list[str]:
+        """The names that may make another model: all but Config fields and the batch size."""
+        arguments = self.base.arguments_among([*self.fixed, *varied])
+        ways = {*self._batch_dimensions(varied), *filter(is_batch_size, varied)}
+        return [name for name in varied if name in arguments and name not in ways]
+
+    def _batch_dimensions(self, varied: Collection[str]) -> list[str]:
+        arguments = self.base.arguments_among([*self.fixed, *varied])
+        if not (arguments and (model := model_of(self.base.workload))):
+            return []
+        # Not at the top: this imports onnx, which may only follow the device's popart.
+        from cyclecheck.workloads.dimensions import check_dimensions
+
+        return check_dimensions(model, arguments)
 
     def check_items(self, batch_sizes: list[str]) -> None:
         """Takes the names that are varied and set the size of a batch."""

@@ -97,6 +97,7 @@ class Tournament:
             tuple(foremost[1:]),
             tuple(ruled_out),
             self._unsearched,
+            tuple(self._rules.job.other_models(self._space)),
         )
 
 

@@ -78,7 +78,10 @@ class RunStore:
         return self._writer
 
     def gated(self, result: Result) -> Result:
-        return replace(result, gate=self._baseline.gate(result)) if self._baseline else result
+        """A search with no winner stores its nearest miss, which is nothing to hold to a best."""
+        if self._baseline is None or (result.tuning and result.tuning.winner is None):
+            return result
+        return replace(result, gate=self._baseline.gate(result))
 
     def note_absent_memory(self, absent: Iterable[Sequence[str]]) -> list[str]:
         """Takes a key, a name and a reason for each series. Returns the keys with a baseline."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from typing import Callable, Literal, Mapping, Optional, Sequence, Tuple
+from typing import Any, Callable, Literal, Mapping, Optional, Sequence, Tuple
 
 from cyclecheck.results.inventory import Pair
 from cyclecheck.results.profile import cost, rise
@@ -23,6 +23,7 @@ Graph = Literal[
     "same submodules",  # of a PyTorch module, whose code is not compared
     "not listed",  # one side kept no list of its operators
     "other point",  # the lists are of different points of a sweep
+    "other winner",  # of a search
 ]
 _Weigh = Callable[[Pair], int]
 
@@ -46,6 +47,7 @@ class Cause:
     other_edits: int = 0  # operators outside the parts that are new, removed or reshaped
     other_rise: Optional[int] = None  # of all outside the parts; None without profiles
     weights: Tuple[Part, ...] = ()  # behind a change of memory, each with its rise in bytes
+    winners: Tuple[Mapping[str, Any], ...] = ()  # then and now, if another setting has won
 
 
 @dataclass(frozen=True)

@@ -94,6 +94,7 @@ class TuningRecord:
     ties: Tuple[Place, ...] = ()  # the others that measuring could not tell from the winner
     ruled_out: Tuple[Tuple[Place, Place], ...] = ()  # the items of `Searched.ruled_out`
     unsearched: Tuple[str, ...] = ()  # names that kept one value, having no effect on the host
+    other_models: Tuple[str, ...] = ()  # names that may change the model, and not only how it runs
 
     def __post_init__(self) -> None:
         """A damaged file is refused here, and not halfway through a page."""
@@ -150,6 +151,15 @@ class TuningRecord:
 
     def values(self, place: Place) -> dict[str, Any]:
         return values_at(self.space, place)
+
+    @property
+    def winning(self) -> dict[str, Any] | None:
+        """The winner's value of each name that has an effect."""
+        if self.winner is None:
+            return None
+        return {
+            name: v for name, v in self.values(self.winner).items() if name not in self.unsearched
+        }
 
     def ranked(self) -> list[Trial]:
         """Those that meet the limits: the winner, its ties, and then the cheapest first."""

@@ -107,7 +107,7 @@ def test_a_variant_that_fails_is_reported_and_the_others_are_judged(ipu_project)
         ({"replicas": 64}, "too few IPUs"),
     ]
     assert [each["counter"] for each in printed["measured"]] == ["memory"]
-    problem = "replicas=64 needs too many IPUs: needs 64 IPUs in one device"
+    problem = "replicas=64 cannot run here: needs 64 IPUs in one device"
     assert problem in done.stderr.str()
     assert problem in run.info.problems[1]
     assert problem in (run.folder / "index.html").read_text()

@@ -53,11 +53,27 @@ def test_the_winner_is_one_series_whichever_setting_wins(ipu_project):
     better.stdout.fnmatch_lines(["*best {'batch': 16, 'replicas': 2}*"])
     worse = run(ipu_project, space % "1", "--cycle-baseline=last")
     worse.stdout.fnmatch_lines(["*regressed: * ipu-cycles per item, +100%*"])
+    worse.stdout.fnmatch_lines(["*winner was (batch=16, replicas=2), and is now (*replicas=1)"])
     assert "--cycle-profile" not in worse.stdout.str()
     results = [result for each in ipu_project.runs() for result in each.results]
     assert len({(result.key, result.conditions) for result in results}) == 1
     assert [result.gate.outcome for result in results] == ["no-baseline", "ok", "regressed"]
     assert results[1].counts == [results[1].tuning.best.count_per_item]
+
+
+def test_a_nearest_miss_is_not_gated_as_if_it_were_the_best(ipu_project):
+    run(ipu_project, 'space={"batch": [1, 16]}')
+    missed = run(ipu_project, 'space={"batch": [1, 16]}, max_latency=1e-9', "--cycle-baseline=last")
+    missed.assert_outcomes(failed=1)
+    assert "regressed" not in missed.stdout.str()
+
+
+def test_a_search_over_models_names_the_cheapest_and_no_best(ipu_project):
+    ipu_project.write_tests("""
+        def test_it(cycle_tune):
+            cycle_tune(workloads.encoder, Config(items_per_batch=1), space={"layers": [1, 2]})
+    """)
+    ipu_project.pytest().stdout.fnmatch_lines(["*layers=1 is cheapest*", "*If layers changes*"])
 
 
 def test_the_history_names_the_winner_and_misses_nothing_after_a_night_with_no_fit(ipu_project):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from cyclecheck.memory import format_bytes
+from cyclecheck.report.words.titles import bracketed
 from cyclecheck.report.words.wording import Table, format_many
 from cyclecheck.results.cause import Cause, Part
 from cyclecheck.results.inventory import Operator, label
@@ -43,6 +44,9 @@ def table(cause: Cause, unit: str) -> Table:
 
 def conclusion(cause: Cause) -> str:
     """What the table leaves unsaid."""
+    if cause.winners:
+        then, now = map(bracketed, cause.winners)
+        return f"the winner was {then}, and is now {now}"
     said = []
     if cause.other_edits and not _rest_moved(cause):
         said.append(f"{format_many(cause.other_edits, 'more operator')} changed")

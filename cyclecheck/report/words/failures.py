@@ -8,7 +8,7 @@ from typing import Iterable
 from cyclecheck.report.words.wording import listed
 from cyclecheck.results.failure import Failure, spelled
 
-_PREDICATES = {"invalid": "is invalid", "too few IPUs": "needs too many IPUs"}
+_PREDICATES = {"invalid": "is invalid", "too few IPUs": "cannot run here"}
 _MOST_NAMED = 3
 
 

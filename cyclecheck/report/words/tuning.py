@@ -68,7 +68,10 @@ def format_limit(seconds: float) -> str:
 
 
 def _victory(tuning: TuningRecord, best: Trial) -> Iterator[str]:
-    standing = "ties for best" if tuning.ties else "is best" if tuning.varied else "was measured"
+    rank = "cheapest" if _other_models(tuning) else "best"
+    standing = f"ties for {rank}" if tuning.ties else f"is {rank}"
+    if not tuning.varied:
+        standing = "was measured"
     figures = [f"{with_unit(best.count_per_item or 0, tuning.unit)} per item"]
     if best.throughput:
         figures.append(f"{format_count(best.throughput)} items a second")
@@ -173,11 +176,17 @@ def _doubts(tuning: TuningRecord) -> Iterator[str]:
     if spans:
         named = listed(spans, _MOST_TIES)
         yield f"The limit is within noise, so another run may answer differently: {named}."
+    if names := " or ".join(_other_models(tuning)):
+        yield f"If {names} changes what the model computes, cheaper need not be better."
     if any(trial.counts_batches for trial in tuning.trials):
         yield (
             "Each batch counts as one item. To count its rows, call the argument that sets them "
             "batch_size, or set items_per_batch."
         )
+
+
+def _other_models(tuning: TuningRecord) -> list[str]:
+    return [name for name in tuning.varied if name in tuning.other_models]
 
 
 def _refusals(tuning: TuningRecord) -> Iterator[str]:
