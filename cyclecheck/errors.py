@@ -30,6 +30,8 @@ class Unsuited(Exception):
 class DoesNotFit(DeviceError):
     """A model needs more memory than a tile has. It is also the framework's own error for that."""
 
-    def __init__(self, message: str, footprint: Any = None) -> None:
-        Exception.__init__(self, message)  # the framework's class takes other arguments
+    def __init__(self, label: str, reason: str, advice: str, footprint: Any = None) -> None:
+        # Not super(): the framework's class takes other arguments.
+        Exception.__init__(self, f"{label} does not fit: {reason}\n{advice}")
+        self.reason, self.advice = reason, advice
         self.footprint = footprint  # a Footprint, or None if no report could be had

@@ -84,12 +84,13 @@ jobs:
         run: |
           source "$POPLAR_SDK"/poplar-*/enable.sh
           source "$POPLAR_SDK"/popart-*/enable.sh
-          python -c "import pva"  # without it there would be no memory, and nothing to fail
           git checkout --quiet "$GITHUB_SHA^1"
           python -m pytest --cycle-dir="$RUNNER_TEMP/runs" ||
             echo "::warning::The base failed. Whatever it did not compile is not gated."
           git checkout --quiet --force "$GITHUB_SHA"
           python -m pytest --cycle-dir="$RUNNER_TEMP/runs" --cycle-baseline=last
+          # If pva cannot read the compiler's reports, there is no memory, and so nothing has failed.
+          grep --quiet ,memory, "$RUNNER_TEMP"/runs/*/summary.csv
       - name: Summarise
         if: ${{ !cancelled() }}
         run: python -m cyclecheck report "$RUNNER_TEMP/runs"

@@ -39,13 +39,13 @@ def is_overflow(error: Exception) -> bool:
 def does_not_fit(label: str, error: Exception, footprint: Footprint | None) -> DoesNotFit:
     """Whoever catches the framework's `error` catches this too."""
     if footprint is None:
-        lines = [f"{label} does not fit. Poplar says: {error}"]
+        lines = [f"Poplar says: {error}"]
     else:
-        lines = [f"{label} does not fit: {_excess(footprint)}."]
+        lines = [f"{_excess(footprint)}."]
         if footprint.largest:
             sizes = (f"{name} {format_bytes(size)}" for name, size in footprint.largest)
             lines.append(f"Largest on that tile: {', '.join(sizes)}.")
-    ours = _joined(type(error))("\n".join([*lines, _ADVICE]), footprint)
+    ours = _joined(type(error))(label, "\n".join(lines), _ADVICE, footprint)
     vars(ours).update(vars(error))
     return ours
 

@@ -44,8 +44,10 @@ class Comparison(NamedTuple):
 
     @property
     def overall(self) -> float | None:
-        """The geometric mean of the changes."""
-        ratios = [1 + gate.change for _, gate in self.gates if gate.change is not None]
+        """The geometric mean of the changes. Memory would dilute those of the cycles."""
+        changes = [(e, gate.change) for e, gate in self.gates if gate.change is not None]
+        of_cycles = [(entry, change) for entry, change in changes if not entry.memory]
+        ratios = [1 + change for _, change in of_cycles or changes]
         return geometric_mean(ratios) - 1 if ratios else None
 
 

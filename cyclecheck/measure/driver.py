@@ -128,7 +128,7 @@ class Setting:
             yield
         except Exception as error:
             if status := _fault(error, self.job.device.popart, usual):
-                self.failure, self.error = Failure(self.values, status, _reason(error)), error
+                self.failure, self.error = _failure(self.values, status, error), error
                 _name_the_setting(error, spelled(self.values))
             raise
 
@@ -208,8 +208,10 @@ def _fault(error: Exception, popart: Any, usual: Fault) -> Fault | None:
     return "invalid" if isinstance(error, InputError) else usual
 
 
-def _reason(error: Exception) -> str:
-    return " ".join(str(error).split()) or type(error).__name__
+def _failure(setting: Mapping[str, Any], status: Fault, error: Exception) -> Failure:
+    if isinstance(error, DoesNotFit):
+        return Failure(setting, status, " ".join(error.reason.split()), error.advice)
+    return Failure(setting, status, " ".join(str(error).split()) or type(error).__name__)
 
 
 def _name_the_setting(error: Exception, setting: str) -> None:

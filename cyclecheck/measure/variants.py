@@ -37,7 +37,7 @@ class _Variant(NamedTuple):
     def failures(self) -> list[Failure]:
         """If all its points fail alike, the points are not the cause, and one speaks for them."""
         failures = [setting.failure for setting in self.settings.values() if setting.failure]
-        alike = len({(failure.status, failure.reason) for failure in failures}) == 1
+        alike = len({failure.status for failure in failures}) == 1
         if self.values and alike and not self.working:
             return [replace(failures[0], setting=self.values)]
         return failures

@@ -13,6 +13,7 @@ class Failure:
     setting: Mapping[str, Any]  # what tells it from the others
     status: Fault
     reason: str  # in the words of whatever refused it
+    advice: str = ""  # which many failures may share
 
     def as_text(self) -> Failure:
         """For storing: a value that was refused may be one that JSON cannot hold."""

@@ -189,3 +189,11 @@ def test_waiting_for_a_device_is_not_charged_to_the_budget(monkeypatch):
     source = SimpleNamespace(counters=("outer",), sample=sample)
     lockstep = Lockstep([Sampler(SeriesId("a"), {0: source})])
     assert len(list(lockstep.in_step(range(99), deadline=stopwatch.read() + 9.5))) == 10
+
+
+def test_settings_that_do_not_fit_are_each_told_once_and_share_their_advice(ipu_project):
+    onnx.save(encoder(), ipu_project.path / "encoder.onnx")
+    ipu_project.env["DOUBLE_TILE_BYTES"] = "100"
+    flags = "--shape batch=1 --vary tokens=8,16"
+    said = ipu_project.cyclecheck("sweep", "encoder.onnx", *flags.split()).stderr.str()
+    assert [said.count(words) for words in ("does not fit", "These usually help")] == [2, 1]

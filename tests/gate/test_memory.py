@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from cyclecheck.gate.accept import accept
+from cyclecheck.gate.baseline import compare
 from cyclecheck.report.terminal.gate import Accepting, regression_lines
 from tests.gate.nights import History, single
 from tests.results.footprints import memory, tiles
@@ -83,3 +84,8 @@ def test_the_baselines_tiles_are_not_drawn_behind_another_points(history):
 def test_memory_is_missed_only_by_a_run_that_would_store_it(history, came_along, flag, is_missed):
     history.store(memory(came_along=came_along))
     assert bool(history.open().missing("test_a", "ipu", (), memory=flag)) == is_missed
+
+
+def test_unchanged_memory_does_not_dilute_the_mean_of_a_comparison(history):
+    before, after = (history.store(single(count), memory()) for count in (1000, 1100))
+    assert compare(str(before), str(after), history.path).overall == pytest.approx(0.1)

@@ -8,7 +8,13 @@ from typing import Any, Iterator, Sequence
 from cyclecheck.gate.baseline import Comparison
 from cyclecheck.gate.entry import BaselineEntry
 from cyclecheck.report.words import findings
-from cyclecheck.report.words.wording import HOST_CAVEAT, format_change, noise_caveat, short_test
+from cyclecheck.report.words.wording import (
+    HOST_CAVEAT,
+    HOST_MEMORY_CAVEAT,
+    format_change,
+    noise_caveat,
+    short_test,
+)
 from cyclecheck.results.finding import DROP, Gate
 from cyclecheck.results.text import aligned
 
@@ -69,8 +75,8 @@ def _caveats(gates: Sequence[tuple[BaselineEntry, Gate]]) -> Iterator[str]:
         )
     runtimes = {gate.finding.runtimes for _, gate in gates if gate.finding}
     yield from map(findings.runtime_change, sorted(filter(None, runtimes)))
-    if any(entry.origin.on_host for entry, _ in gates):
-        yield HOST_CAVEAT
+    if on_host := [entry for entry, _ in gates if entry.origin.on_host]:
+        yield HOST_MEMORY_CAVEAT if any(entry.memory for entry in on_host) else HOST_CAVEAT
     yield from noise_caveat(gate for _, gate in gates)
 
 

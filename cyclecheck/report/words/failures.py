@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from typing import Iterable
+from typing import Sequence
 
 from cyclecheck.report.words.wording import listed
 from cyclecheck.results.failure import Failure, spelled
@@ -12,8 +12,8 @@ _PREDICATES = {"invalid": "is invalid", "too few IPUs": "cannot run here"}
 _MOST_NAMED = 3
 
 
-def failure_lines(failures: Iterable[Failure]) -> list[str]:
-    """Each reason is given once, with the settings that share it."""
+def failure_lines(failures: Sequence[Failure]) -> list[str]:
+    """Each reason is given once, with the settings that share it, and then any advice."""
     settings = defaultdict(list)
     for failure in failures:
         settings[failure.status, failure.reason].append(spelled(failure.setting))
@@ -21,4 +21,6 @@ def failure_lines(failures: Iterable[Failure]) -> list[str]:
     for (status, reason), (first, *others) in settings.items():
         alike = f", like {listed([f'({each})' for each in others], _MOST_NAMED)}" if others else ""
         lines.append(f"{first} {_PREDICATES.get(status, status)}{alike}: {reason}")
+    if advice := dict.fromkeys(failure.advice for failure in failures if failure.advice):
+        lines[-1] = " ".join([lines[-1], *advice])
     return lines

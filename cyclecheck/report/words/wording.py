@@ -19,7 +19,7 @@ from cyclecheck.scaling.wording import TIMER_UNIT, count_form, format_share, per
 from cyclecheck.scaling.wording import with_interval as _with_interval
 
 HOST_CAVEAT = "Measured on the host CPU. These counts are not IPU cycles."
-_NO_TILES = "Host memory is not tile memory."
+HOST_MEMORY_CAVEAT = f"{HOST_CAVEAT} Host memory is not tile memory."
 
 
 class Table(NamedTuple):
@@ -115,7 +115,8 @@ def is_level(result: Result) -> bool:
 
 def bend(result: Result) -> str:
     fit = result.fit
-    shown = shows_a_bend(result) and not is_level(result)
+    is_limited = result.is_memory and not any(claim.fit for claim in result.claims)
+    shown = shows_a_bend(result) and not (is_level(result) or is_limited)
     return format_bend(fit.bend.size) if fit and fit.bend and shown else ""
 
 
@@ -181,8 +182,7 @@ def caveats(results: Sequence[Result]) -> Iterator[str]:
 
 def host_caveat(results: Iterable[Result]) -> Iterator[str]:
     if on_host := [result for result in results if result.origin.on_host]:
-        has_memory = any(result.is_memory for result in on_host)
-        yield f"{HOST_CAVEAT} {_NO_TILES}" if has_memory else HOST_CAVEAT
+        yield HOST_MEMORY_CAVEAT if any(result.is_memory for result in on_host) else HOST_CAVEAT
 
 
 def noise_caveat(gates: Iterable[Gate | None]) -> Iterator[str]:
