@@ -99,9 +99,9 @@ def test_shipped_settings_within_noise_of_the_limit_are_inconclusive(tune):
 
 def test_it_says_when_an_item_is_a_whole_batch(tmp_path):
     job = driver.Job(Setup(workloads.matmul, Config()), choose_device("host"))
-    space = {"size": [4]}
+    space = {"size": [4, 8]}
     with closing(Tuning(job, space, Limits(), exhaustive=True, folder=tmp_path, test="")) as tuning:
-        assert answer(tuning.record)[1].startswith("Each batch counts as one item.")
+        assert "Each batch counts as one item." in " ".join(answer(tuning.record))
 
 
 def test_equals_tie_and_only_a_few_are_held_at_once(tune):

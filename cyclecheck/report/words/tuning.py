@@ -178,7 +178,7 @@ def _doubts(tuning: TuningRecord) -> Iterator[str]:
         yield f"The limit is within noise, so another run may answer differently: {named}."
     if names := " or ".join(_other_models(tuning)):
         yield f"If {names} changes what the model computes, cheaper need not be better."
-    if any(trial.counts_batches for trial in tuning.trials):
+    if names and any(trial.counts_batches for trial in tuning.trials):
         yield (
             "Each batch counts as one item. To count its rows, call the argument that sets them "
             "batch_size, or set items_per_batch."
