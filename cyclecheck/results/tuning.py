@@ -21,6 +21,7 @@ FIGURES = (
     *("count_per_item", "seconds", "memory"),
     *("count_per_item_low", "count_per_item_high", "items", "compile_seconds"),
 )
+_HOST_DRIFT = 1.3  # by which a shared CPU's speed often differs from one minute to the next
 COLUMNS = ("status", *FIGURES, "reason")
 
 
@@ -47,10 +48,10 @@ class Trial(Answer):
         scale = self.seconds / self.count_per_item
         return self.interval[0] * scale, self.interval[1] * scale
 
-    def straddles(self, limits: Limits) -> bool:
-        """Whether noise could put its latency on either side of the limit."""
+    def straddles(self, limits: Limits, drift: float = 1) -> bool:
+        """Whether noise, and a drift by that factor, could put it on either side of the limit."""
         ends = self.seconds_interval
-        return bool(ends and limits.seconds and ends[0] <= limits.seconds < ends[1])
+        return bool(ends and limits.seconds and ends[0] / drift <= limits.seconds < ends[1] * drift)
 
 
 class Excess(NamedTuple):
@@ -184,8 +185,9 @@ class TuningRecord:
         return sorted((each for each in broken if each.share > 0), key=lambda each: -each.share)
 
     def borderline(self) -> list[Trial]:
-        """Those that straddle the limit on latency, and would change the answer by crossing it."""
-        near = [trial for trial in self.ran if trial.straddles(self.limits)]
+        """Those that may cross the limit on latency in another run, and so change the answer."""
+        drift = _HOST_DRIFT if self.on_host else 1
+        near = [trial for trial in self.ran if trial.straddles(self.limits, drift)]
         return [trial for trial in near if self.dearer_by(trial) <= 0]
 
     def frontier(self) -> list[Trial]:

@@ -82,7 +82,12 @@ def test_a_setting_near_the_limit_is_measured_again(tune, step, error, best):
 
 @pytest.mark.parametrize(
     ("steps", "is_said"),
-    [({1: 200, 2: 300}, True), ({1: 200, 2: 350}, False), ({2: 300, 4: 250}, False)],
+    [
+        ({1: 200, 2: 300}, True),
+        ({1: 200, 2: 350}, True),
+        ({1: 200, 2: 420}, False),
+        ({2: 300, 4: 250}, False),
+    ],
 )
 def test_a_limit_within_noise_is_told_of_if_it_could_change_the_winner(tune, steps, is_said):
     tuning, _ = tune(steps, seconds=300e-9)

@@ -175,7 +175,8 @@ def _doubts(tuning: TuningRecord) -> Iterator[str]:
     ]
     if spans:
         named = listed(spans, _MOST_TIES)
-        yield f"The limit is within noise, so another run may answer differently: {named}."
+        doubt = "the CPU's drift" if tuning.on_host else "noise"
+        yield f"The limit is within {doubt}, so another run may answer differently: {named}."
     if names := " or ".join(_other_models(tuning)):
         yield f"If {names} changes what the model computes, cheaper need not be better."
     if names and any(trial.counts_batches for trial in tuning.trials):
