@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import json
 import shutil
 import uuid
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Iterator, Mapping
 
+import msgspec
+
 from cyclecheck.frameworks.engine import PROFILE_FOLDER, graph_profile_options
-from cyclecheck.results.footprint import Footprint, Variable
+from cyclecheck.results.footprint import Footprint
 
 
 @dataclass(frozen=True)
@@ -71,15 +72,13 @@ def remember(build: Build, footprint: Footprint) -> None:
     """Beside its executable, in kilobytes where the report could take a gigabyte."""
     if path := _summary(build):
         with suppress(OSError):
-            path.write_text(json.dumps(asdict(footprint)))
+            path.write_bytes(msgspec.json.encode(footprint))
 
 
 def recall(build: Build) -> Footprint | None:
     if path := _summary(build):
-        with suppress(OSError, ValueError, TypeError, KeyError):
-            stored = json.loads(path.read_text())
-            largest = tuple(Variable(*each) for each in stored["largest"])
-            return Footprint(**{**stored, "largest": largest})
+        with suppress(OSError, msgspec.DecodeError):
+            return msgspec.json.decode(path.read_bytes(), type=Footprint)
     return None
 
 

@@ -108,15 +108,12 @@ class Baseline:
         *,
         memory: bool = False,
     ) -> list[MissingSeries]:
-        """This test's series with other keys than these. With a selection, those that it took.
-
-        Memory that only came along is missed only by a run that stores `memory`.
-        """
+        """This test's series with other keys than these. With a selection, those that it took."""
         entries = (
             each.last
             for each in self._by_test.get(test, ())
             if each.last.key not in measured
-            and (memory or each.last.memory != "came along")
+            and each.last.is_expected(memory=memory)
             and (device is None or each.last.device in (device, "external"))
             and (selection is None or selection in each.selections)
         )

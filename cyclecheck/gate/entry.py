@@ -92,6 +92,10 @@ class BaselineEntry:
     def drift(self) -> Drift:
         return drift_of(self.device, self.unit, noisy=not self.exact)
 
+    def is_expected(self, *, memory: bool) -> bool:
+        """Memory that only came along is missed only by a run that stores `memory`."""
+        return memory or self.memory != "came along"
+
     def at(self, points: Container[float]) -> BaselineEntry:
         """With these of its points only."""
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Hashable, Mapping, NamedTuple, Sequence
+from typing import Hashable, Iterable, Mapping, NamedTuple, Sequence
 
 from cyclecheck.errors import InputError
 from cyclecheck.results.format import decode
 from cyclecheck.results.origin import Origin, conditions
-from cyclecheck.results.result import Estimate, Result, line_through, longest
+from cyclecheck.results.result import Estimate, Result, line_through
 from cyclecheck.results.skim import skim
 from cyclecheck.runs.folder import (
     RunInfo,
@@ -155,7 +155,12 @@ def _read_run(folder: Path, timelines: dict[Hashable, Timeline]) -> PastRun:
         points, outcome = entries[-1].points if entries else result.points, result.outcome
         measured = run, origin, estimates, points, result.counts, bent
         entries.append(
-            Observation(*measured, outcome, gate, number, longest(result.compile_seconds))
+            Observation(*measured, outcome, gate, number, _longest(result.compile_seconds))
         )
         run.timelines.append(timeline)
     return run
+
+
+def _longest(seconds: Iterable[float | None]) -> float | None:
+    """Of the points that were compiled. A sum would depend on how many the cache had."""
+    return max((each for each in seconds if each is not None), default=None)

@@ -42,13 +42,13 @@ def _verdict(
     holds = fullest.peak <= limit * INCLUSIVE
     where = f" at {parameter}={format_point(x)}" if parameter else ""
     margin = f"{format_bytes(abs(limit - fullest.peak))} {'under' if holds else 'over'} the limit"
-    evidence = [f"{format_bytes(fullest.peak)}{where}, which is {margin}", *fullest_lines(fullest)]
+    evidence = [f"{format_bytes(fullest.peak)}{where}, which is {margin}", *_fullest_lines(fullest)]
     return Verdict("pass" if holds else "fail", claim, tuple(evidence), rounds=(), noise=0.0)
 
 
-def fullest_lines(footprint: Footprint) -> list[str]:
-    if footprint.fullest and footprint.capacity:
-        ipu, tile = footprint.fullest
+def _fullest_lines(footprint: Footprint) -> list[str]:
+    if footprint.capacity and (place := footprint.fullest):
+        ipu, tile = place
         share, capacity = footprint.peak / footprint.capacity, format_bytes(footprint.capacity)
         return [f"tile {tile} of IPU {ipu} is the fullest, at {share:.1%} of its {capacity}"]
     weights = footprint.weight_bytes or 0

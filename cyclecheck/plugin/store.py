@@ -188,7 +188,7 @@ class RunStore:
     def _could_measure(self, entry: BaselineEntry) -> bool:
         if self._settings.compile_only:
             return entry.memory is not None
-        return self._settings.memory or entry.memory != "came along"
+        return entry.is_expected(memory=self._settings.memory)
 
     def _missing_lines(self, missing: Sequence[MissingSeries]) -> list[str]:
         lines = list(messages.missing_lines(missing, self._accepting))

@@ -15,6 +15,7 @@ import msgspec
 
 from cyclecheck.errors import InputError
 from cyclecheck.results.finding import Finding, Shift
+from cyclecheck.results.footprint import Tile
 from cyclecheck.results.inventory import rows_of
 from cyclecheck.results.result import Result
 
@@ -119,7 +120,8 @@ def _check_tables(result: Result) -> None:
     for packed in filter(None, tables):
         rows_of(packed)
     for footprint in result.footprints:
-        footprint.tile_rows()
+        if footprint.tile_table:
+            rows_of(footprint.tile_table, Tile, "tiles")
 
 
 def _check_finding(finding: Finding | None) -> None:

@@ -130,10 +130,6 @@ class Result:
         return headroom is not None and headroom < LITTLE_HEADROOM and self.kind != "comparison"
 
     @property
-    def longest_compile(self) -> float | None:
-        return longest(self.compile_seconds)
-
-    @property
     def points(self) -> Sequence[float]:
         return sorted(self.rounds[0])
 
@@ -240,11 +236,6 @@ def leading(claims: Sequence[Any]) -> list[Any]:
     """Those that were asserted, if any were: the worst first, and a shape before a limit."""
     asserted = [claim for claim in claims if claim.asserted] or claims
     return sorted(asserted, key=lambda c: (OUTCOMES.index(c.outcome), c.tolerance is None))
-
-
-def longest(seconds: Iterable[float | None]) -> float | None:
-    """Of the points that were compiled. A sum would depend on how many the cache had."""
-    return max((each for each in seconds if each is not None), default=None)
 
 
 def estimates_of(fit: Fit) -> dict[str, Estimate]:

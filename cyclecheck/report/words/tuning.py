@@ -20,6 +20,7 @@ from cyclecheck.report.words.wording import (
 from cyclecheck.results.result import Result
 from cyclecheck.results.tuning import Excess, Step, Stop, Trial, TuningRecord
 from cyclecheck.scaling.wording import (
+    TIME_UNITS,
     TIMER_UNIT,
     count_form,
     format_count,
@@ -29,7 +30,6 @@ from cyclecheck.scaling.wording import (
 from cyclecheck.search import MOST_TRIALS, Place
 
 _MOST_TIES, _LONGEST_REASON = 3, 300
-_SECONDS_IN = {"s": 1, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9}
 
 
 def answer(tuning: TuningRecord) -> list[str]:
@@ -63,8 +63,8 @@ def setting(tuning: TuningRecord, place: Place) -> str:
 
 def format_limit(seconds: float) -> str:
     """As it was asked for: 5 ms, and not 5.00 ms."""
-    unit = next((unit for unit, size in _SECONDS_IN.items() if seconds >= size), "ns")
-    return f"{seconds / _SECONDS_IN[unit]:g} {unit}"
+    unit, size = next((each for each in TIME_UNITS if seconds >= each[1] / 1e9), TIME_UNITS[-1])
+    return f"{seconds * 1e9 / size:g} {unit}"
 
 
 def _victory(tuning: TuningRecord, best: Trial) -> Iterator[str]:
