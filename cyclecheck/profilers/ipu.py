@@ -18,8 +18,8 @@ from typing import TYPE_CHECKING, Any, Callable, Iterator, Sequence
 from cyclecheck.devices.device import Device
 from cyclecheck.errors import DeviceError, DoesNotFit
 from cyclecheck.frameworks.config import Config
+from cyclecheck.profilers.probe import Counts, Probe
 from cyclecheck.results.inventory import Operator
-from cyclecheck.results.profile import Profile
 from cyclecheck.sources.popart import PopartSource
 from cyclecheck.sources.source import WorkloadSource
 from cyclecheck.sources.torch_ipu import PoptorchSource, import_poptorch
@@ -39,9 +39,10 @@ _OPTIONS = {
 _UNSHARED = {"enableOutlining": False}
 
 
-def profile_graph(
+@contextmanager
+def graph_probe(
     graph: Graph, training: Training | None, config: Config, device: Device, label: str
-) -> Profile:
+) -> Iterator[Probe]:
     # Not at the top: this imports onnx, which may only follow the device's popart.
     from cyclecheck.workloads.inventory import operators_of, working_nodes
     from cyclecheck.workloads.loading import copy_model
@@ -53,20 +54,21 @@ def profile_graph(
 
     config = replace(config, popart={**config.popart, **_UNSHARED})
     source = partial(PopartSource, replace(graph, outline=named), training=training)
-    with _explaining(device.popart.OutOfMemoryException):
-        return _profile(source, config, operators_of(graph, training), device, label)
+    with _explaining(device.popart.OutOfMemoryException), ExitStack() as held:
+        yield _IpuProbe(source, config, operators_of(graph, training), device, label, held)
 
 
-def profile_module(model: TorchModel, config: Config, device: Device, label: str) -> Profile:
+@contextmanager
+def module_probe(model: TorchModel, config: Config, device: Device, label: str) -> Iterator[Probe]:
     poptorch, backend = import_poptorch(), {**config.poptorch.get("_Popart", {}), **_UNSHARED}
     # PopTorch's own scopes leave out any module that is never called, such as a ModuleList.
     table = {**config.poptorch, "_Popart": backend, "disableModuleNamescope": True}
     config = replace(config, poptorch=table)
     source = partial(PoptorchSource, model)
-    with _explaining(poptorch.Error), ExitStack() as hooks:
+    with _explaining(poptorch.Error), ExitStack() as held:
         for index, module in enumerate(model.module.modules()):
-            _scope_calls(module, poptorch.NameScope(f"{_MARK}{index}"), hooks)
-        return _profile(source, config, submodules.operators_of(model), device, label)
+            _scope_calls(module, poptorch.NameScope(f"{_MARK}{index}"), held)
+        yield _IpuProbe(source, config, submodules.operators_of(model), device, label, held)
 
 
 def owner_of(program: str) -> int | None:
@@ -104,48 +106,57 @@ def _explaining(failure: type[Exception]) -> Iterator[None]:
         ) from error
 
 
-def _profile(
-    source: Callable[[Config, Device, str], WorkloadSource],
-    config: Config,
-    operators: Sequence[Operator],
-    device: Device,
-    label: str,
-) -> Profile:
-    try:
-        pva = import_module("pva")  # first, as a compile takes minutes
-    except ImportError as error:
-        raise DeviceError(f"pva did not load ({error}). Source Poplar's enable.sh.") from None
-    with TemporaryDirectory(prefix="cyclecheck-") as folder:
+class _IpuProbe:
+    """Each round counts the batch. The operators' cycles come from one report, at the end."""
+
+    def __init__(
+        self,
+        source: Callable[[Config, Device, str], WorkloadSource],
+        config: Config,
+        operators: Sequence[Operator],
+        device: Device,
+        label: str,
+        held: ExitStack,
+    ) -> None:
+        try:
+            self._pva = import_module("pva")  # first, as a compile takes minutes
+        except ImportError as error:
+            raise DeviceError(f"pva did not load ({error}). Source Poplar's enable.sh.") from None
+        self._folder = Path(held.enter_context(TemporaryDirectory(prefix="cyclecheck-")))
         config = replace(
             config,
             counters={"outer"},
             engine_options={**config.engine_options, **_OPTIONS},
-            profile_dir=Path(folder, "profile"),
-            cache_dir=Path(folder, "cache"),  # a cached executable has no report
+            profile_dir=self._folder / "profile",
+            cache_dir=self._folder / "cache",  # a cached executable has no report
         )
-        # The report gets its name only when the session is gone.
-        with closing(source(config, device, f"{label}, profiled")) as s:
-            s.prepare()
-            total = s.sample()["outer"]
+        self._operators = operators
+        self._batches = config.batches_per_step * (config.gradient_accumulation or 1)
+        self._totals: list[float] = []
+        self._source = held.enter_context(closing(source(config, device, f"{label}, profiled")))
+        self._source.prepare()
+
+    def sample(self) -> None:
+        self._totals.append(self._source.sample()["outer"] / self._batches)
+
+    def finish(self) -> Counts:
+        self._source.close()  # the report gets its name only when the session is gone
         try:
-            (report,) = Path(folder, "profile").rglob("profile.pop")
-            compute, exchange = _cycles(pva, report)
+            (report,) = (self._folder / "profile").rglob("profile.pop")
+            compute, exchange = _cycles(self._pva, report)
         except Exception as error:  # pva is closed, so what it may raise is not known
             raise DeviceError(
                 f"pva could not read Poplar's report ({type(error).__name__}: {error}). "
                 "Config(profile_dir=...) keeps one for PopVision."
             ) from error
-    if not (compute or exchange):
-        raise DeviceError("no program in Poplar's report is named after an operator.")
-    batches = config.batches_per_step * (config.gradient_accumulation or 1)
-    rows = (
-        operator._replace(
-            cost=round((compute[index] + exchange[index]) / batches),
-            exchange=round(exchange[index] / batches),
-        )
-        for index, operator in enumerate(operators)
-    )
-    return Profile.of(total / batches, rows)
+        if not (compute or exchange):
+            raise DeviceError("no program in Poplar's report is named after an operator.")
+        operators = [
+            operator._replace(exchange=round(exchange[index] / self._batches))
+            for index, operator in enumerate(self._operators)
+        ]
+        costs = [(compute[at] + exchange[at]) / self._batches for at in range(len(operators))]
+        return Counts(operators, [[total, *costs] for total in self._totals])
 
 
 def _cycles(pva: Any, report: Path) -> tuple[Counter[int], Counter[int]]:

@@ -6,17 +6,24 @@ from contextlib import ExitStack
 from typing import Any, Callable
 
 from cyclecheck.clocks import Clock, Read
-from cyclecheck.profilers.rounds import lowest_counts
-from cyclecheck.results.profile import Profile
+from cyclecheck.profilers.probe import Counts
 from cyclecheck.sources.torch_step import ExactStep, Surroundings, Work
 from cyclecheck.workloads.pytorch import TorchModel
 from cyclecheck.workloads.submodules import operators_of
 
 
-def profile_modules(model: TorchModel, clock: Clock, *, exact: bool) -> Profile:
-    work = Work.of(model, Surroundings.of(model) if clock.remote else None)
-    total, *costs = lowest_counts(clock.place(_ModuleRound, work), exact=exact)
-    return Profile.of(total, (o._replace(cost=n) for o, n in zip(operators_of(model), costs)))
+class ModuleProbe:
+    def __init__(self, model: TorchModel, clock: Clock) -> None:
+        work = Work.of(model, Surroundings.of(model) if clock.remote else None)
+        self._count = clock.place(_ModuleRound, work)
+        self._operators = operators_of(model)
+        self._rounds: list[list[int]] = []
+
+    def sample(self) -> None:
+        self._rounds.append(self._count())
+
+    def finish(self) -> Counts:
+        return Counts(self._operators, self._rounds)
 
 
 class _ModuleRound:

@@ -15,8 +15,8 @@ from cyclecheck.host import TensorInfo, popart_exception
 from cyclecheck.host.engine import protos
 from cyclecheck.host.engine.runtime import compile_model, reporting_errors
 from cyclecheck.host.tensorinfo import Array, to_onnx
-from cyclecheck.profilers.pieces import IN, OUT, Piece, count_pieces
-from cyclecheck.results.profile import Profile
+from cyclecheck.profilers.pieces import IN, OUT, Piece, counter
+from cyclecheck.profilers.probe import Counts
 from cyclecheck.workloads.graph import Graph
 from cyclecheck.workloads.host_batch import host_batch
 from cyclecheck.workloads.inventory import operators_of, without_constants, working_nodes
@@ -25,25 +25,38 @@ _GIVEN = "cyclecheck/given"
 _FEEDABLE = re.compile(r"tensor\((bool|float|float16|double|u?int(8|16|32|64))\)")
 
 
-def profile_nodes(graph: Graph, clock: Clock, *, exact: bool) -> Profile:
-    model = host_batch(graph, whole=True)
-    if not (working := without_constants(model.graph.node)):
-        raise InputError("The graph returns only constants, so it has no operator to profile.")
-    values = _values(model, graph.batch)
-    cut = _Cutter(model, values)
-    groups = _groups(working_nodes(graph), working)
-    # One that reads a sequence, text or a type that numpy lacks stays unattributed.
-    parts = {at: cut.piece(nodes) for at, nodes in groups.items() if cut.can_feed(nodes)}
-    pieces = [cut.piece(working), *parts.values()]
-    empties = {cut.overhead(piece): cut.empty(piece) for piece in pieces}
-    read = {name: values[name] for piece in pieces for name in piece.reads.values()}
-    with reporting_errors(popart_exception):
-        counts = clock.call(count_pieces, [*pieces, *empties.values()], read, exact)
-    calls = dict(zip(empties, counts[len(pieces) :]))
-    total, *costs = (max(n - calls[cut.overhead(each)], 0) for each, n in zip(pieces, counts))
-    found = dict(zip(parts, costs))
-    operators = (o._replace(cost=found.get(at, 0)) for at, o in enumerate(operators_of(graph)))
-    return Profile.of(total, operators)
+class GraphProbe:
+    def __init__(self, graph: Graph, clock: Clock) -> None:
+        model = host_batch(graph, whole=True)
+        if not (working := without_constants(model.graph.node)):
+            raise InputError("The graph returns only constants, so it has no operator to profile.")
+        self._operators = operators_of(graph)
+        values = _values(model, graph.batch)
+        cut = _Cutter(model, values)
+        groups = _groups(working_nodes(graph), working)
+        # One that reads a sequence, text or a type that numpy lacks stays unattributed.
+        parts = {at: cut.piece(nodes) for at, nodes in groups.items() if cut.can_feed(nodes)}
+        pieces = [cut.piece(working), *parts.values()]
+        empties = {cut.overhead(piece): cut.empty(piece) for piece in pieces}
+        places = {overhead: len(pieces) + at for at, overhead in enumerate(empties)}
+        self._empty_of = [places[cut.overhead(piece)] for piece in pieces]
+        self._columns = [0, *(1 + at for at in parts)]
+        read = {name: values[name] for piece in pieces for name in piece.reads.values()}
+        self._rounds: list[list[int]] = []
+        with reporting_errors(popart_exception):
+            self._count = counter(clock, [*pieces, *empties.values()], read)
+
+    def sample(self) -> None:
+        with reporting_errors(popart_exception):
+            self._rounds.append(self._count())
+
+    def finish(self) -> Counts:
+        """Each piece less what it costs when empty."""
+        counted = np.array(self._rounds)
+        pieces, overheads = counted[:, : len(self._columns)], counted.min(axis=0)[self._empty_of]
+        rounds = np.zeros((len(counted), 1 + len(self._operators)))
+        rounds[:, self._columns] = np.maximum(pieces - overheads, 0)
+        return Counts(self._operators, rounds.tolist())
 
 
 def _values(model: onnx.ModelProto, batch: Mapping[str, Array]) -> dict[str, Array]:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from dataclasses import replace
-from typing import Any, Mapping, Sequence
+from typing import Any, ContextManager, Mapping, Sequence
 
 import numpy as np
 
@@ -12,7 +13,9 @@ from cyclecheck.devices.device import Device
 from cyclecheck.errors import DeviceError, InputError
 from cyclecheck.frameworks.config import Config
 from cyclecheck.profilers import ipu
-from cyclecheck.profilers.modules import profile_modules
+from cyclecheck.profilers.modules import ModuleProbe
+from cyclecheck.profilers.probe import Probe
+from cyclecheck.profilers.rounds import count_alone
 from cyclecheck.progress import progress
 from cyclecheck.results.profile import Profile, growth_lines
 from cyclecheck.results.result import Result
@@ -89,22 +92,26 @@ def profile_models(
 
 def profile_of(source: Source, config: Config, device: Device, label: str) -> Profile:
     """The source need not be prepared, and is never run."""
-    exact = not device.drift.follows_cpu_speed
+    with open_probe(source, config, device, label) as probe:
+        return count_alone(probe, device).lowest()
+
+
+def open_probe(source: Source, config: Config, device: Device, label: str) -> ContextManager[Probe]:
     if isinstance(source, TorchHostSource):
-        return profile_modules(source.model, open_clock(device.clock), exact=exact)
+        return nullcontext(ModuleProbe(source.model, open_clock(device.clock)))
     if isinstance(source, PoptorchSource):
-        return ipu.profile_module(source.model, config, device, label)
+        return ipu.module_probe(source.model, config, device, label)
     if not isinstance(source, PopartSource):
         raise InputError(
             f"{label} builds its own session, whose graph cannot be read. To profile it, give the "
             "graph as a Model or as a function of the Builder."
         )
     if device.kind == "ipu":
-        return ipu.profile_graph(source.graph, source.training, config, device, label)
+        return ipu.graph_probe(source.graph, source.training, config, device, label)
     # Not at the top: this imports onnx, which may only follow the device's popart.
-    from cyclecheck.profilers.nodes import profile_nodes
+    from cyclecheck.profilers.nodes import GraphProbe
 
-    return profile_nodes(source.graph, open_clock(device.clock), exact=exact)
+    return nullcontext(GraphProbe(source.graph, open_clock(device.clock)))
 
 
 def _most_growth(expect: Expect, points: Sequence[float]) -> float:

@@ -29,6 +29,9 @@ class Operator(NamedTuple):
     shapes: str
     cost: Optional[int] = None  # for one batch, in a profile
     exchange: Optional[int] = None  # the part of that in which an IPU's tiles exchange data
+    multiply_adds: Optional[int] = None  # work that its shapes imply, which is never a count
+    bytes: Optional[int] = None  # that it reads and writes, likewise
+    stage: Optional[int] = None  # of a placed model
 
     @property
     def scope(self) -> str:
@@ -60,7 +63,7 @@ def weight(name: str, shape: Iterable[int], element: str, size: int) -> Operator
 
 def pack(operators: Iterable[Sequence[object]]) -> str:
     """One short string, which costs a reader of very many results next to nothing to pass over."""
-    rows = [[field for field in operator if field is not None] for operator in operators]
+    rows = list(map(_without_empty_end, operators))
     return base64.b64encode(zlib.compress(json.dumps(rows).encode())).decode()
 
 
@@ -134,6 +137,13 @@ def label(operator: Operator) -> str:
     name = operator.name
     text = name if operator.type in name.rpartition("/")[2] else f"{name} ({operator.type})"
     return printable(text)
+
+
+def _without_empty_end(row: Sequence[object]) -> list[object]:
+    fields = list(row)
+    while fields and fields[-1] is None:
+        fields.pop()
+    return fields
 
 
 def _aligned(old: Sequence[Operator], new: Sequence[Operator]) -> Iterator[tuple[int, int]]:

@@ -49,7 +49,8 @@ def record(row: Operator) -> dict[str, Any]:
         if row.exchange is None
         else {"compute": cost(row) - row.exchange, "exchange": row.exchange}
     )
-    return {"name": row.name, "type": row.type, "count": cost(row), **parts}
+    work = {"multiply_adds": row.multiply_adds, "bytes": row.bytes, "stage": row.stage}
+    return {"name": row.name, "type": row.type, "count": cost(row), **parts, **work}
 
 
 def dearest_first(rows: Iterable[Operator]) -> list[Operator]:

@@ -17,7 +17,8 @@ from cyclecheck.search import places
 
 _SAMPLES = ("series", "parameter", "x", "counter", "round", "value", "unit", "device")
 _OF_AN_OPERATOR = ("name", "type", "count", "share", "compute", "exchange", "shapes")
-_PROFILE = ("series", "test", "x", *_OF_AN_OPERATOR, "unit", "device")
+_OF_ITS_WORK = ("multiply_adds", "bytes", "stage")
+_PROFILE = ("series", "test", "x", *_OF_AN_OPERATOR, "unit", "device", *_OF_ITS_WORK)
 _TUNING = ("series", "test", "best", *TRIAL_COLUMNS, "unit", "device")
 _ESTIMATES = ("slope", "overhead", "count")
 _FORMULA_SIGNS = frozenset("=+-@\t\r")
@@ -75,12 +76,11 @@ def _sample_rows(result: Result) -> Iterator[Sequence[object]]:
 
 
 def _profile_rows(result: Result) -> Iterator[Sequence[object]]:
-    slug, origin = result.slug, result.origin
     for profile in result.profiles:
+        own = {**_of_a_series(result), "x": profile.point}
         for row in dearest_first(profile.rows()):
             cells = dict(record(row), share=cost(row) / (profile.total or 1), shapes=row.shapes)
-            figures = map(cells.get, _OF_AN_OPERATOR)
-            yield (slug, result.test, profile.point, *figures, origin.unit, origin.device)
+            yield [{**own, **cells}.get(column) for column in _PROFILE]
 
 
 def _tuning_table(results: Iterable[Result]) -> tuple[list[str], list[list[object]]]:
@@ -91,13 +91,23 @@ def _tuning_table(results: Iterable[Result]) -> tuple[list[str], list[list[objec
 
 
 def _tuning_rows(result: Result) -> Iterator[dict[str, object]]:
-    tuning, origin = result.tuning, result.origin
+    tuning = result.tuning
     if tuning is None:
         return
-    own = {"series": result.slug, "test": result.test, "unit": origin.unit, "device": origin.device}
+    own = _of_a_series(result)
     for place in places(tuning.space):
         values = {f"space.{name}": value for name, value in tuning.values(place).items()}
         yield {**own, "best": place == tuning.winner, **tuning.cells(place), **values}
+
+
+def _of_a_series(result: Result) -> dict[str, object]:
+    origin = result.origin
+    return {
+        "series": result.slug,
+        "test": result.test,
+        "unit": origin.unit,
+        "device": origin.device,
+    }
 
 
 def _summary_row(result: Result) -> Sequence[object]:

@@ -41,7 +41,15 @@ def test_a_profile_has_the_inventorys_operators_and_adds_up():
         assert session.profile("type").name[0] == "MatMul"
         with pytest.raises(InputError, match="operator, type, scope"):
             session.profile("layer")
-    assert list(table.columns) == ["name", "type", "count", "share"]
+    assert list(table.columns) == [
+        "name",
+        "type",
+        "count",
+        "share",
+        "multiply_adds",
+        "bytes",
+        "stage",
+    ]
     assert list(table.name) == ["net/layer0/MatMul", "net/layer0/Relu", "(unattributed)"]
     assert [each[:3] for each in unpack(result.origin.inventory)] == [
         ("net/layer0/MatMul", "MatMul", "256x256, 256x256 -> 256x256"),

@@ -10,7 +10,7 @@ import pytest
 from cyclecheck import InputError, Session, TorchModel
 from cyclecheck.clocks import Clock
 from cyclecheck.clocks.shipping import pickled
-from cyclecheck.profilers.modules import profile_modules
+from cyclecheck.profilers.modules import ModuleProbe
 from cyclecheck.sources.torch_step import Surroundings, Work
 from cyclecheck.workloads.lazy import initialized
 from tests.torch_extra import need_torch
@@ -111,5 +111,7 @@ class Recursive(nn.Module):
 def test_a_module_that_calls_itself_keeps_its_profile():
     ticks = []
     clock = Clock("ticks", "ns", lambda: sum(ticks))
-    profile = profile_modules(TorchModel(Recursive(ticks), (2,)), clock, exact=True)
+    probe = ModuleProbe(TorchModel(Recursive(ticks), (2,)), clock)
+    probe.sample()
+    profile = probe.finish().lowest()
     assert [row.cost for row in profile.rows()] == [3, 200, 10, 0]
