@@ -18,8 +18,9 @@ import numpy as np
 from cyclecheck import Config
 from cyclecheck.devices.choice import choose_device
 from cyclecheck.profilers.profiler import profile_of
-from cyclecheck.report.words.findings import of_profiles
-from cyclecheck.results.cause import MOST_PARTS
+from cyclecheck.report.words import causes
+from cyclecheck.results.cause import cause_of
+from cyclecheck.results.inventory import paired
 from cyclecheck.results.profile import Profile
 from cyclecheck.sources.popart import PopartSource
 
@@ -74,7 +75,8 @@ def main(clock: str = "instructions") -> int:
         while new.total < 1.01 * old.total:
             steps, edited = edit(kind := rng.choice(["added", "widened", "swapped"]), rng)
             new = old if steps in tried else profile(steps)
-        first = of_profiles(old, new, device.unit, MOST_PARTS).explanation[0]
+        cause = cause_of(paired(old.rows(), new.rows()), "same operators", costs=True)
+        first = "  ".join(causes.table(cause, device.unit).rows[0])
         right += (hit := first.split()[1] in [f"n{at}" for at in edited])
         rise = new.total / old.total - 1
         print(f"{kind:8} {rise:+6.1%} {'right' if hit else 'WRONG'}  {first}", flush=True)

@@ -5,14 +5,17 @@ from __future__ import annotations
 import argparse
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Iterator
+from typing import TYPE_CHECKING, Any, Dict, List, Tuple
 
 from cyclecheck.cli import arguments
 
 if TYPE_CHECKING:
-    from cyclecheck.results.profile import Profile
+    from cyclecheck.devices.device import Device
+    from cyclecheck.profilers.files import ModelFile
 
 _LISTED = 15
+
+_Answer = Tuple[Dict[str, Any], List[str]]  # as JSON, and for a person
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     from cyclecheck.devices.choice import choose_device
     from cyclecheck.frameworks.config import Config
-    from cyclecheck.profilers.profiler import profile_models
+    from cyclecheck.profilers.files import ModelFile
     from cyclecheck.report.terminal.progress import progress_bar
     from cyclecheck.report.terminal.text import print_lines
     from cyclecheck.report.words.wording import HOST_CAVEAT
@@ -40,41 +43,46 @@ def main(args: argparse.Namespace) -> int:
     models = [Model(path, inputs=args.inputs, shapes=dict(args.shape or ())) for path in paths]
     device = choose_device(args.cycle_device, args.cycle_clock, args.cycle_wait)
     with progress_bar():
-        profiles, notes = profile_models(models, config, device)
+        files = [ModelFile(model, config, device) for model in models]
+        data, lines = (_against if args.against else _alone)(args, device, *files)
     if args.json:
-        print(
-            json.dumps({"unit": device.unit, "device": device.kind, **_data(*profiles)}, indent=1)
-        )
+        print(json.dumps({"unit": device.unit, "device": device.kind, **data}, indent=1))
     else:
-        lines = _lines(str(args.model), device.unit, *profiles)
+        notes = dict.fromkeys(note for file in files for note in file.graph.notes)
         print_lines([*lines, *notes])
         if device.kind == "host":
             print_lines([HOST_CAVEAT])
     return 0
 
 
-def _data(new: Profile, old: Profile | None = None) -> dict[str, object]:
-    from cyclecheck.results.profile import changes, cost, dearest_first, record, rise
-
-    if old is None:
-        return {"total": new.total, "operators": list(map(record, dearest_first(new.rows())))}
-    operators = [
-        dict(record(pair.latest), count=cost(pair.new), change=rise(pair), graph=pair.change)
-        for pair in changes(old, new)
-    ]
-    return {"total": new.total, "change": new.total - old.total, "operators": operators}
-
-
-def _lines(name: str, unit: str, new: Profile, old: Profile | None = None) -> Iterator[str]:
-    from cyclecheck.report.words.findings import of_profiles
+def _alone(args: argparse.Namespace, device: Device, file: ModelFile) -> _Answer:
     from cyclecheck.report.words.profile import scopes_line, table_lines, types_line
     from cyclecheck.report.words.wording import with_unit
+    from cyclecheck.results.profile import dearest_first, record
 
-    if old is None:
-        yield f"{name}: {with_unit(new.total, unit)} per batch"
-        yield from table_lines(new.rows(), new.total, _LISTED, unit)
-        yield from filter(None, [types_line(new), scopes_line(new)])
-        return
-    account = of_profiles(old, new, unit, _LISTED)
-    yield f"{name}: {account.sentence}"
-    yield from (f"  {line}" for line in account.explanation)
+    profile = file.profile()
+    data = {"total": profile.total, "operators": list(map(record, dearest_first(profile.rows())))}
+    return data, [
+        f"{args.model}: {with_unit(profile.total, device.unit)} per batch",
+        *table_lines(profile.rows(), profile.total, _LISTED, device.unit),
+        *filter(None, [types_line(profile), scopes_line(profile)]),
+    ]
+
+
+def _against(args: argparse.Namespace, device: Device, new: ModelFile, old: ModelFile) -> _Answer:
+    from cyclecheck.report.words import profile_change
+    from cyclecheck.results.profile import by_scope, by_type
+
+    change = new.against(old)
+    data = {
+        "total": change.new.profile.total,
+        "change": change.rise,
+        "changed": change.changed,
+        "interval": change.interval,
+        "operators": [
+            dict(move.record(), graph=move.pair.change) for move in change.of_operators()
+        ],
+        "scopes": [move.record() for move in change.of_groups(by_scope)],
+        "types": [move.record() for move in change.of_groups(by_type)],
+    }
+    return data, list(profile_change.lines(str(args.model), change, device.kind, device.unit))

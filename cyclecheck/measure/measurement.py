@@ -62,19 +62,33 @@ class Measurement:
         __tracebackhide__ = True
         return self._assert_limit(partial(judge_bytes, limit=amount(limit, "B")))
 
-    def profile(self, by: Literal["operator", "type", "scope"] = "operator") -> pd.DataFrame:
+    def profile(
+        self,
+        by: Literal["operator", "type", "scope"] = "operator",
+        *,
+        against: Measurement | None = None,
+    ) -> pd.DataFrame:
         """What one batch costs, the dearest first. A sweep's is of its last point.
 
         The columns are `name`, `type`, `count` and `share`, and on an IPU `compute` and `exchange`.
+        `against` adds `change` and `changed`, and puts the largest change first.
         """
         import pandas as pd  # slow to load
 
         if by not in ROLL_UPS:
             raise InputError(f"A profile is by {', '.join(ROLL_UPS)}, not by {by!r}.")
+        if not isinstance(against, (Measurement, type(None))):
+            raise InputError("profile(against=...) takes another session or sweep to compare with.")
         if not any(sampler.results() for sampler in self._samplers):
             self._sample()  # a profile is stored with a result
-        profile = self.profiler.profiles()[-1]
-        table = pd.DataFrame(list(map(record, dearest_first(ROLL_UPS[by](profile.rows())))))
+        if against is None:
+            profile = self.profiler.profiles()[-1]
+            table = pd.DataFrame(list(map(record, dearest_first(ROLL_UPS[by](profile.rows())))))
+        else:
+            change = self.profiler.against(against.profiler)
+            moves = change.of_operators() if by == "operator" else change.of_groups(ROLL_UPS[by])
+            profile, table = change.new.profile, pd.DataFrame([move.record() for move in moves])
+            table.attrs.update(change=change.rise, changed=change.changed, interval=change.interval)
         table.insert(3, "share", table["count"] / (profile.total or 1))
         return table
 

@@ -51,12 +51,11 @@ class GraphProbe:
             self._rounds.append(self._count())
 
     def finish(self) -> Counts:
-        """Each piece less what it costs when empty."""
         counted = np.array(self._rounds)
-        pieces, overheads = counted[:, : len(self._columns)], counted.min(axis=0)[self._empty_of]
-        rounds = np.zeros((len(counted), 1 + len(self._operators)))
-        rounds[:, self._columns] = np.maximum(pieces - overheads, 0)
-        return Counts(self._operators, rounds.tolist())
+        rounds, overheads = np.zeros((2, len(counted), 1 + len(self._operators)))
+        rounds[:, self._columns] = counted[:, : len(self._columns)]
+        overheads[:, self._columns] = counted[:, self._empty_of]
+        return Counts(self._operators, rounds.tolist(), overheads.tolist())
 
 
 def _values(model: onnx.ModelProto, batch: Mapping[str, Array]) -> dict[str, Array]:

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from typing import NamedTuple, Protocol, Sequence
 
+import numpy as np
+
 from cyclecheck.results.inventory import Operator
 from cyclecheck.results.profile import Profile
+from cyclecheck.scaling.samples import Floats
 
 
 class Counts(NamedTuple):
@@ -13,13 +16,19 @@ class Counts(NamedTuple):
 
     operators: Sequence[Operator]
     rounds: Sequence[Sequence[float]]  # each has the whole batch, and then each operator
+    overheads: Sequence[Sequence[float]] = ((0,),)  # what the counting itself added to each
+
+    def net(self) -> Floats:
+        """The rounds without their overheads."""
+        counts: Floats = np.subtract(self.rounds, self.overheads, dtype=float)
+        return counts
 
     def lowest(self) -> Profile:
         """Whatever disturbs a count adds to it."""
-        return self.profile(list(map(min, zip(*self.rounds))))
+        return self.profile(np.min(self.rounds, axis=0) - np.min(self.overheads, axis=0))
 
-    def profile(self, counts: Sequence[float]) -> Profile:
-        total, *costs = counts
+    def profile(self, counts: Floats) -> Profile:
+        total, *costs = np.maximum(counts, 0).tolist()
         return Profile.of(total, (o._replace(cost=round(n)) for o, n in zip(self.operators, costs)))
 
 

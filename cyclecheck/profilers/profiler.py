@@ -4,20 +4,23 @@ from __future__ import annotations
 
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import Any, ContextManager, Mapping, Sequence
 
 import numpy as np
 
 from cyclecheck.clocks import open_clock
 from cyclecheck.devices.device import Device
-from cyclecheck.errors import DeviceError, InputError
+from cyclecheck.errors import InputError
 from cyclecheck.frameworks.config import Config
 from cyclecheck.profilers import ipu
 from cyclecheck.profilers.modules import ModuleProbe
 from cyclecheck.profilers.probe import Probe
 from cyclecheck.profilers.rounds import count_alone
+from cyclecheck.profilers.together import Contender, count_together
 from cyclecheck.progress import progress
 from cyclecheck.results.profile import Profile, growth_lines
+from cyclecheck.results.profile_change import ProfileChange
 from cyclecheck.results.result import Result
 from cyclecheck.scaling import Expect, Verdict
 from cyclecheck.scaling.shapes import CONSTANT, shape_of
@@ -25,7 +28,6 @@ from cyclecheck.sources.popart import PopartSource
 from cyclecheck.sources.source import Source
 from cyclecheck.sources.torch_host import TorchHostSource
 from cyclecheck.sources.torch_ipu import PoptorchSource
-from cyclecheck.workloads import Model
 
 
 class Profiler:
@@ -58,6 +60,15 @@ class Profiler:
                 self._error = " ".join(str(error).split()) or type(error).__name__
         return self._profiles
 
+    def against(self, other: Profiler) -> ProfileChange:
+        """Counted afresh, since only counts of the same rounds can be compared."""
+        if self._device.unit != other._device.unit:
+            raise InputError(
+                f"{self._label} counts {self._device.unit} and {other._label} counts "
+                f"{other._device.unit}, so they cannot be compared. Use one device and clock."
+            )
+        return count_together(other._last(), self._last(), self._device)
+
     def explain(self, verdict: Verdict, expect: Expect, tolerance: float) -> None:
         """Adds to a failed claim the operators that grew faster than its shape allows."""
         if verdict.outcome == "fail" and len(ends := self.available()) > 1:
@@ -68,26 +79,14 @@ class Profiler:
         profiles = self.available()
         return replace(result, profiles=profiles, profile_error=self._error)
 
+    def _last(self) -> Contender:
+        source, config = list(self._points.values())[-1]
+        probe = partial(open_probe, source, config, self._device, self._label)
+        return Contender(probe, isinstance(source, (TorchHostSource, PoptorchSource)))
+
     def _profile(self, x: Any) -> Profile:
         progress.debug("profiling %s", self._label)
         return replace(profile_of(*self._points[x], self._device, self._label), point=x)
-
-
-def profile_models(
-    models: Sequence[Model], config: Config, device: Device
-) -> tuple[list[Profile], list[str]]:
-    """For a command: a profile of each, and the notes on their graphs. A bad file fails first."""
-    profiles, popart = [], device.popart
-    sources = {PopartSource(m, config, device, str(m.proto)): str(m.proto) for m in models}
-    for source, label in sources.items():
-        try:
-            progress.debug("profiling %s", label)
-            profiles.append(profile_of(source, config, device, label))
-        except (popart.popart_exception, popart.poplibs_exception) as error:
-            raise InputError(f"{label} cannot run: {' '.join(str(error).split())}") from error
-        except popart.poplar_exception as error:
-            raise DeviceError(f"Poplar failed on {label}: {error}") from error
-    return profiles, list(dict.fromkeys(note for each in sources for note in each.graph.notes))
 
 
 def profile_of(source: Source, config: Config, device: Device, label: str) -> Profile:

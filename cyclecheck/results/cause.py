@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from typing import Any, Callable, Literal, Mapping, Optional, Sequence, Tuple
+from typing import Any, Callable, Iterator, Literal, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from cyclecheck.results.inventory import Pair
 from cyclecheck.results.profile import cost, rise
+from cyclecheck.results.repeats import shared_name, unnumbered
 
 MOST_PARTS = 3
 
 _MATTERS = 0.1  # of the largest change beside it
 _MOVED = 0.01  # of an operator's own cost
+_ALIKE = 1 / 3  # of the largest change among repeated layers
 _DEEPEST = 100  # scopes within scopes
 
 Graph = Literal[
@@ -25,7 +27,7 @@ Graph = Literal[
     "other point",  # the lists are of different points of a sweep
     "other winner",  # of a search
 ]
-_Weigh = Callable[[Pair], int]
+_IsReal = Callable[[Sequence[Pair]], bool]
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Part:
     edits: Mapping[str, int]  # how many of them are new, removed and reshaped
     rise: Optional[int]  # of one batch's count; None without profiles
     shapes: Tuple[str, ...] = ()  # of a reshaped operator, then and now
+    repeats: int = 1  # the layers that it stands for, whose numbers are stars in its name
 
 
 @dataclass(frozen=True)
@@ -52,9 +55,9 @@ class Cause:
 
 @dataclass(frozen=True)
 class _Group:
-    """The operators whose names begin with `path`."""
+    """The operators whose names agree so far, or differ only in the numbers of repeated layers."""
 
-    path: Tuple[str, ...]
+    depth: int
     pairs: Sequence[Pair]
 
     @property
@@ -65,13 +68,35 @@ class _Group:
 
     @property
     def is_operator(self) -> bool:
-        return all(_path(pair) == self.path for pair in self.pairs)
+        return all(len(_path(pair)) <= self.depth for pair in self.pairs)
+
+    @property
+    def names(self) -> list[str]:
+        return list({"/".join(_path(pair)[: self.depth]): None for pair in self.pairs})
 
 
-def cause_of(pairs: Sequence[Pair], graph: Graph, *, costs: bool, most: int = MOST_PARTS) -> Cause:
-    """`graph` holds if no operator is edited. With `costs`, the pairs are those of two profiles."""
-    weigh: _Weigh = rise if costs else lambda pair: bool(pair.change)
-    groups = _explaining(_Group((), pairs), weigh, most)
+class _Scale(NamedTuple):
+    weigh: Callable[[Pair], int]
+    is_real: _IsReal
+
+    def net(self, pairs: Sequence[Pair]) -> int:
+        return sum(map(self.weigh, pairs))
+
+
+def cause_of(
+    pairs: Sequence[Pair],
+    graph: Graph,
+    *,
+    costs: bool,
+    most: int = MOST_PARTS,
+    is_real: _IsReal = bool,
+) -> Cause:
+    """`graph` holds if no operator is edited. With `costs`, the pairs are those of two profiles.
+
+    `is_real` says whether some operators changed by more than noise, where the noise is known.
+    """
+    scale = _Scale(rise if costs else lambda pair: bool(pair.change), is_real)
+    groups = _explaining(_Group(0, pairs), scale, most)
     if not costs:  # a new shape is mostly the consequence of a new operator
         groups.sort(key=lambda group: all(pair.old and pair.new for pair in group.pairs))
     parts = tuple(_part(group, costs) for group in groups[:most])
@@ -84,53 +109,78 @@ def cause_of(pairs: Sequence[Pair], graph: Graph, *, costs: bool, most: int = MO
     )
 
 
-def _explaining(whole: _Group, weigh: _Weigh, most: int) -> list[_Group]:
+def _explaining(whole: _Group, scale: _Scale, most: int) -> list[_Group]:
     """Each scope gives way to its parts, if they say more and there is room for them."""
-    pending = _parts_that_matter(whole, weigh)
+    pending = _parts_that_matter(whole, scale)
     found: list[_Group] = []
     while pending:
         group = pending.pop(0)
-        parts = [] if group.is_operator else _parts_that_matter(group, weigh)
+        parts = [] if group.is_operator else _parts_that_matter(group, scale)
         room = max(most - len(found) - len(pending), 1)
-        if 0 < len(parts) <= room and not _moved_as_one(group, parts):
+        if 0 < len(parts) <= room and _say_more(parts, group, scale):
             pending = [*parts, *pending]
         else:
             found.append(group)
-    return sorted(found, key=lambda group: -abs(sum(map(weigh, group.pairs))))
+    return sorted(found, key=lambda group: -abs(scale.net(group.pairs)))
 
 
-def _parts_that_matter(group: _Group, weigh: _Weigh) -> list[_Group]:
+def _parts_that_matter(group: _Group, scale: _Scale) -> list[_Group]:
     """The largest first."""
     within = defaultdict(list)
     for pair in group.pairs:
-        within[_path(pair)[: len(group.path) + 1]].append(pair)
-    weights = {path: abs(sum(map(weigh, pairs))) for path, pairs in within.items()}
-    least = _MATTERS * max(weights.values(), default=0)
-    paths = sorted((path for path in within if weights[path] > least), key=lambda p: -weights[p])
-    return [_Group(path, within[path]) for path in paths]
+        within["".join(_path(pair)[group.depth : group.depth + 1])].append(pair)
+    parts = sorted(_repeats_joined(within, scale), key=lambda pairs: -abs(scale.net(pairs)))
+    least = _MATTERS * abs(scale.net(parts[0])) if parts else 0
+    large = (pairs for pairs in parts if abs(scale.net(pairs)) > least)
+    return [_Group(group.depth + 1, pairs) for pairs in large if scale.is_real(pairs)]
 
 
-def _moved_as_one(group: _Group, parts: Sequence[_Group]) -> bool:
+def _repeats_joined(within: Mapping[str, list[Pair]], scale: _Scale) -> Iterator[list[Pair]]:
+    """Numbered layers are one part if every one of them moved alike."""
+    families = defaultdict(list)
+    for name, pairs in within.items():
+        families[unnumbered(name)].append(pairs)
+    for family in families.values():
+        nets = [scale.net(pairs) for pairs in family]
+        largest = max(nets, key=abs)
+        if largest and all(net / largest > _ALIKE for net in nets):
+            yield [pair for pairs in family for pair in pairs]
+        else:
+            yield from family
+
+
+def _say_more(parts: Sequence[_Group], group: _Group, scale: _Scale) -> bool:
     if group.edit:
-        return len(group.pairs) > 1
-    if len(parts) == 1 or any(part.edit in ("new", "removed") for part in parts):
+        return len(group.pairs) == len(group.names)
+    if abs(sum(scale.net(part.pairs) for part in parts)) < abs(scale.net(group.pairs)) / 2:
         return False
-    moved = [
-        pair for pair in group.pairs if pair.change or abs(rise(pair)) > _MOVED * cost(pair.old)
-    ]
-    return len(moved) > len(group.pairs) / 2
+    if {"new", "removed"} <= {part.edit for part in parts if part.is_operator}:
+        return False  # some were replaced by others, so it is the net change that tells
+    if len(parts) == 1 or any(part.edit in ("new", "removed") for part in parts):
+        return True
+    moved = [pair for pair in group.pairs if pair.change or _has_moved(pair, scale)]
+    return len(moved) <= len(group.pairs) / 2
+
+
+def _has_moved(pair: Pair, scale: _Scale) -> bool:
+    return abs(rise(pair)) > _MOVED * cost(pair.old) and scale.is_real([pair])
 
 
 def _part(group: _Group, costs: bool) -> Part:
     first = group.pairs[0]
-    alone = len(group.pairs) == 1
+    kinds = {tuple(each and (each.type, each.shapes) for each in pair) for pair in group.pairs}
+    alone = len(kinds) == 1 and len(group.pairs) == len(group.names)  # in each layer
+    names = _Group(_DEEPEST + 1, group.pairs).names if alone else group.names
+    if len(set(map(unnumbered, names))) > 1:
+        names, alone = group.names, False
     return Part(
-        first.latest.name if alone else "/".join(group.path),
+        shared_name(names),
         first.latest.type if alone else "",
         len(group.pairs),
         dict(Counter(pair.change for pair in group.pairs if pair.change)),
         sum(map(rise, group.pairs)) if costs else None,
         tuple(each.shapes for each in first if each) if alone and group.edit == "reshaped" else (),
+        len(names),
     )
 
 

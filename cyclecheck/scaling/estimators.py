@@ -37,12 +37,12 @@ class Ranks:
         self.samples, self._table = samples, table
 
     def bounds(self, contrasts: Contrasts, risk: float = RISK) -> tuple[Floats, Floats]:
-        return _median_bounds(contrasts.of(self._table), risk)
+        return median_bounds(contrasts.of(self._table), risk)
 
     def ratio(self, top: Contrasts, bottom: Contrasts) -> Interval | None:
         tops, bottoms = top.of(self._table), bottom.of(self._table)
         ratios = np.divide(tops, bottoms, out=np.copysign(np.inf, tops), where=bottoms > 0)
-        (low,), (high,) = _median_bounds(ratios, RISK)
+        (low,), (high,) = median_bounds(ratios, RISK)
         return (float(low), float(high)) if np.isfinite([low, high]).all() else None
 
 
@@ -132,7 +132,8 @@ def student_t(freedom: float, risk: float) -> float:
     return math.sqrt(freedom * math.expm1(z * z / freedom))
 
 
-def _median_bounds(values: Floats, risk: float) -> tuple[Floats, Floats]:
+def median_bounds(values: Floats, risk: float = RISK) -> tuple[Floats, Floats]:
+    """Of each column, over the rounds. They are infinite if the rounds are too few."""
     dissent = dissent_allowed(len(values), risk)
     if dissent < 0:
         return np.full(values.shape[1], -np.inf), np.full(values.shape[1], np.inf)

@@ -58,12 +58,13 @@ def conclusion(cause: Cause) -> str:
 
 
 def name(part: Part) -> str:
-    return label(Operator(part.name, part.type, ""))
+    own = label(Operator(part.name, part.type, ""))
+    return own if part.repeats == 1 else f"{own} x{part.repeats}"
 
 
 def remark(part: Part, noun: str = "operator") -> str:
     """Such as "new, 35 operators" or "2 new and 1 reshaped of 35 operators"."""
-    if part.operators == 1:
+    if part.operators == 1 or part.type:
         shapes = " to ".join(f"({each})" for each in part.shapes)
         return " ".join([*part.edits, shapes]).strip()
     operators = format_many(part.operators, noun)

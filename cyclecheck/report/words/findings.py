@@ -7,11 +7,8 @@ from typing import Iterator, Sequence
 
 from cyclecheck.report.words import causes, memory
 from cyclecheck.report.words.wording import Table, format_change, format_rise, listed, with_unit
-from cyclecheck.results.cause import cause_of
 from cyclecheck.results.finding import Finding, Gate, Mismatch, Shift
-from cyclecheck.results.inventory import paired
 from cyclecheck.results.origin import device_name
-from cyclecheck.results.profile import Profile
 from cyclecheck.results.text import aligned
 from cyclecheck.scaling.wording import (
     count_form,
@@ -75,18 +72,6 @@ def of_finding(finding: Finding) -> Account:
         list(filter(None, reasons)),
         _points(finding),
         list(_scaling(finding)),
-    )
-
-
-def of_profiles(old: Profile, new: Profile, unit: str, most: int) -> Account:
-    """For two graphs that were profiled side by side, with no gate."""
-    cause = cause_of(paired(old.rows(), new.rows()), "same operators", costs=True, most=most)
-    before = old.total or 1
-    return Account(
-        format_change(new.total / before - 1),
-        f"{from_to(before, new.total, unit)} per batch",
-        causes.table(cause, unit),
-        list(filter(None, [causes.conclusion(cause)])),
     )
 
 

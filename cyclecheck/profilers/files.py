@@ -1,0 +1,55 @@
+"""Profiles of ONNX files, for a command. An error names the file that caused it."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack, contextmanager
+from typing import Iterator
+
+from cyclecheck.devices.device import Device
+from cyclecheck.errors import DeviceError, InputError
+from cyclecheck.frameworks.config import Config
+from cyclecheck.profilers.probe import Probe
+from cyclecheck.profilers.profiler import open_probe, profile_of
+from cyclecheck.profilers.together import Contender, count_together
+from cyclecheck.progress import progress
+from cyclecheck.results.profile import Profile
+from cyclecheck.results.profile_change import ProfileChange
+from cyclecheck.sources.popart import PopartSource
+from cyclecheck.workloads import Model
+
+
+class ModelFile:
+    """Constructing it loads the graph, so a bad file fails before any is profiled."""
+
+    def __init__(self, model: Model, config: Config, device: Device) -> None:
+        self._config, self._device, self._label = config, device, str(model.proto)
+        self._source = PopartSource(model, config, device, self._label)
+        self.graph = self._source.graph
+
+    def profile(self) -> Profile:
+        progress.debug("profiling %s", self._label)
+        with self._naming(self._label):
+            return profile_of(self._source, self._config, self._device, self._label)
+
+    def against(self, other: ModelFile) -> ProfileChange:
+        old, new = (Contender(each._probe, is_module=False) for each in (other, self))
+        with self._naming(f"{self._label} or {other._label}"):
+            return count_together(old, new, self._device)
+
+    @contextmanager
+    def _probe(self) -> Iterator[Probe]:
+        with ExitStack() as held:
+            with self._naming(self._label):
+                opening = open_probe(self._source, self._config, self._device, self._label)
+                probe = held.enter_context(opening)
+            yield probe
+
+    @contextmanager
+    def _naming(self, label: str) -> Iterator[None]:
+        popart = self._device.popart
+        try:
+            yield
+        except (popart.popart_exception, popart.poplibs_exception) as error:
+            raise InputError(f"{label} cannot run: {' '.join(str(error).split())}") from error
+        except popart.poplar_exception as error:
+            raise DeviceError(f"Poplar failed on {label}: {error}") from error

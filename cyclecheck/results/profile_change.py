@@ -1,0 +1,136 @@
+"""How one profile differs from another that was counted in the same rounds, and what is noise."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Callable, Iterable, List, Mapping, NamedTuple, Optional, Sequence
+
+import numpy as np
+
+from cyclecheck.results.cause import Cause, cause_of
+from cyclecheck.results.inventory import Operator, Pair
+from cyclecheck.results.profile import UNATTRIBUTED, Profile, changes, cost, record, rise
+from cyclecheck.scaling import Interval
+from cyclecheck.scaling.estimators import median_bounds
+from cyclecheck.scaling.samples import Floats
+
+_SMALLEST_PART = 0.1  # of the batch; a smaller one is allowed as much noise as this
+
+RollUp = Callable[[List[Operator]], List[Operator]]
+
+
+@dataclass(frozen=True)
+class Side:
+    """One of the two profiles, with the rounds behind it."""
+
+    profile: Profile
+    rounds: Floats  # a column for each of the profile's rows
+
+    @cached_property
+    def _columns(self) -> Mapping[str, int]:
+        return {row.name: at for at, row in enumerate(self.profile.rows())}
+
+    def counts(self, rows: Iterable[Optional[Operator]]) -> Floats:
+        """Of those rows together, in each round."""
+        summed: Floats = self.rounds[:, [self._columns[row.name] for row in rows if row]].sum(1)
+        return summed
+
+    def rolled_up(self, roll_up: RollUp) -> dict[str, tuple[Operator, Floats]]:
+        """Each group by its name, with its count in each round."""
+        rows = self.profile.rows()
+        rounds = [
+            list(map(cost, roll_up([row._replace(cost=n) for row, n in zip(rows, counts)])))
+            for counts in self.rounds.tolist()
+        ]
+        return {group.name: (group, n) for group, n in zip(roll_up(rows), np.transpose(rounds))}
+
+
+class Move(NamedTuple):
+    """An operator, a type or a scope, then and now."""
+
+    pair: Pair
+    changed: bool  # by more than noise could explain
+
+    def record(self) -> dict[str, Any]:
+        """A row as every table and JSON has it. What was removed has the count 0."""
+        latest = self.pair.new or Operator(*self.pair.latest[:3], cost=0)
+        return {**record(latest), "change": rise(self.pair), "changed": self.changed}
+
+
+@dataclass(frozen=True)
+class ProfileChange:
+    old: Side
+    new: Side
+    slack: float  # the share by which two builds of one graph may differ in every round
+
+    @property
+    def rise(self) -> float:
+        return self.new.profile.total - self.old.profile.total
+
+    @property
+    def size(self) -> float:
+        return self.rise / (self.old.profile.total or 1)
+
+    @cached_property
+    def interval(self) -> Interval:
+        """Of `size`."""
+        before = self.old.profile.total or 1
+        rises = self.new.rounds.sum(axis=1) - self.old.rounds.sum(axis=1)
+        low, high = self._bounds(self.rise, rises, before)
+        return max(low / before, -1), high / before
+
+    @property
+    def changed(self) -> bool:
+        return _leaves_out_zero(self.interval)
+
+    @cached_property
+    def pairs(self) -> Sequence[Pair]:
+        """The largest change first."""
+        return changes(self.old.profile, self.new.profile)
+
+    def of_operators(self) -> list[Move]:
+        return [Move(pair, self.is_real([pair])) for pair in self.pairs]
+
+    def of_groups(self, roll_up: RollUp) -> list[Move]:
+        """The net change of each type or scope, the largest first."""
+        old, new = self.old.rolled_up(roll_up), self.new.rolled_up(roll_up)
+        absent = None, np.zeros(len(self.new.rounds))
+        moves = []
+        for name in {**new, **old}:
+            (was, then), (latest, now) = old.get(name, absent), new.get(name, absent)
+            pair = Pair(was, latest)
+            moves.append(Move(pair, self._is_clear([pair], now - then)))
+        return sorted(moves, key=lambda m: (m.pair.latest.name == UNATTRIBUTED, -abs(rise(m.pair))))
+
+    def cause(self, most: int) -> Cause:
+        return cause_of(self.pairs, "same operators", costs=True, most=most, is_real=self.is_real)
+
+    def is_real(self, pairs: Sequence[Pair]) -> bool:
+        """Whether the net change of these operators is more than noise could explain."""
+        then = self.old.counts(pair.old for pair in pairs)
+        return self._is_clear(pairs, self.new.counts(pair.new for pair in pairs) - then)
+
+    def _is_clear(self, pairs: Sequence[Pair], rises: Floats) -> bool:
+        # Among hundreds of operators some would stand out by chance, so each needs a reason.
+        if not (self.changed or any(pair.change for pair in pairs)):
+            return False
+        batch = self.old.profile.total
+        if any(pair.latest.name == UNATTRIBUTED for pair in pairs):
+            size = batch  # it has the noise of the batch, and of all the operators
+        else:
+            size = max(sum(cost(pair.old) for pair in pairs), _SMALLEST_PART * batch)
+        return _leaves_out_zero(self._bounds(sum(map(rise, pairs)), rises, size))
+
+    def _bounds(self, typical: float, rises: Floats, size: float) -> Interval:
+        """Of the rise of a count of that size. A single round is from an exact clock."""
+        low = high = typical
+        if len(rises) > 1:
+            (low,), (high,) = median_bounds(rises[:, np.newaxis])
+        slack = self.slack * size
+        return float(min(low, typical) - slack), float(max(high, typical) + slack)
+
+
+def _leaves_out_zero(interval: Interval) -> bool:
+    low, high = interval
+    return low > 0 or high < 0
