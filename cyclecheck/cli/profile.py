@@ -56,14 +56,13 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _alone(args: argparse.Namespace, device: Device, file: ModelFile) -> _Answer:
-    from cyclecheck.report.words.profile import scopes_line, table_lines, types_line
-    from cyclecheck.report.words.wording import with_unit
+    from cyclecheck.report.words.profile import scopes_line, table_lines, total_words, types_line
     from cyclecheck.results.profile import dearest_first, record
 
     profile = file.profile()
     data = {"total": profile.total, "operators": list(map(record, dearest_first(profile.rows())))}
     return data, [
-        f"{args.model}: {with_unit(profile.total, device.unit)} per batch",
+        f"{args.model}: {total_words(profile, device.unit)}",
         *table_lines(profile.rows(), profile.total, _LISTED, device.unit),
         *filter(None, [types_line(profile), scopes_line(profile)]),
     ]

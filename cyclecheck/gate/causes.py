@@ -8,6 +8,7 @@ from cyclecheck.gate.entry import BaselineEntry
 from cyclecheck.results.cause import Cause, Graph, cause_of
 from cyclecheck.results.finding import Finding, Gate
 from cyclecheck.results.inventory import paired, unpack
+from cyclecheck.results.profile import against_baseline
 
 
 def explained(gate: Gate, old: BaselineEntry, new: BaselineEntry) -> Gate:
@@ -39,7 +40,7 @@ def _among_operators(old: BaselineEntry, new: BaselineEntry, finding: Finding) -
     graph, last = _graph(old, new), finding.shifts[-1]
     moved = last.outcome != "ok" or last in finding.gains
     if moved and old.profile and new.profile:
-        return cause_of(paired(old.profile.rows(), new.profile.rows()), graph, costs=True)
+        return cause_of(against_baseline(old.profile, new.profile), graph, costs=True)
     if graph == "identical":
         return Cause(graph)
     if old.inventory and new.inventory:

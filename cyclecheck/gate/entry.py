@@ -58,6 +58,7 @@ class BaselineEntry:
     threshold: Optional[float] = None
     graph_digest: Optional[str] = None
     profiled_batch: Optional[float] = None  # its count, if the inventory has each operator's
+    profiled_step: Optional[int] = None  # the batches of the step that it came from, on an IPU
     inventory: Optional[str] = field(default=None, repr=False)
     winner: Optional[Mapping[str, Any]] = None  # of a search
     # Of the counter `memory`.
@@ -70,7 +71,7 @@ class BaselineEntry:
     @property
     def profile(self) -> Profile | None:
         total, table = self.profiled_batch, self.inventory
-        return Profile(total, table) if total and table else None
+        return Profile(total, table, step=self.profiled_step) if total and table else None
 
     @property
     def origin(self) -> Origin:
@@ -206,6 +207,7 @@ def _operators(result: Result) -> dict[str, Any]:
     return {
         "graph_digest": digest and digest[:16],
         "profiled_batch": profile and profile.total,
+        "profiled_step": profile and profile.step,
         "inventory": profile.table if profile else origin.inventory,
     }
 

@@ -15,18 +15,21 @@ from cyclecheck.results.inventory import Operator
 
 def as_modules(graph: Counts, modules: Sequence[Operator]) -> Counts:
     """Each node goes to the deepest submodule that its scope names, or else to the first."""
+    modules = [Operator(*row[:3]) for row in modules if row.is_operator]
     tree = _Tree([module.name for module in modules[1:]])
-    owners = [tree.owner(node.scope) for node in graph.operators]
+    owners = [tree.owner(node.scope) for node in graph.operators if node.is_operator]
     if len(modules) > 1 and not any(owners):
         raise InputError(
             "No scope of the graph is named after a submodule, so the two cannot be held against "
             "each other. Export the module with torch.onnx.export, and keep the names and the "
             "metadata of its nodes."
         )
+    rows = [*modules, *(row for row in graph.operators if not row.is_operator)]
+    owners += range(len(modules), len(rows))  # those others come last, and stay as they are
     counted = graph.net()
-    rounds = np.zeros((len(counted), 1 + len(modules)))
+    rounds = np.zeros((len(counted), 1 + len(rows)))
     np.add.at(rounds.T, [0, *(1 + owner for owner in owners)], counted.T)
-    return Counts([Operator(*module[:3]) for module in modules], rounds.tolist())
+    return Counts(rows, rounds.tolist(), step=graph.step)
 
 
 class _Tree:

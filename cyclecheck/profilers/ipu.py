@@ -5,35 +5,34 @@ None of this has run on hardware. suites/test_profile_assumptions.py tests what 
 
 from __future__ import annotations
 
-import re
-from collections import Counter
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Callable, ContextManager, Iterator, Sequence
 
 from cyclecheck.devices.device import Device
 from cyclecheck.errors import DeviceError, DoesNotFit
 from cyclecheck.frameworks.config import Config
+from cyclecheck.profilers.marks import marked_graph, marking_calls
 from cyclecheck.profilers.probe import Counts, Probe
+from cyclecheck.profilers.programs import KINDS, Cycles, Owner, cycles_by_owner, read_steps
+from cyclecheck.profilers.short_step import shortened, stages_of, stages_wanted
 from cyclecheck.results.inventory import Operator
 from cyclecheck.sources.popart import PopartSource
 from cyclecheck.sources.source import WorkloadSource
-from cyclecheck.sources.torch_ipu import PoptorchSource, import_poptorch
+from cyclecheck.sources.torch_ipu import PoptorchSource
 from cyclecheck.workloads import TorchModel, Training, submodules
 
 if TYPE_CHECKING:
-    import onnx
-
     from cyclecheck.workloads.graph import Graph
 
-_MARK = "cyclecheck_op"  # with an operator's index, in the name of each of its programs
 _OPTIONS = {
     "debug.retainDebugInformation": "true",  # PopART and PopTorch switch it off
-    "autoReport.executionProfileProgramRunCount": "2",  # the first may be a warm-up
+    # The first run precedes any other session's turn. What is cold in it, host IO, is not read.
+    "autoReport.executionProfileProgramRunCount": "1",
 }
 # PopART names the code that repeated operators share after the first of them.
 _UNSHARED = {"enableOutlining": False}
@@ -44,66 +43,27 @@ def graph_probe(
     graph: Graph, training: Training | None, config: Config, device: Device, label: str
 ) -> Iterator[Probe]:
     # Not at the top: this imports onnx, which may only follow the device's popart.
-    from cyclecheck.workloads.inventory import operators_of, working_nodes
-    from cyclecheck.workloads.loading import copy_model
-
-    # A program is named after its node, whose own name may be empty or shared.
-    named = copy_model(graph.outline)
-    for index, node in enumerate(working_nodes(replace(graph, outline=named), training)):
-        _rename(node, f"{_MARK}{index}")
+    from cyclecheck.workloads.inventory import operators_of
 
     config = replace(config, popart={**config.popart, **_UNSHARED})
-    source = partial(PopartSource, replace(graph, outline=named), training=training)
-    with _explaining(device.popart.OutOfMemoryException), ExitStack() as held:
-        yield _IpuProbe(source, config, operators_of(graph, training), device, label, held)
+    marked, label = marked_graph(graph, training), f"{label}, profiled"
+    source = partial(PopartSource, marked, device=device, label=label, training=training)
+    operators = operators_of(graph, training)
+    with closing(_IpuProbe(source, operators)) as probe:
+        probe.prepare(config, stages_of(graph, training, config))
+        yield probe
 
 
 @contextmanager
 def module_probe(model: TorchModel, config: Config, device: Device, label: str) -> Iterator[Probe]:
-    poptorch, backend = import_poptorch(), {**config.poptorch.get("_Popart", {}), **_UNSHARED}
+    backend = {**config.poptorch.get("_Popart", {}), **_UNSHARED}
     # PopTorch's own scopes leave out any module that is never called, such as a ModuleList.
     table = {**config.poptorch, "_Popart": backend, "disableModuleNamescope": True}
-    config = replace(config, poptorch=table)
-    source = partial(PoptorchSource, model)
-    with _explaining(poptorch.Error), ExitStack() as held:
-        for index, module in enumerate(model.module.modules()):
-            _scope_calls(module, poptorch.NameScope(f"{_MARK}{index}"), held)
-        yield _IpuProbe(source, config, submodules.operators_of(model), device, label, held)
-
-
-def owner_of(program: str) -> int | None:
-    """The index in the innermost mark of a program's name."""
-    # PopART puts the op's id after its name. What follows may name another operator's tensor.
-    marks = re.findall(rf"{_MARK}(\d+)", re.split(r"\b\d{3,}/", program)[0])
-    return int(marks[-1]) if marks else None
-
-
-def _scope_calls(module: Any, scope: Any, hooks: ExitStack) -> None:
-    hooks.enter_context(module.register_forward_pre_hook(lambda *_: scope.__enter__()))
-    hooks.enter_context(module.register_forward_hook(lambda *_: scope.__exit__(None, None, None)))
-
-
-def _rename(node: onnx.NodeProto, name: str) -> None:
-    """With all that is inside it, as PopART names the ops of a body after their own nodes."""
-    node.name = name
-    for attribute in node.attribute:
-        if attribute.name == "callee":  # PopART builds one for each name, from its first Call
-            attribute.g.name += f"_{name}"
-        for inner in attribute.g.node:
-            _rename(inner, name)
-
-
-@contextmanager
-def _explaining(failure: type[Exception]) -> Iterator[None]:
-    try:
-        yield
-    except failure as error:
-        # Poplar's own words: our advice is for a model that does not fit even with outlining.
-        cause = error.__context__ if isinstance(error, DoesNotFit) else error
-        raise DeviceError(
-            "a profile is compiled without outlining, which takes more memory, and that failed "
-            f"({cause}). Profile fewer layers, or use Config(profile_dir=...) and PopVision."
-        ) from error
+    source = partial(PoptorchSource, model, device=device, label=f"{label}, profiled")
+    operators = submodules.operators_of(model)
+    with closing(_IpuProbe(source, operators, partial(marking_calls, model))) as probe:
+        probe.prepare(replace(config, poptorch=table), stages=1)  # only tracing it can show more
+        yield probe
 
 
 class _IpuProbe:
@@ -111,18 +71,57 @@ class _IpuProbe:
 
     def __init__(
         self,
-        source: Callable[[Config, Device, str], WorkloadSource],
-        config: Config,
+        new_source: Callable[[Config], WorkloadSource],
         operators: Sequence[Operator],
-        device: Device,
-        label: str,
-        held: ExitStack,
+        marking: Callable[[], ContextManager[None]] = nullcontext,
     ) -> None:
+        """`marking` is held only while this may compile, since others may use the same module."""
         try:
             self._pva = import_module("pva")  # first, as a compile takes minutes
         except ImportError as error:
             raise DeviceError(f"pva did not load ({error}). Source Poplar's enable.sh.") from None
-        self._folder = Path(held.enter_context(TemporaryDirectory(prefix="cyclecheck-")))
+        self._new_source, self._operators, self._marking = new_source, operators, marking
+        self._totals: list[float] = []
+        self._held = ExitStack()
+
+    def prepare(self, config: Config, stages: int) -> None:
+        """The SDK refuses too short a step before Poplar compiles, so asking again costs little."""
+        while (wanted := self._try(config, stages)) > stages:
+            self.close()
+            stages = wanted
+        self._run()  # for the report, whose writing must not slow a round
+
+    def sample(self) -> None:
+        self._totals.append(self._run() / self._batches)
+
+    def finish(self) -> Counts:
+        compute, exchange = self._read_report()
+        owners: dict[Owner, Operator] = dict(enumerate(self._operators))
+        for kind in KINDS:
+            if compute[kind] or exchange[kind]:
+                owners[kind] = Operator(kind, "", "")
+        rows = [
+            row._replace(exchange=round(exchange[owner] / self._batches))
+            for owner, row in owners.items()
+        ]
+        costs = [(compute[owner] + exchange[owner]) / self._batches for owner in owners]
+        return Counts(rows, [[total, *costs] for total in self._totals], step=self._batches)
+
+    def close(self) -> None:
+        self._held.close()
+
+    def _try(self, config: Config, stages: int) -> int:
+        """Compiles a step for so many stages. Returns more if the pipeline turns out deeper."""
+        try:
+            self._compile(shortened(config, stages))
+        except Exception as error:  # of another class in each framework
+            if (wanted := stages_wanted(error)) > stages:
+                return wanted
+            raise
+        return stages
+
+    def _compile(self, config: Config) -> None:
+        self._folder = Path(self._held.enter_context(TemporaryDirectory(prefix="cyclecheck-")))
         config = replace(
             config,
             counters={"outer"},
@@ -130,47 +129,34 @@ class _IpuProbe:
             profile_dir=self._folder / "profile",
             cache_dir=self._folder / "cache",  # a cached executable has no report
         )
-        self._operators = operators
         self._batches = config.batches_per_step * (config.gradient_accumulation or 1)
-        self._totals: list[float] = []
-        self._source = held.enter_context(closing(source(config, device, f"{label}, profiled")))
-        self._source.prepare()
+        self._source = self._held.enter_context(closing(self._new_source(config)))
+        try:
+            with self._marking():
+                self._source.prepare()
+        except DoesNotFit as error:
+            # Its own advice is for a model that does not fit even with outlining.
+            raise DeviceError(
+                "a profile is compiled without outlining, which takes more memory, and that does "
+                f"not fit: {error.reason}\n"
+                "Profile fewer layers, or use Config(profile_dir=...) and PopVision."
+            ) from error
 
-    def sample(self) -> None:
-        self._totals.append(self._source.sample()["outer"] / self._batches)
+    def _run(self) -> float:
+        with self._marking():  # after a fault or a lost IPU, PopTorch traces the module again
+            return self._source.sample()["outer"]
 
-    def finish(self) -> Counts:
+    def _read_report(self) -> Cycles:
         self._source.close()  # the report gets its name only when the session is gone
         try:
             (report,) = (self._folder / "profile").rglob("profile.pop")
-            compute, exchange = _cycles(self._pva, report)
+            steps = read_steps(self._pva, str(report))
         except Exception as error:  # pva is closed, so what it may raise is not known
             raise DeviceError(
                 f"pva could not read Poplar's report ({type(error).__name__}: {error}). "
                 "Config(profile_dir=...) keeps one for PopVision."
             ) from error
-        if not (compute or exchange):
+        cycles = cycles_by_owner(steps)
+        if all(owner in KINDS for owner in (*cycles.compute, *cycles.exchange)):
             raise DeviceError("no program in Poplar's report is named after an operator.")
-        operators = [
-            operator._replace(exchange=round(exchange[index] / self._batches))
-            for index, operator in enumerate(self._operators)
-        ]
-        costs = [(compute[at] + exchange[at]) / self._batches for at in range(len(operators))]
-        return Counts(operators, [[total, *costs] for total in self._totals])
-
-
-def _cycles(pva: Any, report: Path) -> tuple[Counter[int], Counter[int]]:
-    """Of compute and of exchange, by operator, in the last run. Waits and host IO are nobody's."""
-    compute: Counter[int] = Counter()
-    exchange: Counter[int] = Counter()
-    kinds = pva.Program.Type
-    tallies = {
-        kinds.OnTileExecute: compute,
-        kinds.DoExchange: exchange,
-        kinds.GlobalExchange: exchange,
-    }
-    opened = pva.openReport(str(report))
-    for step in list(opened.execution.runs)[-1].steps:
-        if step.program.type in tallies and (index := owner_of(step.program.name)) is not None:
-            tallies[step.program.type][index] += max(ipu.cycles for ipu in step.ipus)
-    return compute, exchange
+        return cycles

@@ -17,6 +17,7 @@ class Counts(NamedTuple):
     operators: Sequence[Operator]
     rounds: Sequence[Sequence[float]]  # each has the whole batch, and then each operator
     overheads: Sequence[Sequence[float]] = ((0,),)  # what the counting itself added to each
+    step: int | None = None  # as a Profile has it
 
     def net(self) -> Floats:
         """The rounds without their overheads."""
@@ -29,7 +30,8 @@ class Counts(NamedTuple):
 
     def profile(self, counts: Floats) -> Profile:
         total, *costs = np.maximum(counts, 0).tolist()
-        return Profile.of(total, (o._replace(cost=round(n)) for o, n in zip(self.operators, costs)))
+        operators = (o._replace(cost=round(n)) for o, n in zip(self.operators, costs))
+        return Profile.of(total, operators, self.step)
 
 
 class Probe(Protocol):

@@ -47,7 +47,9 @@ class Profiler:
             # Whatever else differs, the host runs one batch of one graph in one way.
             graphs = [self._points[x][0].origin for x in (first, last)]
             same = len({(each.graph_digest, each.inventory) for each in graphs}) == 1
-            alone = first == last or (same and self._device.kind == "host")
+            # An IPU's profile has a step of its own, however long the point's is.
+            steps = {self._points[x][1].batches_per_step for x in (first, last)}
+            alone = first == last or (same and (self._device.kind == "host" or len(steps) > 1))
             self._profiles = tuple(map(self._profile, [last] if alone else [first, last]))
         return self._profiles
 

@@ -37,6 +37,11 @@ class Operator(NamedTuple):
     def scope(self) -> str:
         return self.name.rpartition("/")[0]
 
+    @property
+    def is_operator(self) -> bool:
+        """A profile has rows for other costs too, such as `(optimizer)`. They have no type."""
+        return bool(self.type)
+
 
 class Pair(NamedTuple):
     """One operator in two versions of a graph, at least one of which has it."""
@@ -50,6 +55,9 @@ class Pair(NamedTuple):
 
     @property
     def change(self) -> str:
+        """Of the graph."""
+        if not self.latest.is_operator:
+            return ""
         if not (self.old and self.new):
             return "new" if self.new else "removed"
         return "" if self.old.shapes == self.new.shapes else "reshaped"
@@ -102,9 +110,11 @@ def unpack(packed: str) -> list[Operator]:
 def paired(old: Sequence[Operator], new: Sequence[Operator]) -> list[Pair]:
     """Each operator with its earlier self, found by type, shapes and order.
 
-    Scopes and names only help, since people rename them and exporters number them.
+    Scopes and names only help, since people rename them and exporters number them. A row that is
+    no operator has nothing but its name.
     """
     aligned = dict(_aligned(old, new)) if len(old) * len(new) <= _MOST_COMPARISONS else {}
+    aligned = {j: i for j, i in aligned.items() if new[j].is_operator}
     matches = {j: i for j, i in aligned.items() if old[i].shapes == new[j].shapes}
 
     def match(old_keys: Iterable[Hashable], new_keys: Iterable[Hashable]) -> None:
@@ -117,7 +127,10 @@ def paired(old: Sequence[Operator], new: Sequence[Operator]) -> list[Pair]:
                 matches[j] = left[key].pop()
 
     def match_by(*fields: str) -> None:
-        match(map(attrgetter(*fields), old), map(attrgetter(*fields), new))
+        def key(row: Operator) -> Hashable:
+            return attrgetter(*fields)(row) if row.is_operator else row.name
+
+        match(map(key, old), map(key, new))
 
     # The surest first. An operator may have moved, as a graph can be written in many orders.
     match_by("type", "shapes", "name")

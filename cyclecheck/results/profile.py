@@ -22,10 +22,11 @@ class Profile:
     total: float  # measured by itself, so the parts need not add up to it
     table: str = field(repr=False)  # a packed inventory, with costs
     point: Union[int, float, None] = None  # of a sweep
+    step: Optional[int] = None  # the batches that shared the total's overhead, on an IPU
 
     @classmethod
-    def of(cls, total: float, operators: Iterable[Operator]) -> Profile:
-        return cls(round(total), pack(operators))
+    def of(cls, total: float, operators: Iterable[Operator], step: int | None = None) -> Profile:
+        return cls(round(total), pack(operators), step=step)
 
     def rows(self) -> list[Operator]:
         """In the graph's order, and last what no operator accounts for, which may be negative."""
@@ -79,6 +80,15 @@ ROLL_UPS: dict[str, Callable[[list[Operator]], list[Operator]]] = {
 }
 
 
+def against_baseline(old: Profile, new: Profile) -> list[Pair]:
+    """What is no operator's compares only between equal steps. Older profiles noted none."""
+    pairs = paired(old.rows(), new.rows())
+    if old.step == new.step:
+        return pairs
+    operators = [pair for pair in pairs if pair.latest.is_operator]
+    return [*operators, *(Pair(row, row) for row in new.rows() if not row.is_operator)]
+
+
 def changes(old: Profile, new: Profile) -> list[Pair]:
     """The largest first."""
     pairs = paired(old.rows(), new.rows())
@@ -91,7 +101,8 @@ def growth_lines(first: Profile, last: Profile, *, allowed: float, tolerance: fl
         return []
     before, after = first.rows()[:-1], last.rows()[:-1]
     pairs = paired(before, after)
-    if not all(map(all, pairs)):  # a sweep over depth, say, adds operators by design
+    # A sweep over depth, say, adds operators by design.
+    if any(pair.change in ("new", "removed") for pair in pairs):
         pairs = paired(by_type(before), by_type(after))
 
     def excess(pair: Pair) -> float:

@@ -52,22 +52,18 @@ def restore(options, name, cache, executable):
     _copy(found, _path(options, found.parent.name))
 
 
-def ran(options, name, programs, batches, *, outlined):
-    """A run in which each program exchanges for a quarter of its time.
-
-    A program is its name, its code and its cycles. Outlined, equal code has the first one's name.
-    """
-    path = _path(_effective(options), name)
+def ran(options, name, schedule, iterations, *, outlined):
+    """A report keeps only the first runs."""
+    effective = _effective(options)
+    path = _path(effective, name)
     if not (instruments(options) and path.exists()):
         return
-    named = options.get("debug.retainDebugInformation") == "true"
-    steps = [["host-exchange", "StreamCopyMid", [7]]]
-    firsts = {}
-    for own_name, code, cycles in programs:
-        program = firsts.setdefault(code, own_name) if outlined else own_name
-        for kind, part in (("DoExchange", cycles // 4), ("OnTileExecute", cycles - cycles // 4)):
-            steps.append([f"{program}/100/work" if named else "", kind, [0, part]])
-    path.write_text(json.dumps({**json.loads(path.read_text()), "runs": [steps * batches]}))
+    steps = schedule.steps(iterations, outlined=outlined)
+    if options.get("debug.retainDebugInformation") != "true":
+        steps = [["", *step[1:]] for step in steps]
+    report = json.loads(path.read_text())
+    if len(report["runs"]) < int(effective.get("autoReport.executionProfileProgramRunCount", 2)):
+        path.write_text(json.dumps({**report, "runs": [*report["runs"], steps]}))
 
 
 def _effective(options):

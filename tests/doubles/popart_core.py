@@ -14,6 +14,7 @@ from pathlib import Path
 
 import ipu_machine as machine
 import ipu_memory
+import ipu_programs as programs
 import ipu_reports as reports
 import onnx
 
@@ -189,10 +190,13 @@ class _Session:
         stand_in = host.DeviceManager().acquireAvailableDevice(
             deviceInfo.numIpus, deviceInfo.tilesPerIPU
         )
+        self._model, self._flow = onnx.load_from_string(fnModel), dataFlow
+        self._bias_names = _fuse_biases(self._model.graph)
+        if self._bias_names:
+            fnModel = self._model.SerializeToString()
         self._checked = host.InferenceSession(
             fnModel, dataFlow, stand_in, inputShapeInfo, patterns, self._forward_options()
         )
-        self._model, self._flow = onnx.load_from_string(fnModel), dataFlow
         self._device, self._name = deviceInfo, name
         self._streamed = options.syntheticDataMode == host.SyntheticDataMode.Off
         weights = {tensor.name for tensor in self._model.graph.initializer}
@@ -357,7 +361,7 @@ class _Session:
         return ids if options.instrumentWithHardwareCycleCounter else []
 
     def _made_up_counts(self):
-        stages, programs = Counter(), []
+        stages, ops = Counter(), []
         sized, callees, plan = self._checked.getAllTensorIds(), {}, self._plan()
 
         def shape(name):
@@ -372,19 +376,36 @@ class _Session:
                 if op.op_type in _PRODUCTS:
                     cycles = round(cycles * plan.product_cost)
                 code = ipu, op.op_type, *map(shape, [*op.input, *op.output])
-                programs.append((op.name, code, cycles))
+                ops += [programs.of_node(op.name, op.op_type, code, cycles)] * plan.passes
+                if op.op_type in programs.CONVOLUTIONS and any(op.input[2:]):
+                    name = self._bias_names.get((op.name, output), "")
+                    ops += programs.bias(name, training=plan.training)
                 stages[ipu] += cycles
-        batches = self._flow.batchesPerStep() * self._accumulation
+        schedule, iterations = self._schedule(ops), self._flow.batchesPerStep()
         engine, outlined = self._options.engineOptions, self._options.enableOutlining
-        reports.ran(dict(engine), self._name, programs, batches, outlined=outlined)
+        reports.ran(dict(engine), self._name, schedule, iterations, outlined=outlined)
         compute = max(stages.values()) if self._options.enablePipelining else sum(stages.values())
         tensors = [*self._inputs, *self._flow.anchors()] if self._streamed else []
         io = sum(self._checked.getInfo(name).nbytes() for name in tensors) // 8
         batch = round(machine.SLOWDOWN * (max(compute, io) if self._overlaps() else compute + io))
         batch *= plan.passes * self._accumulation
-        step = batch * self._flow.batchesPerStep()
-        outer = machine.outer_count(step, streamed=self._streamed, warm=self._warm)
+        outer = machine.outer_count(batch * iterations, streamed=self._streamed, warm=self._warm)
         return {id: batch if id else outer for id in self._ids}
+
+    def _schedule(self, ops):
+        """With the ops that PopART adds between those of the nodes."""
+        graph, training = self._model.graph, self._optimizer is not None
+        made_on = {name: _ipu_of(node) for node in graph.node for name in node.output}
+        reads = [(n, _ipu_of(node)) for node in graph.node for n in node.input if n in made_on]
+        crossing = {(name, ipu) for name, ipu in reads if made_on[name] != ipu}
+        pipelined = self._options.enablePipelining
+        ops = ops + programs.crossings(len(crossing), pipelined=pipelined, training=training)
+        if not training:
+            return programs.Schedule(ops)
+        readers = Counter(name for name, _ in reads)
+        ops += [programs.gradient_sum(name) for name, count in readers.items() if count > 1]
+        replicas = self._checked.replicationFactor
+        return programs.scheduled(ops, len(graph.initializer), self._accumulation, replicas)
 
     def _overlaps(self):
         settings = {entry.key: entry.value for entry in self._model.metadata_props}
@@ -429,6 +450,20 @@ class TrainingSession(_Session):
         self._optimizer = type(optimizer).__name__, vars(optimizer)
         self._accumulation = self._options.accumulationFactor
         self._needs_weights = bool(self._model.graph.initializer)
+        if self._options.enablePipelining:
+            self._check_depth()
+
+    def _check_depth(self):
+        """The backward pass has stages too."""
+        stages = 2 * len(set(map(_ipu_of, self._model.graph.node))) - 1
+        loop, depth = "batchesPerStep", self._flow.batchesPerStep()
+        if self._options.enableGradientAccumulation:
+            loop, depth = "gradient accumulation factor", self._accumulation
+        if depth < stages:
+            raise host.popart_exception(
+                f"For pipelining, depth ({loop}) must equal at least the number of pipeline "
+                f"stages ({stages})"
+            )
 
     def _forward_options(self):
         """The host checks the forward pass, and refuses whatever belongs to training."""
@@ -442,6 +477,23 @@ class TrainingSession(_Session):
 
 def _ipu_of(node):
     return next((a.i for a in node.attribute if a.name == "__ipu_number"), 0)
+
+
+def _fuse_biases(graph):
+    """The host lacks PopART's AddBias. Returns each one's name, by its convolution and output."""
+    names, makers = {}, {node.output[0]: node for node in graph.node}
+    for node in list(graph.node):
+        for attribute in node.attribute:
+            names.update(_fuse_biases(attribute.g))
+        if (node.domain, node.op_type) == ("ai.graphcore", "AddBias"):
+            convolution = makers[node.input[0]]
+            assert len(convolution.input) == 2, "The bias would be added twice."
+            assert _ipu_of(node) == _ipu_of(convolution), "The bias is on another IPU."
+            convolution.input.append(node.input[1])
+            convolution.output[0] = node.output[0]
+            names[convolution.name, node.output[0]] = node.name
+            graph.node.remove(node)
+    return names
 
 
 def _ops(node, callees):

@@ -1,11 +1,10 @@
 """From the flag to the pages, on the doubles, whose made-up counts are exact."""
 
 import csv
+import json
 from xml.etree import ElementTree
 
 import pytest
-
-from cyclecheck.profilers.ipu import owner_of
 
 pytestmark = pytest.mark.usefixtures("no_plots")
 
@@ -68,7 +67,7 @@ def test_a_profile_leaves_the_gated_series_as_it_is(ipu_project):
     (plain,), (profiled,) = (run.results for run in ipu_project.runs())
     assert (profiled.key, profiled.rounds) == (plain.key, plain.rounds)
     assert profiled.gate.finding.cause.graph == "identical"
-    assert [profile.point for profile in profiled.profiles] == [1, 4]
+    assert [profile.point for profile in profiled.profiles] == [4]  # as each would be the same
     failed = measure(ipu_project, "a b c")
     failed.stdout.fnmatch_lines(["  c/Sin   new", "*--cycle-profile*"])
 
@@ -82,72 +81,6 @@ def test_without_a_working_pva_the_verdict_stands(ipu_project, pva, reason):
     result = measure(ipu_project, "a", "--cycle-profile", "--cycle-strict", "--cycle-baseline=")
     result.assert_outcomes(passed=1)
     result.stdout.fnmatch_lines([f"test_encoder has no profile: {reason}"])
-
-
-MODULE = """
-    import poptorch, torch
-    from torch import nn
-    from cyclecheck import TorchModel
-
-    class Net(nn.Module):
-        def __init__(self):
-            super().__init__()
-            self.layers = nn.ModuleList(nn.Sequential(nn.Linear(64, 64)) for _ in range(2))
-            self.heads = nn.ModuleDict({"cs_a": nn.Linear(64, 64)})
-
-        def forward(self, x):
-            with poptorch.NameScope("mine"):
-                for layer in self.layers:
-                    x = layer(x)
-            return self.heads["cs_a"](x).sin()
-
-    def net(trained=False):
-        module = Net()
-        optimizer = torch.optim.SGD(module.parameters(), 0.1) if trained else None
-        return TorchModel(module, torch.ones(4, 64), optimizer)
-
-    def hooks(model):
-        return [m for m in model.module.modules() if m._forward_hooks or m._forward_pre_hooks]
-"""
-
-
-def test_each_submodule_has_its_own_cycles(ipu_project):
-    pytest.importorskip("torch")
-    tests = """
-    @pytest.mark.parametrize("trained", [False, True])
-    def test_module(cycle_session, trained):
-        model = net(trained)
-        session = cycle_session(model)
-        before = session.run()
-        counts = session.profile().set_index("name")["count"]
-        working = ["Net", "layers/0/0", "layers/1/0", "heads/cs_a"]
-        assert set(counts[counts > 0].index) == {*working, "(unattributed)"}
-        assert counts[working].nunique() == 1
-        assert (hooks(model), session.run()) == ([], before)
-    """
-    ipu_project.write_tests(MODULE + tests)
-    ipu_project.pytest("--cycle-device=ipu").assert_outcomes(passed=2)
-
-
-def test_a_module_that_fits_only_when_outlined_says_so(ipu_project):
-    pytest.importorskip("torch")
-    tests = """
-    from cyclecheck.errors import DeviceError
-
-    def test_module(cycle_session, monkeypatch):
-        def too_large(*arguments):
-            raise poptorch.Error("Out of memory on tile 0")
-
-        model = net()
-        session = cycle_session(model)
-        before = session.run()
-        monkeypatch.setattr(poptorch.PoplarExecutor, "compile", too_large)
-        with pytest.raises(DeviceError, match="without outlining.*on tile 0"):
-            session.profile()
-        assert (hooks(model), session.run()) == ([], before)
-    """
-    ipu_project.write_tests(MODULE + tests)
-    ipu_project.pytest("--cycle-device=ipu").assert_outcomes(passed=1)
 
 
 def test_a_graph_that_fits_only_when_outlined_keeps_its_verdict(ipu_project):
@@ -167,20 +100,6 @@ def test_a_graph_that_fits_only_when_outlined_keeps_its_verdict(ipu_project):
     result = measure(ipu_project, "a", "--cycle-profile", "--cycle-strict", "--cycle-baseline=")
     result.assert_outcomes(passed=1)
     result.stdout.fnmatch_lines(["test_encoder has no profile: *without outlining*on tile 0*"])
-
-
-def test_a_training_graph_has_a_profile(ipu_project):
-    ipu_project.write_tests("""
-        from cyclecheck import Training
-
-        def test_training(cycle_session, cycle_device):
-            def loss(builder):
-                return builder.aiOnnx.reducesum([workloads.matmul(builder)], keepdims=0)
-
-            training = Training(loss, cycle_device.popart.ConstSGD(0.1))
-            assert cycle_session(training).profile().name[0] == "MatMul"
-    """)
-    ipu_project.pytest("--cycle-device=ipu").assert_outcomes(passed=1)
 
 
 def test_the_profile_is_of_the_graph_that_is_gated(ipu_project):
@@ -224,14 +143,122 @@ def test_a_body_belongs_to_the_node_around_it(ipu_project):
     ipu_project.pytest("--cycle-device=ipu").assert_outcomes(passed=1)
 
 
-@pytest.mark.parametrize(
-    ("program", "index"),
-    [
-        ("cs7_cyclecheck_op12:MatMulOp_RhsReshape/104/work", 12),
-        ("cyclecheck_op0/mine/2/cyclecheck_op3/MatMul/104/work", 3),
-        ("cyclecheck_op0/Slice/104/cyclecheck_op0/cyclecheck_op3/MatMul:0_slice", 0),
-        ("104/cyclecheck_op3/MatMul:0", None),
-    ],
-)
-def test_a_program_belongs_to_the_innermost_mark_in_its_ops_name(program, index):
-    assert owner_of(program) == index
+TRAINING = """
+    import os
+    import numpy as np
+    from cyclecheck import Training
+
+    def net(builder, stages=2):
+        ops, weight = builder.aiOnnx, builder.addInitializedInputTensor
+        x = builder.addInputTensor("FLOAT", [1, 4, 32, 32])
+        with builder.virtualGraph(0), builder.nameScope("stem"):
+            x = ops.conv([x, weight(np.ones((4, 4, 1, 1), "f")), weight(np.ones(4, "f"))])
+        with builder.virtualGraph(stages - 1), builder.nameScope("head"):
+            if "MORE" in os.environ:
+                x = ops.sin([x])
+            return ops.reducesum([ops.mul([x, ops.cos([x])])], keepdims=0)
+
+    @pytest.fixture
+    def training(cycle_device):
+        return Training(net, cycle_device.popart.ConstSGD(0.1))
+
+    CONFIG = Config(batches_per_step=30, synthetic_data="zeros", pipelining=True, replicas=2)
+"""
+KINDS = [
+    "(sums of gradients)",
+    "(optimizer)",
+    "(exchange between replicas)",
+    "(copies between IPUs)",
+    "(pipeline stashes)",
+]
+
+
+def test_poparts_own_ops_have_rows_which_are_no_edit_of_the_graph(ipu_project):
+    tests = """
+    def test_net(cycle_session, training):
+        session = cycle_session(training, CONFIG)
+        session.run()
+        if "PROFILE" in os.environ:
+            for by in ("operator", "type", "scope"):
+                counts = session.profile(by).set_index("name")["count"]
+                assert counts["(optimizer)"] == 2 * 48  # what the double charges each weight
+    """
+    ipu_project.write_tests(TRAINING + tests)
+    ipu_project.env["PROFILE"] = "1"
+    ipu_project.pytest().assert_outcomes(passed=1)
+    ipu_project.cyclecheck("accept", "last", "--to", "new.json")
+    stored = json.loads((ipu_project.path / "new.json").read_text())
+    (entry,) = stored["baseline"]
+    assert [row[0] for row in entry["inventory"] if not row[1]] == KINDS
+
+    # As the last release wrote it: those cycles were unattributed, and the step was the user's.
+    del entry["profiled_step"]
+    entry["profiled_batch"] -= 150
+    entry["inventory"] = [row for row in entry["inventory"] if row[1]]
+    ipu_project.write("released.json", json.dumps(stored))
+    ipu_project.env["MORE"] = "1"
+    gated = ipu_project.pytest("--cycle-baseline=released.json")
+    gated.stdout.fnmatch_lines(
+        ["  +633   head/Sin   new", "  the rest is unchanged"], consecutive=True
+    )
+    gated.stdout.fnmatch_lines(["profile of test_net, * per batch, in a step of 3"])
+    page = (ipu_project.runs()[-1].folder / "index.html").read_text(encoding="utf-8")
+    assert all(kind in page for kind in KINDS)
+    assert (page.count('"edit">new<'), page.count('class="bar fell"')) == (1, 0)
+
+    del ipu_project.env["PROFILE"]
+    unprofiled = ipu_project.pytest("--cycle-baseline=new.json")
+    unprofiled.stdout.fnmatch_lines(["  head/Sin   new", "*--cycle-profile*"])
+    unprofiled.stdout.no_fnmatch_line("*removed*")
+
+
+def test_a_graph_is_profiled_in_its_shortest_step(ipu_project):
+    tests = """
+    def step(session):
+        session.profile()
+        return session.results()[0].profiles[0].step
+
+    @pytest.mark.parametrize(
+        ("settings", "batches"),
+        [
+            ({}, 1),
+            ({"replicas": 2, "output_mode": "every_n", "output_every": 100}, 1),
+            ({"io_tiles": 32, "overlap_io": True}, 3),
+            ({"pipelining": True, "ipus": 4}, 4),
+        ],
+    )
+    def test_inference(cycle_session, settings, batches):
+        session = cycle_session(workloads.sin_chain, size=2, batches_per_step=300, **settings)
+        assert step(session) == batches
+
+    def test_accumulation_stays(cycle_session, training):
+        assert step(cycle_session(training, CONFIG, gradient_accumulation=8)) == 8
+
+    def test_a_bias_is_its_convolutions(cycle_session):
+        session = cycle_session(net, stages=1, synthetic_data="zeros")
+        counts = session.profile().set_index("name")["count"]
+        assert counts["stem/Conv"] == counts["head/Cos"] + 30  # what the double charges a bias
+    """
+    ipu_project.write_tests(TRAINING + tests)
+    ipu_project.pytest().assert_outcomes(passed=6)
+    assert len(ipu_project.events("compile")) == 2 * 6
+
+
+def test_two_graphs_take_turns_beside_their_own_sessions(project):
+    project.enable_sdk(ipus=2).write_tests(
+        TRAINING
+        + """
+    def test_turns(cycle_session, training):
+        wide, narrow = cycle_session(net, stages=2), cycle_session(training, stages=1)
+        before = wide.run(), narrow.run()
+        moves = wide.profile(against=narrow).set_index("name")
+        alone = wide.profile().set_index("name")["count"]
+        assert moves["count"][alone.index].equals(alone)
+        assert moves.change["(copies between IPUs)"] == alone["(copies between IPUs)"]
+        assert moves.change["(optimizer)"] == -2 * 48
+        assert (wide.run(), narrow.run()) == before
+    """
+    )
+    project.pytest().assert_outcomes(passed=1)
+    assert len(project.events("compile")) == 5
+    assert len(project.events("attach")) == len(project.events("detach"))

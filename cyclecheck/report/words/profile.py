@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from typing import Iterable, Iterator, Sequence
 
 from cyclecheck.report.words.wording import short_test, with_unit
-from cyclecheck.results.inventory import Operator, Pair, label, paired
+from cyclecheck.results.inventory import Operator, Pair, label
 from cyclecheck.results.profile import (
     UNATTRIBUTED,
     Profile,
+    against_baseline,
     by_scope,
     by_type,
     cost,
@@ -80,7 +81,12 @@ def heading(result: Result) -> str:
     profile = result.profiles[-1]
     parameter = result.subject.parameter
     at = "" if profile.point is None else f" at {parameter}={format_point(profile.point)}"
-    return f"{result.subject.label}{at}: {with_unit(profile.total, result.origin.unit)} per batch"
+    return f"{result.subject.label}{at}: {total_words(profile, result.origin.unit)}"
+
+
+def total_words(profile: Profile, unit: str) -> str:
+    step = f", in a step of {profile.step}" if (profile.step or 1) > 1 else ""
+    return f"{with_unit(profile.total, unit)} per batch{step}"
 
 
 def summaries(results: Sequence[Result]) -> list[list[str]]:
@@ -96,8 +102,9 @@ def summaries(results: Sequence[Result]) -> list[list[str]]:
 
 def bars(result: Result) -> Sequence[Bar]:
     """The top level of the chart."""
-    rows, baseline = result.profiles[-1].rows(), result.gate and result.gate.profile
-    pairs = paired(baseline.rows(), rows) if baseline else [Pair(row, row) for row in rows]
+    profile, baseline = result.profiles[-1], result.gate and result.gate.profile
+    unchanged = [Pair(row, row) for row in profile.rows()]
+    pairs = against_baseline(baseline, profile) if baseline else unchanged
     rises = [abs(cost(new) - cost(old)) for old, new in pairs]
     least = max(_VISIBLE_CHANGE * max(rises), result.profiles[-1].total / 1000)
 

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import ipu_machine as machine
 import ipu_memory
+import ipu_programs as programs
 import ipu_reports as reports
 import torch
 from torch.overrides import TorchFunctionMode
@@ -33,6 +34,7 @@ __all__ = [
 __version__ = "3.4.0+double"
 
 _ALWAYS, _ON_DEMAND, _NEVER = range(3)  # ConnectionType
+_PIPELINED = 0  # ExecutionMode
 _PRODUCTS = ("linear", "matmul", "conv1d", "conv2d")
 _OPTIMIZERS = (torch.optim.SGD, torch.optim.Adam, torch.optim.AdamW, torch.optim.RMSprop)
 _in_training = weakref.WeakSet()
@@ -53,7 +55,8 @@ class _Trace(TorchFunctionMode):
     def __init__(self, plan):
         super().__init__()
         self.plan, self.times, self.ipu = plan, 1, 0
-        self.scopes, self.programs, self.tensors = [], [], []
+        self.scopes, self.ops, self.tensors = [], [], []
+        self.switches = 0  # from one IPU to another
 
     def __torch_function__(self, function, types, args=(), kwargs=None):
         result = function(*args, **(kwargs or {}))
@@ -65,13 +68,16 @@ class _Trace(TorchFunctionMode):
             shapes = [each.shape for each in (*args, result) if isinstance(each, torch.Tensor)]
             code = function, self.times, *shapes
             name = "/".join([*self.scopes, function.__name__])
-            self.programs.append((name, code, cycles))
+            self.ops.append(programs.of_node(name, function.__name__, code, cycles))
+            if function.__name__ in programs.CONVOLUTIONS and args[2] is not None:
+                self.ops += programs.bias("", training=self.plan.training)
             kind = "product" if is_product else "activation"
             self.tensors.append(ipu_memory.Tensor(name, kind, _bytes(result), self.ipu))
         return result
 
     def enter_layer(self, layer, arguments):
-        self.ipu = getattr(layer, "ipu_id", self.ipu)
+        self.switches += layer.ipu_id != self.ipu
+        self.ipu = layer.ipu_id
 
 
 class NameScope:
@@ -148,8 +154,8 @@ class PoplarExecutor:
     def compile(self, *args, **kwargs):
         options, backend = self._options, self._options._Popart.options
         trace = self._trace(*tree_map(self._one_batch, (args, kwargs)))
-        self._programs, self._device_is_null = trace.programs, False
-        cycles = sum(program[-1] for program in self._programs)
+        self._schedule, self._device_is_null = self._scheduled(trace), False
+        cycles = sum(op.cycles for op in trace.ops if op.code)
         offline = options.connection_type == _NEVER
         modelled = options.exists("use_model") and options.use_model
         if self._counts_cycles() and (offline or modelled):
@@ -193,7 +199,9 @@ class PoplarExecutor:
         self._warm = True
         backend = options._Popart.options
         engine, outlined = backend.get("engineOptions", {}), backend.get("enableOutlining", True)
-        reports.ran(engine, self._name, self._programs, batches, outlined=outlined)
+        reports.ran(
+            engine, self._name, self._schedule, options.device_iterations, outlined=outlined
+        )
 
     def cycleCount(self):
         if not self._counts_cycles():
@@ -251,6 +259,23 @@ class PoplarExecutor:
             half_partials=backend.get("partialsTypeMatMuls") == "half",
             recomputes=bool(backend.get("autoRecomputation")),
         )
+
+    def _scheduled(self, trace):
+        """With the ops that PopART adds, unless the step cannot fill its pipeline."""
+        options, training = self._options, self._training
+        accumulation = options.Training.gradient_accumulation
+        pipelined = options._execution_strategy.backendOptions()["execution_mode"] == _PIPELINED
+        loop, depth, stages = "deviceIterations", options.device_iterations, trace.switches + 1
+        if training:
+            loop, depth, stages = "Training.gradientAccumulation", accumulation, 2 * stages - 1
+        if pipelined and depth < stages:
+            raise Error(
+                f"poptorch.Options().{loop} must be greater than or equal to the number of "
+                f"pipeline stages ({stages}) when using poptorch.PipelinedExecution."
+            )
+        ops = trace.ops + programs.crossings(trace.switches, pipelined=pipelined, training=training)
+        weights = len(list(self._model.parameters())) if training else 0
+        return programs.scheduled(ops, weights, accumulation, options.replication_factor)
 
     def _lay_out(self, trace, engine, cache, key):
         tensors, ipu = list(trace.tensors), 0
