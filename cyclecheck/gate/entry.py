@@ -206,7 +206,7 @@ def _operators(result: Result) -> dict[str, Any]:
     return {
         "graph_digest": digest and digest[:16],
         "profiled_batch": profile and profile.total,
-        "inventory": profile.table if profile else origin.inventory,
+        "inventory": profile.costs_table() if profile else origin.inventory,
     }
 
 

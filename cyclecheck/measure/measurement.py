@@ -74,7 +74,7 @@ class Measurement:
         if not any(sampler.results() for sampler in self._samplers):
             self._sample()  # a profile is stored with a result
         profile = self.profiler.profiles()[-1]
-        table = pd.DataFrame(list(map(record, dearest_first(ROLL_UPS[by](profile.rows())))))
+        table = pd.DataFrame(list(map(record, dearest_first(ROLL_UPS[by](profile.counted_rows())))))
         table.insert(3, "share", table["count"] / (profile.total or 1))
         return table
 

@@ -9,14 +9,14 @@ from cyclecheck.clocks import Clock, Read
 from cyclecheck.profilers.probe import Counts
 from cyclecheck.sources.torch_step import ExactStep, Surroundings, Work
 from cyclecheck.workloads.pytorch import TorchModel
-from cyclecheck.workloads.submodules import operators_of
+from cyclecheck.workloads.submodules import profiled_operators
 
 
 class ModuleProbe:
     def __init__(self, model: TorchModel, clock: Clock) -> None:
         work = Work.of(model, Surroundings.of(model) if clock.remote else None)
         self._count = clock.place(_ModuleRound, work)
-        self._operators = operators_of(model)
+        self._operators = profiled_operators(model)
         self._rounds: list[list[int]] = []
 
     def sample(self) -> None:

@@ -5,14 +5,16 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Any, Callable, Iterable, Optional, Union
 
-from cyclecheck.results.inventory import Operator, Pair, label, pack, paired, unpack
+from cyclecheck.results.inventory import Operator, Pair, label, pack, paired, rows_of, unpack
 from cyclecheck.results.text import aligned
 from cyclecheck.scaling.wording import format_count, format_point
 
-UNATTRIBUTED = "(unattributed)"
+UNATTRIBUTED, NO_SCOPE = "(unattributed)", "(no scope)"
 
+_FIELDS_IN_A_BASELINE = Operator._fields.index("multiply_adds")
 _LISTED = 5
 _WORTH_A_LINE = 0.02  # of the largest excess
 
@@ -33,9 +35,22 @@ class Profile:
         rest = round(self.total) - sum(map(cost, parts))
         return [*parts, Operator(UNATTRIBUTED, "", "", rest)]
 
+    def counted_rows(self) -> list[Operator]:
+        """Those that a table shows. The others are kept only to be paired with an inventory."""
+        return [row for row in self.rows() if is_counted(row)]
+
+    def costs_table(self) -> str:
+        """The table as a baseline keeps it, with nothing that follows from shapes or placement."""
+        return pack(row[:_FIELDS_IN_A_BASELINE] for row in rows_of(self.table))
+
 
 def cost(operator: Optional[Operator]) -> int:
     return (operator and operator.cost) or 0
+
+
+def is_counted(operator: Operator) -> bool:
+    """A layer of a TorchScript module is counted only if Python calls it."""
+    return bool(operator.cost) or not operator.scripted
 
 
 def rise(pair: Pair) -> int:
@@ -62,12 +77,16 @@ def by_type(rows: Iterable[Operator]) -> list[Operator]:
 
 
 def by_scope(rows: Iterable[Operator]) -> list[Operator]:
-    """A row for each scope at every depth, with all that lies within it."""
+    """A row for each scope at every depth, with all that lies within it.
+
+    A PyTorch module that has submodules is a scope, and its own cost lies within that.
+    """
+    rows = list(rows)
+    known = {scope for row in rows for scope in _paths(row.name)[:-1]}
 
     def scopes(row: Operator) -> list[tuple[str, str]]:
-        parts = row.name.split("/")
-        names = ["/".join(parts[:depth]) for depth in range(1, len(parts))]
-        return [(name, "") for name in names or ["(no scope)" if row.type else row.name]]
+        names = [path for path in _paths(row.name) if path in known]
+        return [(name, "") for name in names or [NO_SCOPE if row.type else row.name]]
 
     return _rolled_up(rows, scopes)
 
@@ -117,6 +136,11 @@ def growth_lines(first: Profile, last: Profile, *, allowed: float, tolerance: fl
 
 def signed(count: float, form: Callable[[float], str] = format_count) -> str:
     return f"+{form(count)}" if count > 0 else form(count)
+
+
+def _paths(name: str) -> list[str]:
+    """Of "a/b/c": "a", "a/b" and itself."""
+    return list(accumulate(name.split("/"), "{}/{}".format))
 
 
 def _rolled_up(

@@ -78,7 +78,7 @@ def _sample_rows(result: Result) -> Iterator[Sequence[object]]:
 def _profile_rows(result: Result) -> Iterator[Sequence[object]]:
     for profile in result.profiles:
         own = {**_of_a_series(result), "x": profile.point}
-        for row in dearest_first(profile.rows()):
+        for row in dearest_first(profile.counted_rows()):
             cells = dict(record(row), share=cost(row) / (profile.total or 1), shapes=row.shapes)
             yield [{**own, **cells}.get(column) for column in _PROFILE]
 

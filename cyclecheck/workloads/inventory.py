@@ -15,6 +15,7 @@ from onnx.helper import make_tensor, make_tensor_type_proto, make_tensor_value_i
 
 from cyclecheck.results.inventory import Operator, bounded, pack
 from cyclecheck.workloads.graph import Graph
+from cyclecheck.workloads.node_names import name_of
 from cyclecheck.workloads.training import Training
 
 _SHAPE_LIKE_ELEMENTS = 64  # inference reads no larger constant
@@ -107,8 +108,7 @@ def _operators(
             shapes += f" {onnx.TensorProto.DataType.Name(element).lower()}"
         if bodies := list(_bodies(library, node, types, constants)):
             shapes += f", around {_summary(bodies)}"
-        scope, slash, leaf = str(node.name).lstrip("/").rpartition("/")
-        yield Operator(scope + slash + (leaf or node.op_type), node.op_type, shapes)
+        yield Operator(name_of(node), node.op_type, shapes)
 
 
 def _bodies(

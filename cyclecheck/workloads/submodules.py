@@ -30,6 +30,19 @@ def operators_of(model: TorchModel) -> list[Operator]:
     return operators
 
 
+def profiled_operators(model: TorchModel) -> list[Operator]:
+    """The same, with a mark on each layer that TorchScript calls, which Python never sees run."""
+    script = import_torch().jit.ScriptModule
+    modules = list(model.module.modules())
+    within = {
+        id(layer) for each in modules if isinstance(each, script) for layer in each.children()
+    }
+    return [
+        operator._replace(scripted=True) if id(module) in within else operator
+        for operator, module in zip(operators_of(model), modules)
+    ]
+
+
 def weights_of_module(model: TorchModel) -> str | None:
     return bounded(pack(_weights(model)))
 

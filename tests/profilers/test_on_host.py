@@ -10,7 +10,7 @@ from onnx.helper import make_graph, make_model, make_node, make_opsetid, make_te
 from cyclecheck import InputError, Session, Sweep, TorchModel, host, workloads
 from cyclecheck.cli.main import main
 from cyclecheck.profilers import rounds
-from cyclecheck.results.inventory import unpack
+from cyclecheck.results.inventory import paired, unpack
 
 
 @pytest.fixture(autouse=True)
@@ -102,6 +102,18 @@ def test_a_module_is_profiled_by_submodule_and_left_as_it_was():
     assert table.type["0/0"] == "Linear"
     assert table["count"]["0/0"] > 3 * table["count"][["Sequential", "0", "1"]].sum() > 0
     assert not any("forward" in vars(each) for each in module.modules())
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.script")
+def test_the_layers_of_a_scripted_module_are_left_out_but_are_no_edit():
+    torch = pytest.importorskip("torch")
+    scripted = torch.jit.script(torch.nn.Sequential(torch.nn.Linear(8, 8), torch.nn.ReLU()))
+    module = torch.nn.Sequential(scripted, torch.nn.Tanh())
+    with Session(TorchModel(module, torch.ones(4, 8)), device="host") as session:
+        table, (result,) = session.profile(), session.results()
+    assert set(table.name) == {"Sequential", "0", "1", "(unattributed)"}
+    pairs = paired(unpack(result.origin.inventory), unpack(result.profiles[0].table))
+    assert not any(pair.change for pair in pairs)
 
 
 def test_the_encoders_failed_linear_claim_names_its_attention():

@@ -145,6 +145,17 @@ def test_scopes_hold_all_within_them_and_nothing_is_scaled():
     }
 
 
+def test_a_modules_own_cost_lies_within_its_scope():
+    rows = by_scope(profile(100, Net=1, a=10, a_b=20, a_b_fc=30, head=39).rows()[:-1])
+    assert {row.name: row.cost for row in rows} == {"a": 60, "a/b": 50, "(no scope)": 40}
+
+
+def test_a_baseline_keeps_a_profiles_costs_and_not_its_work():
+    row = Operator("MatMul", "MatMul", "2x2, 2x2 -> 2x2", 9, None, multiply_adds=8, bytes=48)
+    entry = entry_of(result_with(numbered("Sin 8"), profiles=(Profile.of(10, [row]),)))
+    assert entry.inventory == pack([row[:4]])
+
+
 def test_a_sweep_that_adds_operators_is_judged_by_type():
     first = profile(20, 1, a_Sin=10, a_Cos=10)
     last = profile(70, 2, a_Sin=10, a_Cos=10, b_Sin=10, b_Cos=40)

@@ -9,12 +9,14 @@ from typing import Iterable, Iterator, Sequence
 from cyclecheck.report.words.wording import short_test, with_unit
 from cyclecheck.results.inventory import Operator, Pair, label, paired
 from cyclecheck.results.profile import (
+    NO_SCOPE,
     UNATTRIBUTED,
     Profile,
     by_scope,
     by_type,
     cost,
     dearest_first,
+    is_counted,
     signed,
 )
 from cyclecheck.results.result import Result, profiled
@@ -58,12 +60,12 @@ def table_lines(rows: Sequence[Operator], total: float, most: int, unit: str) ->
 
 
 def types_line(profile: Profile) -> str:
-    return f"by type: {_shares(by_type(profile.rows()[:-1]), profile.total)}"
+    return f"by type: {_shares(by_type(profile.counted_rows()[:-1]), profile.total)}"
 
 
 def scopes_line(profile: Profile) -> str:
     """A scope that holds most of the cost gives way to those within it. Empty with no scopes."""
-    scopes = by_scope(row for row in profile.rows() if row.scope)
+    scopes = [row for row in by_scope(profile.counted_rows()[:-1]) if row.name != NO_SCOPE]
     large = {row.name for row in scopes if cost(row) > profile.total / 2} & {
         r.scope for r in scopes
     }
@@ -89,7 +91,9 @@ def summaries(results: Sequence[Result]) -> list[list[str]]:
     blocks = [[f"{test} has no profile: {error}"] for test, error in dict.fromkeys(errors)]
     for result in profiled(results):
         profile = result.profiles[-1]
-        table = table_lines(profile.rows(), profile.total, _IN_A_SUMMARY, result.origin.unit)
+        table = table_lines(
+            profile.counted_rows(), profile.total, _IN_A_SUMMARY, result.origin.unit
+        )
         blocks.append([f"profile of {short_test(result.test)}, {heading(result)}", *table])
     return blocks
 
@@ -98,6 +102,7 @@ def bars(result: Result) -> Sequence[Bar]:
     """The top level of the chart."""
     rows, baseline = result.profiles[-1].rows(), result.gate and result.gate.profile
     pairs = paired(baseline.rows(), rows) if baseline else [Pair(row, row) for row in rows]
+    pairs = [pair for pair in pairs if is_counted(pair.latest)]
     rises = [abs(cost(new) - cost(old)) for old, new in pairs]
     least = max(_VISIBLE_CHANGE * max(rises), result.profiles[-1].total / 1000)
 
