@@ -83,7 +83,8 @@ class Measurement:
             self._sample()  # a profile is stored with a result
         if against is None:
             profile = self.profiler.profiles()[-1]
-            table = pd.DataFrame(list(map(record, dearest_first(ROLL_UPS[by](profile.rows())))))
+            rows = dearest_first(ROLL_UPS[by](profile.counted_rows()))
+            table = pd.DataFrame(list(map(record, rows)))
         else:
             change = self.profiler.against(against.profiler)
             moves = change.of_operators() if by == "operator" else change.of_groups(ROLL_UPS[by])

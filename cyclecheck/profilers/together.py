@@ -22,7 +22,7 @@ _CPU_SLACK, _EXACT_SLACK = 0.03, 0.001
 _IPU_ROUNDS = 10  # for the noise of streamed data
 
 # Where its tensors lie in memory changes a build's speed on a CPU, so no one build decides.
-_FEWEST_BUILDS, _MOST_BUILDS, _SECONDS = 3, 12, 30
+_FEWEST_BUILDS, _MOST_BUILDS, _SECONDS = 3, 12, 20
 _FEWEST_ROUNDS, _MOST_ROUNDS, _SECONDS_A_BUILD = 5, 20, 0.5
 _CLOSE_ENOUGH = 0.1  # an interval within this much of no change needs no more builds
 

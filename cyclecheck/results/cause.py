@@ -51,6 +51,7 @@ class Cause:
     other_rise: Optional[int] = None  # of all outside the parts; None without profiles
     weights: Tuple[Part, ...] = ()  # behind a change of memory, each with its rise in bytes
     winners: Tuple[Mapping[str, Any], ...] = ()  # then and now, if another setting has won
+    rest_is_noise: bool = False  # which could explain `other_rise`
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ def cause_of(
     *,
     costs: bool,
     most: int = MOST_PARTS,
-    is_real: _IsReal = bool,
+    is_real: _IsReal = lambda pairs: True,
 ) -> Cause:
     """`graph` holds if no operator is edited. With `costs`, the pairs are those of two profiles.
 
@@ -100,12 +101,14 @@ def cause_of(
     if not costs:  # a new shape is mostly the consequence of a new operator
         groups.sort(key=lambda group: all(pair.old and pair.new for pair in group.pairs))
     parts = tuple(_part(group, costs) for group in groups[:most])
-    edits = sum(bool(pair.change) for pair in pairs)
+    told = {pair for group in groups[:most] for pair in group.pairs}
+    rest = [pair for pair in pairs if pair not in told]
     return Cause(
-        "edited" if edits else graph,
+        "edited" if any(pair.change for pair in pairs) else graph,
         parts,
-        edits - sum(sum(part.edits.values()) for part in parts),
-        sum(map(rise, pairs)) - sum(part.rise or 0 for part in parts) if costs else None,
+        sum(bool(pair.change) for pair in rest),
+        sum(map(rise, rest)) if costs else None,
+        rest_is_noise=not is_real(rest),
     )
 
 

@@ -6,7 +6,7 @@ from typing import Iterator
 
 from cyclecheck.report.words import causes
 from cyclecheck.report.words.findings import from_to
-from cyclecheck.report.words.wording import format_change, format_many
+from cyclecheck.report.words.wording import format_change
 from cyclecheck.results.inventory import label
 from cyclecheck.results.profile import UNATTRIBUTED, by_type, rise, signed
 from cyclecheck.results.profile_change import ProfileChange
@@ -24,22 +24,13 @@ def lines(name: str, change: ProfileChange, device: str, unit: str) -> Iterator[
         yield f"{name}: {figures}, {format_change(change.size)} ({low} to {high})"
     else:
         yield f"{name}: no change beyond noise ({low} to {high}), {figures}"
-    yield from (f"  {line}" for line in _by_scope(change, unit))
+    cause = change.cause(_MOST_PARTS)
+    explanation = [*aligned(causes.table(cause, unit).rows, gap=3), causes.conclusion(cause)]
+    yield from (f"  {line}" for line in explanation if line)
     if types := _by_type(change, unit):
         yield f"by type: {types}"
     if not change.changed and drift_of(device, unit).follows_cpu_speed:
         yield "To see a smaller change, add --cycle-clock=instructions."
-
-
-def _by_scope(change: ProfileChange, unit: str) -> Iterator[str]:
-    cause = change.cause(_MOST_PARTS)
-    if change.changed or cause.parts:
-        yield from aligned(causes.table(cause, unit).rows, gap=3)
-        yield from filter(None, [causes.conclusion(cause)])
-    elif cause.other_edits:
-        yield f"{format_many(cause.other_edits, 'operator')} changed"
-    else:
-        yield causes.conclusion(cause)
 
 
 def _by_type(change: ProfileChange, unit: str) -> str:
