@@ -14,7 +14,7 @@ import sys
 import time
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, Iterator
+from typing import Any, Callable, Iterator
 
 import numpy as np
 
@@ -43,7 +43,7 @@ def mlp(builder: Any, layers: int) -> Any:
     return x
 
 
-MODELS = {
+MODELS: dict[str, Callable[..., Any]] = {
     "encoder": workloads.encoder,
     "mlp": mlp,
     "large": partial(workloads.encoder, width=256, tokens=128),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from typing import Any, Callable, Iterator, Literal, Mapping, NamedTuple, Optional, Sequence, Tuple
+from typing import Any, Callable, Literal, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from cyclecheck.results.inventory import Pair
 from cyclecheck.results.profile import cost, rise
@@ -72,6 +72,12 @@ class _Group:
         return all(len(_path(pair)) <= self.depth for pair in self.pairs)
 
     @property
+    def is_one_kind(self) -> bool:
+        """Whether all have the same type and shapes, and had the same before."""
+        kinds = {tuple(each and (each.type, each.shapes) for each in pair) for pair in self.pairs}
+        return len(kinds) == 1
+
+    @property
     def names(self) -> list[str]:
         return list({"/".join(_path(pair)[: self.depth]): None for pair in self.pairs})
 
@@ -131,25 +137,25 @@ def _parts_that_matter(group: _Group, scale: _Scale) -> list[_Group]:
     """The largest first."""
     within = defaultdict(list)
     for pair in group.pairs:
-        within["".join(_path(pair)[group.depth : group.depth + 1])].append(pair)
-    parts = sorted(_repeats_joined(within, scale), key=lambda pairs: -abs(scale.net(pairs)))
-    least = _MATTERS * abs(scale.net(parts[0])) if parts else 0
-    large = (pairs for pairs in parts if abs(scale.net(pairs)) > least)
-    return [_Group(group.depth + 1, pairs) for pairs in large if scale.is_real(pairs)]
-
-
-def _repeats_joined(within: Mapping[str, list[Pair]], scale: _Scale) -> Iterator[list[Pair]]:
-    """Numbered layers are one part if every one of them moved alike."""
+        within[_path(pair)[group.depth : group.depth + 1]].append(pair)
     families = defaultdict(list)
     for name, pairs in within.items():
-        families[unnumbered(name)].append(pairs)
-    for family in families.values():
-        nets = [scale.net(pairs) for pairs in family]
-        largest = max(nets, key=abs)
-        if largest and all(net / largest > _ALIKE for net in nets):
-            yield [pair for pairs in family for pair in pairs]
-        else:
-            yield from family
+        families[tuple(map(unnumbered, name))].append(_Group(group.depth + 1, pairs))
+    parts = [part for family in families.values() for part in _joined_if_alike(family, scale)]
+    places = {pair: place for place, pair in enumerate(group.pairs)}
+    parts.sort(key=lambda part: (-abs(scale.net(part.pairs)), places[part.pairs[0]]))
+    least = _MATTERS * abs(scale.net(parts[0].pairs)) if parts else 0
+    return [p for p in parts if abs(scale.net(p.pairs)) > least and scale.is_real(p.pairs)]
+
+
+def _joined_if_alike(family: list[_Group], scale: _Scale) -> list[_Group]:
+    """Numbered layers, or copies of an operator, are one part if every one of them moved alike."""
+    joined = _Group(family[0].depth, [pair for each in family for pair in each.pairs])
+    if any(each.is_operator for each in family) and not joined.is_one_kind:
+        return family
+    nets = [scale.net(each.pairs) for each in family]
+    largest = max(nets, key=abs)
+    return [joined] if largest and all(net / largest > _ALIKE for net in nets) else family
 
 
 def _say_more(parts: Sequence[_Group], group: _Group, scale: _Scale) -> bool:
@@ -170,12 +176,8 @@ def _has_moved(pair: Pair, scale: _Scale) -> bool:
 
 
 def _part(group: _Group, costs: bool) -> Part:
-    first = group.pairs[0]
-    kinds = {tuple(each and (each.type, each.shapes) for each in pair) for pair in group.pairs}
-    alone = len(kinds) == 1 and len(group.pairs) == len(group.names)  # in each layer
-    names = _Group(_DEEPEST + 1, group.pairs).names if alone else group.names
-    if len(set(map(unnumbered, names))) > 1:
-        names, alone = group.names, False
+    first, names = group.pairs[0], group.names
+    alone = group.is_operator and group.is_one_kind
     return Part(
         shared_name(names),
         first.latest.type if alone else "",

@@ -9,13 +9,14 @@ from onnx.helper import make_graph, make_model, make_node, make_opsetid, make_te
 
 from cyclecheck import InputError, Session, Sweep, TorchModel, host, workloads
 from cyclecheck.cli.main import main
-from cyclecheck.profilers import rounds
+from cyclecheck.profilers import rounds, together
 from cyclecheck.results.inventory import paired, unpack
 
 
 @pytest.fixture(autouse=True)
 def _few_rounds(monkeypatch):
     monkeypatch.setattr(rounds, "_MOST", 10)
+    monkeypatch.setattr(together, "_MOST_ROUNDS", 8)
 
 
 def layers(builder, products=1):
@@ -126,12 +127,43 @@ def test_the_encoders_failed_linear_claim_names_its_attention():
             sweep.assert_linear()
 
 
+def test_a_session_is_profiled_against_another():
+    with Session(layers, device="host") as old, Session(layers, device="host", products=3) as new:
+        table, types = new.profile(against=old), new.profile("type", against=old)
+        with pytest.raises(InputError, match="another session"):
+            new.profile(against="old.onnx")
+    assert list(table.columns[-2:]) == ["change", "changed"]
+    assert set(table.name[:2]) == {"net/layer1/MatMul", "net/layer2/MatMul"}
+    assert table.attrs["changed"]
+    assert table.change.sum() == table.attrs["change"]
+    assert (types.name[0], types.changed[0]) == ("MatMul", True)
+
+
+def test_a_module_is_held_against_its_export(tmp_path):
+    torch = pytest.importorskip("torch")
+    module = torch.nn.Module()
+    module.net = torch.nn.ModuleDict({"layer0": torch.nn.ReLU(), "layer1": torch.nn.Identity()})
+    module.forward = lambda x: module.net.layer1(module.net.layer0(x))
+    export = saved(tmp_path / "export.onnx", products=2)
+    model = TorchModel(module, torch.ones(2))
+    with Session(model, device="host") as eager, Session(export, device="host") as exported:
+        table = exported.profile(against=eager).set_index("name")
+        scopes = eager.profile("scope", against=exported).set_index("name")
+    assert table.type["net/layer0"] == "ReLU"
+    assert table.change["net/layer0"] > 0.8 * table["count"]["net/layer0"] > 0
+    assert scopes.change["net"] < 0
+    assert scopes.changed["net"]
+
+
 def test_the_command_compares_two_models(tmp_path, capsys):
     old, new = saved(tmp_path / "old.onnx"), saved(tmp_path / "new.onnx", products=2)
     assert main(["profile", new, "--against", old, "--json", "--cycle-device=host"]) == 0
     printed = json.loads(capsys.readouterr().out)
     added = next(each for each in printed["operators"] if each["name"] == "net/layer1/MatMul")
     assert added["change"] == added["count"] > 0
+    assert printed["changed"] is added["changed"] is True
+    assert printed["interval"][0] > 0
+    assert (printed["types"][0]["name"], printed["scopes"][0]["changed"]) == ("MatMul", True)
     assert sum(each["count"] for each in printed["operators"]) == printed["total"]
     assert sum(each["change"] for each in printed["operators"]) == printed["change"]
     assert main(["profile", new, "--cycle-device=host"]) == 0

@@ -87,12 +87,34 @@ def test_a_scope_in_which_all_moved_is_named_whole():
         "+5.00k encoder/layer1 5 operators",
         "the rest is unchanged; the graph is the same",
     ]
-    assert causes(encoder(4), encoder(4, 1100), digest="d")[0] == "+2.00k encoder 20 operators"
+
+
+def test_layers_that_all_moved_alike_are_named_once():
+    dearer = causes(encoder(4), encoder(4, 1100), digest="d")
+    assert dearer[0] == "+2.00k encoder/layer* x4 20 operators"
+    old = [Operator("Sin", "Sin", "8", 1000)]
+    new = [*old, *(Operator(f"n{n}", "Cos", "8", 100) for n in range(10))]
+    assert causes(old, new)[0] == "+1.00k n* (Cos) x10 new"
+
+
+def test_a_scope_whose_operators_were_replaced_shows_its_net_change():
+    def model(*kinds):
+        return [
+            Operator(f"layer.{n}/{scope}/{kind}", kind, scope, cost)
+            for n in range(3)
+            for scope, within in (("dense", kinds), ("norm", [("Div", 100)]))
+            for kind, cost in within
+        ]
+
+    assert causes(model(("MatMulInteger", 300), ("Cast", 200)), model(("MatMul", 900))) == [
+        "+1.20k layer.*/dense x3 3 new and 6 removed of 9 operators",
+        "the rest is unchanged",
+    ]
 
 
 def test_a_graph_with_no_scopes_still_fits_in_six_lines():
     old = [Operator("Sin", "Sin", "8", 1000)]
-    new = [*old, *(Operator(f"n{n}", "Cos", "8", 100 + n) for n in range(10))]
+    new = [*old, *(Operator(f"n{n}", "Cos", str(n), 100 + n) for n in range(10))]
     assert causes(old, new) == [
         *(f"+{100 + n} n{n} (Cos) new" for n in (9, 8, 7)),
         "+721 the rest 7 operators changed",

@@ -52,7 +52,9 @@ def conclusion(cause: Cause) -> str:
         noun = "more operator" if cause.parts else "operator"
         said.append(f"{format_many(cause.other_edits, noun)} changed")
     elif cause.parts and cause.other_rise is not None and not _rest_moved(cause):
-        said.append("the rest is within noise" if cause.rest_is_noise else "the rest is unchanged")
+        said.append(
+            "the rest is unchanged" if _rest_is_slight(cause) else "the rest is within noise"
+        )
     if cause.graph != "edited" and not cause.weights:
         said.append(_GRAPHS[cause.graph])
     return "; ".join(said)
@@ -87,5 +89,9 @@ def _with_weights(cause: Cause) -> Table:
 
 
 def _rest_moved(cause: Cause) -> bool:
+    return not (cause.rest_is_noise or _rest_is_slight(cause))
+
+
+def _rest_is_slight(cause: Cause) -> bool:
     largest = max((abs(part.rise or 0) for part in cause.parts), default=0)
-    return abs(cause.other_rise or 0) > _SLIGHT * largest and not cause.rest_is_noise
+    return abs(cause.other_rise or 0) <= _SLIGHT * largest
