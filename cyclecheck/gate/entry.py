@@ -208,7 +208,7 @@ def _operators(result: Result) -> dict[str, Any]:
         "graph_digest": digest and digest[:16],
         "profiled_batch": profile and profile.total,
         "profiled_step": profile and profile.step,
-        "inventory": profile.table if profile else origin.inventory,
+        "inventory": profile.costs_table() if profile else origin.inventory,
     }
 
 

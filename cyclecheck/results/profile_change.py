@@ -10,7 +10,15 @@ import numpy as np
 
 from cyclecheck.results.cause import Cause, cause_of
 from cyclecheck.results.inventory import Operator, Pair
-from cyclecheck.results.profile import UNATTRIBUTED, Profile, changes, cost, record, rise
+from cyclecheck.results.profile import (
+    UNATTRIBUTED,
+    Profile,
+    changes,
+    cost,
+    is_counted,
+    record,
+    rise,
+)
 from cyclecheck.scaling import Interval
 from cyclecheck.scaling.estimators import median_bounds
 from cyclecheck.scaling.samples import Floats
@@ -38,10 +46,11 @@ class Side:
 
     def rolled_up(self, roll_up: RollUp) -> dict[str, tuple[Operator, Floats]]:
         """Each group by its name, with its count in each round."""
-        rows = self.profile.rows()
+        rows = self.profile.counted_rows()
+        columns = [self._columns[row.name] for row in rows]
         rounds = [
             list(map(cost, roll_up([row._replace(cost=n) for row, n in zip(rows, counts)])))
-            for counts in self.rounds.tolist()
+            for counts in self.rounds[:, columns].tolist()
         ]
         return {group.name: (group, n) for group, n in zip(roll_up(rows), np.transpose(rounds))}
 
@@ -90,7 +99,7 @@ class ProfileChange:
         return changes(self.old.profile, self.new.profile)
 
     def of_operators(self) -> list[Move]:
-        return [Move(pair, self.is_real([pair])) for pair in self.pairs]
+        return [Move(pair, self.is_real([pair])) for pair in self.pairs if is_counted(pair.latest)]
 
     def of_groups(self, roll_up: RollUp) -> list[Move]:
         """The net change of each type or scope, the largest first."""
