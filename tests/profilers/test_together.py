@@ -133,7 +133,7 @@ MODULES = ["Net", "stem", "layer1", "layer1/0", "layer1/0/relu", "heads", "heads
     ],
 )
 def test_an_exported_node_goes_to_its_module(node, owner):
-    graph = Counts([Operator("stem/Pad", "", ""), Operator(node, "", "")], [[9, 0, 7]])
+    graph = Counts([Operator("stem/Pad", "Pad", ""), Operator(node, "Op", "")], [[9, 0, 7]])
     profile = as_modules(graph, [Operator(name, "M", "") for name in MODULES]).lowest()
     assert {row.name: row.cost for row in profile.rows() if row.cost} == {
         owner: 7,
@@ -143,4 +143,6 @@ def test_an_exported_node_goes_to_its_module(node, owner):
 
 def test_a_graph_that_names_no_module_is_refused():
     with pytest.raises(InputError, match="No scope of the graph is named after a submodule"):
-        as_modules(Counts([Operator("n0", "", "")], [[1, 1]]), [Operator(n, "", "") for n in "ab"])
+        as_modules(
+            Counts([Operator("n", "Op", "")], [[1, 1]]), [Operator(n, "M", "") for n in "ab"]
+        )
