@@ -121,8 +121,9 @@ class ProfileChange:
         return self._is_clear(pairs, self.new.counts(pair.new for pair in pairs) - then)
 
     def _is_clear(self, pairs: Sequence[Pair], rises: Floats) -> bool:
-        # Among hundreds of operators some would stand out by chance, so each needs a reason.
-        if not (self.changed or any(pair.change for pair in pairs)):
+        # Among hundreds of noisy counts some would stand out by chance, so each needs a reason.
+        is_steady = len(rises) > 1 and np.ptp(rises) == 0  # as an operator's are on an IPU
+        if not (is_steady or self.changed or any(pair.change for pair in pairs)):
             return False
         batch = self.old.profile.total
         if any(pair.latest.name == UNATTRIBUTED for pair in pairs):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from cyclecheck import InputError
-from cyclecheck.clocks import CPU, EXACT
+from cyclecheck.clocks import CPU, EXACT, IPU
 from cyclecheck.profilers.exports import as_modules
 from cyclecheck.profilers.probe import Counts
 from cyclecheck.profilers.together import Contender, count_together
@@ -107,6 +107,19 @@ def test_an_exact_clock_sees_a_small_change():
         "by type: Add +300 ns",
     ]
     assert not compared(model(), {**model(), "layer3/Add": 1050}, STEADY).changed
+
+
+def test_on_an_ipu_an_operator_is_named_though_streamed_data_hides_it_in_the_batch():
+    def streamed(cycles, seed):
+        waits = np.random.default_rng(seed).exponential(5000, 10)
+        counts = Counts([Operator("Conv", "Conv", "8")], [[cycles + n, cycles] for n in waits])
+        probe = SimpleNamespace(sample=list, finish=lambda: counts)
+        return Contender(lambda: nullcontext(probe), False)
+
+    ipu = SimpleNamespace(drift=IPU, kind="ipu")
+    change = count_together(streamed(10_000, 0), streamed(10_200, 1), ipu)
+    assert not change.changed
+    assert names(change.of_operators()) == ["Conv"]
 
 
 def test_what_was_removed_has_no_count_and_the_changes_add_up():
