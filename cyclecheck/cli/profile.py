@@ -7,7 +7,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Iterator
 
-from cyclecheck.cli import arguments
+from cyclecheck.cli import arguments, folded
 
 if TYPE_CHECKING:
     from cyclecheck.results.profile import Profile
@@ -20,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("model", type=Path, metavar="MODEL", help="an ONNX file")
     add("--against", type=Path, metavar="OTHER", help="an earlier version of it")
     add("--json", action="store_true", help="print every operator, as JSON")
+    add("--folded", metavar="FILE", type=Path, help="write MODEL's stacks, for a flame graph")
     add("--config", metavar="FILE", type=Path, help="a Config in TOML")
     arguments.add_model_arguments(add)
     arguments.add_device_arguments(parser)
@@ -38,6 +39,8 @@ def main(args: argparse.Namespace) -> int:
     config = Config.load(args.config) if args.config else Config()
     paths = filter(None, [args.model, args.against])
     models = [Model(path, inputs=args.inputs, shapes=dict(args.shape or ())) for path in paths]
+    if args.folded:
+        folded.check(args.folded, inputs=[args.model, args.against, args.config, args.inputs])
     device = choose_device(args.cycle_device, args.cycle_clock, args.cycle_wait)
     with progress_bar():
         profiles, notes = profile_models(models, config, device)
@@ -50,6 +53,8 @@ def main(args: argparse.Namespace) -> int:
         print_lines([*lines, *notes])
         if device.kind == "host":
             print_lines([HOST_CAVEAT])
+    if args.folded:
+        folded.write(args.folded, profiles[0])
     return 0
 
 
@@ -67,13 +72,12 @@ def _data(new: Profile, old: Profile | None = None) -> dict[str, object]:
 
 def _lines(name: str, unit: str, new: Profile, old: Profile | None = None) -> Iterator[str]:
     from cyclecheck.report.words.findings import of_profiles
-    from cyclecheck.report.words.profile import scopes_line, table_lines, types_line
+    from cyclecheck.report.words.profile import report_lines
     from cyclecheck.report.words.wording import with_unit
 
     if old is None:
         yield f"{name}: {with_unit(new.total, unit)} per batch"
-        yield from table_lines(new.rows(), new.total, _LISTED, unit)
-        yield from filter(None, [types_line(new), scopes_line(new)])
+        yield from report_lines(new, _LISTED, unit)
         return
     account = of_profiles(old, new, unit, _LISTED)
     yield f"{name}: {account.sentence}"

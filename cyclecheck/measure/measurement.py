@@ -66,6 +66,7 @@ class Measurement:
         """What one batch costs, the dearest first. A sweep's is of its last point.
 
         The columns are `name`, `type`, `count` and `share`, and on an IPU `compute` and `exchange`.
+        `multiply_adds` and `bytes` are the work that the shapes imply, and NaN where unknown.
         """
         import pandas as pd  # slow to load
 
@@ -76,7 +77,7 @@ class Measurement:
         profile = self.profiler.profiles()[-1]
         table = pd.DataFrame(list(map(record, dearest_first(ROLL_UPS[by](profile.counted_rows())))))
         table.insert(3, "share", table["count"] / (profile.total or 1))
-        return table
+        return table.astype(dict.fromkeys(["multiply_adds", "bytes", "stage"], float))
 
     @property
     def _samplers(self) -> list[Sampler]:

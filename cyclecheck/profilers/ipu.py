@@ -18,12 +18,13 @@ from typing import TYPE_CHECKING, Any, Callable, Iterator, Sequence
 from cyclecheck.devices.device import Device
 from cyclecheck.errors import DeviceError, DoesNotFit
 from cyclecheck.frameworks.config import Config
+from cyclecheck.profilers import module_work
 from cyclecheck.profilers.probe import Counts, Probe
 from cyclecheck.results.inventory import Operator
 from cyclecheck.sources.popart import PopartSource
 from cyclecheck.sources.source import WorkloadSource
 from cyclecheck.sources.torch_ipu import PoptorchSource, import_poptorch
-from cyclecheck.workloads import TorchModel, Training, submodules
+from cyclecheck.workloads import TorchModel, Training
 
 if TYPE_CHECKING:
     import onnx
@@ -44,7 +45,8 @@ def graph_probe(
     graph: Graph, training: Training | None, config: Config, device: Device, label: str
 ) -> Iterator[Probe]:
     # Not at the top: this imports onnx, which may only follow the device's popart.
-    from cyclecheck.workloads.inventory import operators_of, working_nodes
+    from cyclecheck.profilers.graph_work import operators_with_work
+    from cyclecheck.workloads.inventory import working_nodes
     from cyclecheck.workloads.loading import copy_model
 
     # A program is named after its node, whose own name may be empty or shared.
@@ -55,7 +57,7 @@ def graph_probe(
     config = replace(config, popart={**config.popart, **_UNSHARED})
     source = partial(PopartSource, replace(graph, outline=named), training=training)
     with _explaining(device.popart.OutOfMemoryException), ExitStack() as held:
-        yield _IpuProbe(source, config, operators_of(graph, training), device, label, held)
+        yield _IpuProbe(source, config, operators_with_work(graph, training), device, label, held)
 
 
 @contextmanager
@@ -64,11 +66,11 @@ def module_probe(model: TorchModel, config: Config, device: Device, label: str) 
     # PopTorch's own scopes leave out any module that is never called, such as a ModuleList.
     table = {**config.poptorch, "_Popart": backend, "disableModuleNamescope": True}
     config = replace(config, poptorch=table)
-    source = partial(PoptorchSource, model)
+    source, operators = partial(PoptorchSource, model), module_work.operators_with_work(model)
     with _explaining(poptorch.Error), ExitStack() as held:
         for index, module in enumerate(model.module.modules()):
             _scope_calls(module, poptorch.NameScope(f"{_MARK}{index}"), held)
-        yield _IpuProbe(source, config, submodules.operators_of(model), device, label, held)
+        yield _IpuProbe(source, config, operators, device, label, held)
 
 
 def owner_of(program: str) -> int | None:

@@ -2,28 +2,28 @@
 
 from __future__ import annotations
 
-from contextlib import ExitStack
 from typing import Any, Callable
 
 from cyclecheck.clocks import Clock, Read
+from cyclecheck.profilers.forwards import wrapped
+from cyclecheck.profilers.module_work import operators_with_work
 from cyclecheck.profilers.probe import Counts
 from cyclecheck.sources.torch_step import ExactStep, Surroundings, Work
 from cyclecheck.workloads.pytorch import TorchModel
-from cyclecheck.workloads.submodules import profiled_operators
 
 
 class ModuleProbe:
     def __init__(self, model: TorchModel, clock: Clock) -> None:
         work = Work.of(model, Surroundings.of(model) if clock.remote else None)
         self._count = clock.place(_ModuleRound, work)
-        self._operators = profiled_operators(model)
+        self._model = model
         self._rounds: list[list[int]] = []
 
     def sample(self) -> None:
         self._rounds.append(self._count())
 
     def finish(self) -> Counts:
-        return Counts(self._operators, self._rounds)
+        return Counts(operators_with_work(self._model), self._rounds)
 
 
 class _ModuleRound:
@@ -37,15 +37,7 @@ class _ModuleRound:
 
     def __call__(self) -> list[int]:
         total = self._batch()
-        # Not hooks, which are dear, and turn some modules away from their fused kernels.
-        with ExitStack() as restore:
-            for index, module in enumerate(self._modules):
-                own = vars(module)
-                if "forward" in own:
-                    restore.callback(own.update, forward=own["forward"])
-                else:
-                    restore.callback(own.pop, "forward")
-                own["forward"] = self._counted(index, getattr(module, "forward", None))
+        with wrapped(self._modules, self._counted):
             self._batch()
         return [total, *self._costs]
 

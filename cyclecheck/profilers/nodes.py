@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from typing import Hashable, Iterable, Mapping, Sequence
 
@@ -13,16 +12,16 @@ from cyclecheck.clocks import Clock
 from cyclecheck.errors import InputError
 from cyclecheck.host import TensorInfo, popart_exception
 from cyclecheck.host.engine import protos
-from cyclecheck.host.engine.runtime import compile_model, reporting_errors
+from cyclecheck.host.engine.runtime import reporting_errors
 from cyclecheck.host.tensorinfo import Array, to_onnx
+from cyclecheck.profilers.graph_work import operators_with_work, values_of
 from cyclecheck.profilers.pieces import IN, OUT, Piece, counter
 from cyclecheck.profilers.probe import Counts
 from cyclecheck.workloads.graph import Graph
 from cyclecheck.workloads.host_batch import host_batch
-from cyclecheck.workloads.inventory import operators_of, without_constants, working_nodes
+from cyclecheck.workloads.inventory import without_constants, working_nodes
 
 _GIVEN = "cyclecheck/given"
-_FEEDABLE = re.compile(r"tensor\((bool|float|float16|double|u?int(8|16|32|64))\)")
 
 
 class GraphProbe:
@@ -30,8 +29,8 @@ class GraphProbe:
         model = host_batch(graph, whole=True)
         if not (working := without_constants(model.graph.node)):
             raise InputError("The graph returns only constants, so it has no operator to profile.")
-        self._operators = operators_of(graph)
-        values = _values(model, graph.batch)
+        values = values_of(model, graph.batch)
+        self._operators = operators_with_work(graph, values=values)
         cut = _Cutter(model, values)
         groups = _groups(working_nodes(graph), working)
         # One that reads a sequence, text or a type that numpy lacks stays unattributed.
@@ -57,19 +56,6 @@ class GraphProbe:
         rounds = np.zeros((len(counted), 1 + len(self._operators)))
         rounds[:, self._columns] = np.maximum(pieces - overheads, 0)
         return Counts(self._operators, rounds.tolist())
-
-
-def _values(model: onnx.ModelProto, batch: Mapping[str, Array]) -> dict[str, Array]:
-    """Every tensor that one batch reads or computes, and that can be fed by address."""
-    feeds = {value.name: batch[value.name] for value in model.graph.input}
-    names = [name for node in without_constants(model.graph.node) for name in node.output if name]
-    del model.graph.output[:]
-    model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
-    session = compile_model(model)
-    names = [each.name for each in session.get_outputs() if _FEEDABLE.fullmatch(each.type)]
-    with reporting_errors(popart_exception):
-        found = {**feeds, **dict(zip(names, session.run(names, feeds)))}
-    return {name: value for name, value in found.items() if isinstance(value, np.ndarray)}
 
 
 def _groups(

@@ -6,7 +6,7 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import accumulate
-from typing import Any, Callable, Iterable, Optional, Union
+from typing import Any, Callable, Iterable, Optional, Sequence, Union
 
 from cyclecheck.results.inventory import Operator, Pair, label, pack, paired, rows_of, unpack
 from cyclecheck.results.text import aligned
@@ -66,6 +66,24 @@ def record(row: Operator) -> dict[str, Any]:
     )
     work = {"multiply_adds": row.multiply_adds, "bytes": row.bytes, "stage": row.stage}
     return {"name": row.name, "type": row.type, "count": cost(row), **parts, **work}
+
+
+def known_sum(values: Iterable[int | None]) -> int | None:
+    known = [value for value in values if value is not None]
+    return sum(known) if known else None
+
+
+def summed(name: str, kind: str, rows: Sequence[Operator]) -> Operator:
+    """One row for several, with as much of their work as is known."""
+    return Operator(
+        name,
+        kind,
+        "",
+        sum(map(cost, rows)),
+        known_sum(row.exchange for row in rows),
+        known_sum(row.multiply_adds for row in rows),
+        known_sum(row.bytes for row in rows),
+    )
 
 
 def dearest_first(rows: Iterable[Operator]) -> list[Operator]:
@@ -150,9 +168,4 @@ def _rolled_up(
     for row in rows:
         for group in groups(row):
             members[group].append(row)
-    summed = []
-    for group, each in members.items():
-        exchanges = [row.exchange for row in each if row.exchange is not None]
-        exchange = sum(exchanges) if exchanges else None
-        summed.append(Operator(*group, "", sum(map(cost, each)), exchange))
-    return summed
+    return [summed(*group, each) for group, each in members.items()]

@@ -1,4 +1,4 @@
-"""The CSV files of a run."""
+"""The CSV files of a run, and its folded stacks."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from cyclecheck.results.scaling_table import scaling_table
 from cyclecheck.results.settings import setting_cells, table_columns
 from cyclecheck.results.tuning import COLUMNS as TRIAL_COLUMNS
 from cyclecheck.runs.folder import Run
+from cyclecheck.runs.stacks import stacks_of_results, write_stacks
 from cyclecheck.search import places
 
 _SAMPLES = ("series", "parameter", "x", "counter", "round", "value", "unit", "device")
@@ -33,6 +34,7 @@ def write_tables(run: Run) -> None:
     write_csv(run.folder / "scaling.csv", *scaling_table(run.results))
     if results := profiled(run.results):
         write_csv(run.folder / "profile.csv", _PROFILE, chain(*map(_profile_rows, results)))
+        write_stacks(run.folder / "profile.folded", stacks_of_results(results))
     if any(result.tuning for result in run.results):
         write_csv(run.folder / "tuning.csv", *_tuning_table(run.results))
 

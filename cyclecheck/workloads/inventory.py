@@ -48,6 +48,18 @@ def without_constants(nodes: Iterable[onnx.NodeProto]) -> list[onnx.NodeProto]:
 
 
 def operators_of(graph: Graph, training: Training | None = None) -> list[Operator]:
+    return list(_operators(*_main_graph(graph, training)))
+
+
+def types_of(graph: Graph) -> _Types:
+    """Of the main graph's tensors, as far as inference can tell."""
+    library, main, nodes, streams, around = _main_graph(graph, None)
+    return _types(library, main, nodes, streams, _constants(main, nodes, around))
+
+
+def _main_graph(
+    graph: Graph, training: Training | None
+) -> tuple[_Library, onnx.GraphProto, list[onnx.NodeProto], _Types, _Constants]:
     main = graph.outline.graph
     streams = {
         value.name: make_tensor_type_proto(value.type.tensor_type.elem_type, batch.shape)
@@ -59,7 +71,7 @@ def operators_of(graph: Graph, training: Training | None = None) -> list[Operato
     opsets = list(graph.outline.opset_import)
     if not any(each.domain in _ONNX for each in opsets):  # as when only a callee uses ONNX
         opsets.append(onnx.helper.make_opsetid("", _BUILDERS_OPSET))
-    return list(_operators(_Library(opsets, functions), main, nodes, streams, {}))
+    return _Library(opsets, functions), main, nodes, streams, {}
 
 
 def _results(graph: Graph, training: Training | None) -> list[str]:
@@ -91,10 +103,7 @@ def _operators(
     given: _Types,
     around: _Constants,
 ) -> Iterator[Operator]:
-    constants = {**around, **{weight.name: weight for weight in graph.initializer}}
-    for node in nodes:
-        if node.op_type == "Constant":
-            constants.update(zip(node.output, (a.t for a in node.attribute if a.name == "value")))
+    constants = _constants(graph, nodes, around)
     types = _types(library, graph, nodes, given, constants)
     sizes = {name: _size(each.tensor_type) for name, each in types.items()}
 
@@ -109,6 +118,16 @@ def _operators(
         if bodies := list(_bodies(library, node, types, constants)):
             shapes += f", around {_summary(bodies)}"
         yield Operator(name_of(node), node.op_type, shapes)
+
+
+def _constants(
+    graph: onnx.GraphProto, nodes: Sequence[onnx.NodeProto], around: _Constants
+) -> _Constants:
+    constants = {**around, **{weight.name: weight for weight in graph.initializer}}
+    for node in nodes:
+        if node.op_type == "Constant":
+            constants.update(zip(node.output, (a.t for a in node.attribute if a.name == "value")))
+    return constants
 
 
 def _bodies(

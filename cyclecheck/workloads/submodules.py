@@ -56,10 +56,10 @@ def _weights(model: TorchModel) -> list[Operator]:
     found: dict[Hashable, tuple[str, Any]] = {}
     for name, value in _kept(model.module):
         for tensor in _plain_tensors(value):
-            place = tensor.data_ptr() or id(tensor), _size(tensor)
+            place = tensor.data_ptr() or id(tensor), held_bytes(tensor)
             found.setdefault(place, (name.replace(".", "/"), tensor))
     return [
-        weight(name, tensor.shape, str(tensor.dtype).rpartition(".")[2], _size(tensor))
+        weight(name, tensor.shape, str(tensor.dtype).rpartition(".")[2], held_bytes(tensor))
         for name, tensor in found.values()
     ]
 
@@ -111,7 +111,7 @@ def _parts(value: Any, torch: ModuleType) -> list[Any] | None:
     return None
 
 
-def _size(tensor: Any) -> int:
+def held_bytes(tensor: Any) -> int:
     """A dimension that is broadcast takes no memory."""
     sizes = [
         size if stride else min(size, 1) for size, stride in zip(tensor.shape, tensor.stride())

@@ -15,7 +15,7 @@ from urllib.parse import quote
 from cyclecheck.history.reader import timeline_name
 from cyclecheck.report.rendering import html_environment, leave_marker
 from cyclecheck.report.run.pictures import draw, on_tiles
-from cyclecheck.report.words import profile, tuning, wording
+from cyclecheck.report.words import profile, tuning, wording, work
 from cyclecheck.report.words.family_text import summaries
 from cyclecheck.report.words.titles import variant_labels
 from cyclecheck.results.ranking import is_off_its_fit
@@ -26,6 +26,7 @@ from cyclecheck.runs.tables import write_tables
 
 _WORST_FIRST = ("failed", "inconclusive", "passed", "xfailed", "skipped")
 _PAGE = "index.html"
+_TABLES = (".csv", ".folded")
 _UNLINKED, _LINKED = "no-history", "in-history"  # classes of the page, which are equally long
 
 
@@ -86,12 +87,13 @@ def write_report(run: Run) -> Path:
             memory_beside=wording.memory_beside(run.results),
             when=_when(run),
             baseline_link=partial(_baseline_link, run),
-            tables=sorted(path.name for path in run.folder.glob("*.csv")),
+            tables=sorted(path.name for path in run.folder.iterdir() if path.suffix in _TABLES),
             trends=trends,
             history=_LINKED if drawn else _UNLINKED,
             anchor=anchor,
             is_off_its_fit=is_off_its_fit,
             profile=profile,
+            work=work,
             tuning_words=tuning,
             profiled={result.key for result in profiled(run.results)},
         )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Iterable, Iterator, Sequence
 
 from cyclecheck.report.words.wording import short_test, with_unit
+from cyclecheck.report.words.work import gain_lines, repeated_label, work_cells, work_line
 from cyclecheck.results.inventory import Operator, Pair, label, paired
 from cyclecheck.results.profile import (
     NO_SCOPE,
@@ -17,12 +18,19 @@ from cyclecheck.results.profile import (
     cost,
     dearest_first,
     is_counted,
+    rise,
     signed,
+    summed,
 )
+from cyclecheck.results.repeats import folded
 from cyclecheck.results.result import Result, profiled
+from cyclecheck.results.text import aligned
 from cyclecheck.scaling.wording import count_form, format_point
 
 _IN_A_LINE, _IN_A_SUMMARY, _IN_A_SCOPE, _DEEPEST = 5, 3, 25, 12
+_OWN = "(itself)"  # a module, less the submodules that it calls
+_WORK_HEADINGS = ("multiply-adds", "per count", "bytes", "per count")
+_WORK_WIDTHS = (13, 9, 9, 9)
 _VISIBLE_CHANGE = 0.05  # of the largest among the operators
 
 
@@ -33,11 +41,18 @@ class Bar:
     name: str
     detail: str
     edit: str  # "new", "removed" or "reshaped", if that holds for all within it
-    count: int
-    exchange: int
+    row: Operator  # their sum
     change: int | None  # None with no baseline
     tone: str  # "rose", "fell", or empty
     within: Sequence[Bar] = ()
+
+    @property
+    def count(self) -> int:
+        return cost(self.row)
+
+    @property
+    def exchange(self) -> int:
+        return self.row.exchange or 0
 
     def figure(self, unit: str) -> str:
         return count_form(unit)(self.count)
@@ -47,16 +62,39 @@ class Bar:
 
 
 def table_lines(rows: Sequence[Operator], total: float, most: int, unit: str) -> Iterator[str]:
-    """The dearest operators, the others together, and what is unattributed."""
-    *operators, rest = dearest_first(rows)
-    shown, others = operators[:most], operators[most:]
-    if others:
-        shown.append(Operator(f"the other {len(others)}", "", "", sum(map(cost, others))))
+    """The dearest operators with their repeats, the others together, and what is unattributed."""
+    return (_cost_text(name, row, total, unit) for name, row in _top(rows, most))
+
+
+def report_lines(profile: Profile, most: int, unit: str) -> list[str]:
+    """All that the command says of a profile: its table with the work, totals, and gains."""
+    headings = [f"{'share':>6} {'count':>7}  operator", *_WORK_HEADINGS]
+    rows = [
+        [_cost_text(name, row, profile.total, unit), *work_cells(row)]
+        for name, row in _top(profile.counted_rows(), most)
+    ]
+    totals = [types_line(profile), scopes_line(profile), work_line(profile, unit)]
+    table = aligned(map(_figures_to_the_right, [headings, *rows]))
+    return [*table, *filter(None, totals), *gain_lines(profile, unit)]
+
+
+def _top(rows: Sequence[Operator], most: int) -> list[tuple[str, Operator]]:
+    *operators, rest = rows
+    groups = sorted(folded(operators), key=lambda group: -cost(group.row))
+    top = [(repeated_label(group), group.row) for group in groups[:most]]
+    if others := [member for group in groups[most:] for member in group.members]:
+        top.append((f"the other {len(others)}", summed("", "", others)))
+    return [*top, (rest.name, rest)]
+
+
+def _cost_text(name: str, row: Operator, total: float, unit: str) -> str:
     form = count_form(unit)
-    for row in (*shown, rest):
-        exchange = f", {form(row.exchange)} of it in exchange" if row.exchange else ""
-        share = cost(row) / (total or 1)
-        yield f"{share:6.1%} {form(cost(row)):>7}  {label(row)}{exchange}"
+    exchange = f", {form(row.exchange)} of it in exchange" if row.exchange else ""
+    return f"{cost(row) / (total or 1):6.1%} {form(cost(row)):>7}  {name}{exchange}"
+
+
+def _figures_to_the_right(cells: Sequence[str]) -> list[str]:
+    return [cells[0], *map(str.rjust, cells[1:], _WORK_WIDTHS)]
 
 
 def types_line(profile: Profile) -> str:
@@ -107,18 +145,18 @@ def bars(result: Result) -> Sequence[Bar]:
     least = max(_VISIBLE_CHANGE * max(rises), result.profiles[-1].total / 1000)
 
     def bar(name: str, detail: str, members: Sequence[Pair], within: Sequence[Bar] = ()) -> Bar:
-        count = sum(cost(pair.new) for pair in members)
-        change = count - sum(cost(pair.old) for pair in members)
-        exchange = sum(pair.new.exchange or 0 for pair in members if pair.new)
+        row = summed(name, "", [pair.new for pair in members if pair.new])
+        change = sum(map(rise, members))
         tone = "rose" if change > least else "fell" if change < -least else ""
         edits = {pair.change for pair in members}
         edit = edits.pop() if len(edits) == 1 else ""
-        return Bar(name, detail, edit, count, exchange, change if baseline else None, tone, within)
+        return Bar(name, detail, edit, row, change if baseline else None, tone, within)
 
     def level(members: Iterable[Pair], depth: int) -> list[Bar]:
         groups: dict[str, list[Pair]] = defaultdict(list)
         for pair in members:
-            groups[pair.latest.name.split("/", _DEEPEST)[: depth + 1][-1]].append(pair)
+            path = pair.latest.name.split("/", _DEEPEST)
+            groups[path[depth] if depth < len(path) else _OWN].append(pair)
         found = sorted(
             ((group, of_group(name, group, depth)) for name, group in groups.items()),
             key=lambda each: (not each[1].tone, -each[1].count),  # what changed is never folded
