@@ -60,9 +60,12 @@ def main(args: argparse.Namespace) -> int:
 
 def _data(new: Profile, old: Profile | None = None) -> dict[str, object]:
     from cyclecheck.results.profile import changes, cost, dearest_first, record, rise
+    from cyclecheck.results.rates import shortfall_record, shortfalls
 
     if old is None:
-        return {"total": new.total, "operators": list(map(record, dearest_first(new.rows())))}
+        operators = list(map(record, dearest_first(new.rows())))
+        slow = list(map(shortfall_record, shortfalls(new)))
+        return {"total": new.total, "operators": operators, "slow": slow}
     operators = [
         dict(record(pair.latest), count=cost(pair.new), change=rise(pair), graph=pair.change)
         for pair in changes(old, new)

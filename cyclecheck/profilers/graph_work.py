@@ -47,7 +47,7 @@ def operators_with_work(
     lost = any(name not in tensors for node in nodes for name in node.output if name)
     if lost and values is None:
         with suppress(popart_exception, InputError):  # the host lacks an operator, or the memory
-            values = values_of(host_batch(graph, whole=True), graph.batch)
+            values = values_of(host_batch(graph, whole=False), graph.batch)
     tensors.update((name, Tensor(each.shape, each.dtype)) for name, each in (values or {}).items())
     return [with_work(operator, node, tensors) for operator, node in zip(operators, nodes)]
 

@@ -33,6 +33,7 @@ class Operator(NamedTuple):
     bytes: Optional[int] = None  # that it reads and writes, likewise
     stage: Optional[int] = None  # of a placed model
     precision: Optional[str] = None  # of the numbers that it multiplies, such as "float32"
+    shapes_met: Optional[str] = None  # in a batch, where `shapes` has only what can be inferred
     scripted: Optional[bool] = None  # a layer within TorchScript, whose cost its caller has
 
     @property
@@ -57,9 +58,13 @@ class Pair(NamedTuple):
         return "" if self.old.shapes == self.new.shapes else "reshaped"
 
 
+def format_shapes(shapes: Iterable[Iterable[int]]) -> str:
+    return ", ".join("x".join(map(str, shape)) or "scalar" for shape in shapes)
+
+
 def weight(name: str, shape: Iterable[int], element: str, size: int) -> Operator:
     """A weight is listed as an operator that costs its bytes."""
-    sizes = "x".join(map(str, shape)) or "scalar"
+    sizes = format_shapes([shape])
     return Operator(name, "weight", sizes if element == "float32" else f"{sizes} {element}", size)
 
 

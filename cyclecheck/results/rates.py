@@ -12,7 +12,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal, Sequence
+from typing import Any, Literal, Sequence
 
 from cyclecheck.results.inventory import Operator
 from cyclecheck.results.profile import Profile
@@ -21,7 +21,7 @@ from cyclecheck.results.repeats import Repeated, folded
 Work = Literal["multiply_adds", "bytes"]
 
 _FAR_BELOW = 0.5  # of the best rate
-_WORTH_GAINING, _SLIVER = 0.02, 0.005  # of the batch
+_WORTH_GAINING, _SLIVER = 0.01, 0.005  # of the batch
 _ABOUT_AS_MANY = 0.5  # times the bytes
 
 
@@ -57,6 +57,18 @@ def shortfalls(profile: Profile) -> list[Shortfall]:
         if each.rate < _FAR_BELOW * each.best_rate and each.gain >= _WORTH_GAINING * profile.total
     ]
     return sorted(found, key=lambda each: -each.gain)
+
+
+def shortfall_record(found: Shortfall) -> dict[str, Any]:
+    """As JSON has it."""
+    return {
+        "operators": [each.name for each in found.slow.members],
+        "work": found.work,
+        "per_count": found.rate,
+        "best_per_count": found.best_rate,
+        "best": found.best.first.name,
+        "gain": round(found.gain),
+    }
 
 
 def per_count(work: int | None, count: float) -> float | None:

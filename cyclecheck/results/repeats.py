@@ -28,6 +28,10 @@ class Repeated:
         return self.members[0]
 
     @property
+    def shapes(self) -> str:
+        return self.first.shapes_met or self.first.shapes
+
+    @property
     def row(self) -> Operator:
         """All of them together."""
         return summed(self.name, self.first.type, self.members)
@@ -43,7 +47,7 @@ def folded(rows: Iterable[Operator]) -> list[Repeated]:
     alike: dict[Hashable, list[Operator]] = defaultdict(list)
     for row in rows:
         # A PyTorch module's shapes are those of its weights, so only its work tells of its inputs.
-        work = row.shapes, row.multiply_adds, row.bytes
+        work = row.shapes_met or row.shapes, row.multiply_adds, row.bytes
         between_numbers = tuple(_NUMBER.split(_ORDINAL.sub("", row.name))[::2])
         alike[between_numbers, row.type, work].append(row)
     named = [(_name_of(members), members) for members in alike.values()]

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any, Callable, Mapping, NamedTuple, Sequence
+from typing import TYPE_CHECKING, Any, Callable, Mapping, NamedTuple, Sequence, TypeVar
 
 import numpy as np
 
-from cyclecheck.results.inventory import Operator
+from cyclecheck.results.inventory import Operator, format_shapes
 
 if TYPE_CHECKING:
     import onnx
@@ -18,6 +18,8 @@ _PLAIN = {("ai.graphcore", kind) for kind in ("Gelu", "GroupNormalization", "Sca
 _MOVE_NOTHING = {"Flatten", "Identity", "Reshape", "Shape", "Size", "Squeeze", "Unsqueeze"}
 _READ_WHAT_THEY_RETURN = {"Compress", "Gather", "GatherElements", "GatherND", "Slice"}
 _INPUT_NOT_READ = {"CastLike": 1, "EyeLike": 0, "RandomNormalLike": 0, "RandomUniformLike": 0}
+
+_T = TypeVar("_T")
 
 
 class Tensor(NamedTuple):
@@ -65,7 +67,7 @@ def with_work(operator: Operator, proto: onnx.NodeProto, tensors: Mapping[str, T
     if not understood or any(attribute.HasField("g") for attribute in proto.attribute):
         return operator
     node = _Node(proto, tensors)
-    operator = operator._replace(bytes=_if_known(_bytes, node))
+    operator = operator._replace(bytes=_if_known(_bytes, node), shapes_met=_if_known(_shapes, node))
     formula = _MULTIPLY_ADDS.get(proto.op_type)
     multiply_adds = _if_known(formula, node) if formula else None
     if multiply_adds is None or proto.input[0] not in tensors:
@@ -73,11 +75,18 @@ def with_work(operator: Operator, proto: onnx.NodeProto, tensors: Mapping[str, T
     return operator._replace(multiply_adds=multiply_adds, precision=node.input(0).dtype.name)
 
 
-def _if_known(formula: Callable[[_Node], int], node: _Node) -> int | None:
+def _if_known(formula: Callable[[_Node], _T], node: _Node) -> _T | None:
     try:
         return formula(node)
     except _Unknown:
         return None
+
+
+def _shapes(node: _Node) -> str:
+    def listed(names: Sequence[str]) -> str:
+        return format_shapes(node.tensor(name).shape for name in names if name)
+
+    return f"{listed(node.proto.input)} -> {listed(node.proto.output)}"
 
 
 def _bytes(node: _Node) -> int:

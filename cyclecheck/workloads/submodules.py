@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 from types import ModuleType
-from typing import Any, Hashable, Iterable, Iterator
+from typing import Any, Hashable, Iterator
 
-from cyclecheck.results.inventory import Operator, bounded, pack, weight
+from cyclecheck.results.inventory import Operator, bounded, format_shapes, pack, weight
 from cyclecheck.workloads.pytorch import TorchModel, import_torch, shape_of
 
 
@@ -23,9 +23,9 @@ def operators_of(model: TorchModel) -> list[Operator]:
     for path, module in model.module.named_modules():
         kind = type(module).__name__
         weights = [*module.parameters(recurse=False), *module.buffers(recurse=False)]
-        shapes = _listed(map(shape_of, weights))
+        shapes = format_shapes(map(shape_of, weights))
         if not path and (inputs := model.keywords.get("shapes")):
-            shapes = f"{shapes} given {_listed(inputs)}".lstrip()
+            shapes = f"{shapes} given {format_shapes(inputs)}".lstrip()
         operators.append(Operator(path.replace(".", "/") or kind, kind, shapes))
     return operators
 
@@ -117,7 +117,3 @@ def held_bytes(tensor: Any) -> int:
         size if stride else min(size, 1) for size, stride in zip(tensor.shape, tensor.stride())
     ]
     return int(math.prod(sizes) * tensor.element_size())
-
-
-def _listed(shapes: Iterable[Iterable[int]]) -> str:
-    return ", ".join("x".join(map(str, shape)) or "scalar" for shape in shapes)

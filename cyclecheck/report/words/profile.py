@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Iterable, Iterator, Sequence
 
 from cyclecheck.report.words.wording import short_test, with_unit
-from cyclecheck.report.words.work import gain_lines, repeated_label, work_cells, work_line
+from cyclecheck.report.words.work import gain_lines, has_work, repeated_label, work_cells, work_line
 from cyclecheck.results.inventory import Operator, Pair, label, paired
 from cyclecheck.results.profile import (
     NO_SCOPE,
@@ -74,7 +74,10 @@ def report_lines(profile: Profile, most: int, unit: str) -> list[str]:
         for name, row in _top(profile.counted_rows(), most)
     ]
     totals = [types_line(profile), scopes_line(profile), work_line(profile, unit)]
-    table = aligned(map(_figures_to_the_right, [headings, *rows]))
+    if has_work(profile):
+        table = aligned(map(_figures_to_the_right, [headings, *rows]))
+    else:
+        table = [costs for costs, *_ in rows]
     return [*table, *filter(None, totals), *gain_lines(profile, unit)]
 
 

@@ -12,6 +12,7 @@ from cyclecheck.results.repeats import Repeated
 from cyclecheck.scaling.wording import TIMER_UNIT, count_form, format_count
 
 GAINS_HEADING = "far below the best rate in this profile, and what that rate would save:"
+NO_GAINS = "no dear operator runs far below the best rate in this profile"
 
 _LISTED = 3
 _NOUNS = {"multiply_adds": "multiply-adds", "bytes": "bytes"}
@@ -25,7 +26,7 @@ class Gain(NamedTuple):
 
 def repeated_label(group: Repeated) -> str:
     times = f" x{len(group.members)}" if len(group.members) > 1 else ""
-    shapes = f" [{group.first.shapes}]" if group.has_namesake and group.first.shapes else ""
+    shapes = f" [{group.shapes}]" if group.has_namesake and group.shapes else ""
     return f"{label(group.row)}{times}{shapes}"
 
 
@@ -44,8 +45,14 @@ def work_cells(row: Operator) -> list[str]:
     ]
 
 
+def has_work(profile: Profile) -> bool:
+    return any(row.bytes or row.multiply_adds for row in profile.rows())
+
+
 def work_line(profile: Profile, unit: str) -> str:
     """Empty if no work is known."""
+    if not has_work(profile):
+        return ""
     rows = profile.rows()[:-1]
     whole, amounts = summed("", "", rows), []
     if whole.multiply_adds:
@@ -54,8 +61,6 @@ def work_line(profile: Profile, unit: str) -> str:
     if whole.bytes:
         rate = rate_cell(whole.bytes, profile.total)
         amounts.append(f"{format_bytes(whole.bytes)} moved ({rate} bytes {_per(unit)})")
-    if not amounts:
-        return ""
     unknown = sum(row.bytes is None and cost(row) > 0 for row in rows)
     but = f"; unknown for {unknown} of the operators" if unknown else ""
     return f"work, from shapes and not counted: {' and '.join(amounts)}{but}"
@@ -76,13 +81,15 @@ def gains(profile: Profile, unit: str) -> list[Gain]:
 
 def gain_lines(profile: Profile, unit: str) -> list[str]:
     lines = [f"{each.share:>6} {each.count:>7}  {each.text}" for each in gains(profile, unit)]
-    return [GAINS_HEADING, *lines] if lines else []
+    if lines:
+        return [GAINS_HEADING, *lines]
+    return [NO_GAINS] if has_work(profile) else []
 
 
 def _shortfall_text(found: Shortfall, unit: str) -> str:
     return (
         f"{repeated_label(found.slow)}: {format_count(found.rate)} {_NOUNS[found.work]} "
-        f"{_per(unit)}, against {format_count(found.best_rate)} in {label(found.best.row)}"
+        f"{_per(unit)}, against {format_count(found.best_rate)} in {label(found.best.first)}"
     )
 
 
