@@ -5,14 +5,22 @@ from __future__ import annotations
 import argparse
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cyclecheck.cli import arguments, folded
 
 if TYPE_CHECKING:
+    from cyclecheck.devices.device import Device
+    from cyclecheck.profilers.files import ModelFile
     from cyclecheck.results.profile import Profile
 
 _LISTED = 15
+
+
+class _Answer(NamedTuple):
+    profile: Profile  # of MODEL
+    data: dict[str, Any]  # for --json
+    lines: list[str]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     from cyclecheck.devices.choice import choose_device
     from cyclecheck.frameworks.config import Config
-    from cyclecheck.profilers.profiler import profile_models
+    from cyclecheck.profilers.files import ModelFile
     from cyclecheck.report.terminal.progress import progress_bar
     from cyclecheck.report.terminal.text import print_lines
     from cyclecheck.report.words.wording import HOST_CAVEAT
@@ -43,45 +51,51 @@ def main(args: argparse.Namespace) -> int:
         folded.check(args.folded, inputs=[args.model, args.against, args.config, args.inputs])
     device = choose_device(args.cycle_device, args.cycle_clock, args.cycle_wait)
     with progress_bar():
-        profiles, notes = profile_models(models, config, device)
+        files = [ModelFile(model, config, device) for model in models]
+        profile, data, lines = (_against if args.against else _alone)(args, device, *files)
     if args.json:
-        print(
-            json.dumps({"unit": device.unit, "device": device.kind, **_data(*profiles)}, indent=1)
-        )
+        print(json.dumps({"unit": device.unit, "device": device.kind, **data}, indent=1))
     else:
-        lines = _lines(str(args.model), device.unit, *profiles)
+        notes = dict.fromkeys(note for file in files for note in file.graph.notes)
         print_lines([*lines, *notes])
         if device.kind == "host":
             print_lines([HOST_CAVEAT])
     if args.folded:
-        folded.write(args.folded, profiles[0])
+        folded.write(args.folded, profile)
     return 0
 
 
-def _data(new: Profile, old: Profile | None = None) -> dict[str, object]:
-    from cyclecheck.results.profile import changes, cost, dearest_first, record, rise
-    from cyclecheck.results.rates import shortfall_record, shortfalls
-
-    if old is None:
-        operators = list(map(record, dearest_first(new.rows())))
-        slow = list(map(shortfall_record, shortfalls(new)))
-        return {"total": new.total, "operators": operators, "slow": slow}
-    operators = [
-        dict(record(pair.latest), count=cost(pair.new), change=rise(pair), graph=pair.change)
-        for pair in changes(old, new)
-    ]
-    return {"total": new.total, "change": new.total - old.total, "operators": operators}
-
-
-def _lines(name: str, unit: str, new: Profile, old: Profile | None = None) -> Iterator[str]:
-    from cyclecheck.report.words.findings import of_profiles
+def _alone(args: argparse.Namespace, device: Device, file: ModelFile) -> _Answer:
     from cyclecheck.report.words.profile import report_lines
     from cyclecheck.report.words.wording import with_unit
+    from cyclecheck.results.profile import dearest_first, record
+    from cyclecheck.results.rates import shortfall_record, shortfalls
 
-    if old is None:
-        yield f"{name}: {with_unit(new.total, unit)} per batch"
-        yield from report_lines(new, _LISTED, unit)
-        return
-    account = of_profiles(old, new, unit, _LISTED)
-    yield f"{name}: {account.sentence}"
-    yield from (f"  {line}" for line in account.explanation)
+    profile = file.profile()
+    data = {
+        "total": profile.total,
+        "operators": list(map(record, dearest_first(profile.rows()))),
+        "slow": list(map(shortfall_record, shortfalls(profile))),
+    }
+    heading = f"{args.model}: {with_unit(profile.total, device.unit)} per batch"
+    return _Answer(profile, data, [heading, *report_lines(profile, _LISTED, device.unit)])
+
+
+def _against(args: argparse.Namespace, device: Device, new: ModelFile, old: ModelFile) -> _Answer:
+    from cyclecheck.report.words import profile_change
+    from cyclecheck.results.profile import by_scope, by_type
+
+    change = new.against(old)
+    data = {
+        "total": change.new.profile.total,
+        "change": change.rise,
+        "changed": change.changed,
+        "interval": change.interval,
+        "operators": [
+            dict(move.record(), graph=move.pair.change) for move in change.of_operators()
+        ],
+        "scopes": [move.record() for move in change.of_groups(by_scope)],
+        "types": [move.record() for move in change.of_groups(by_type)],
+    }
+    lines = profile_change.lines(str(args.model), change, device.kind, device.unit)
+    return _Answer(change.new.profile, data, list(lines))

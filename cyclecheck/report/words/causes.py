@@ -49,21 +49,25 @@ def conclusion(cause: Cause) -> str:
         return f"the winner was {then}, and is now {now}"
     said = []
     if cause.other_edits and not _rest_moved(cause):
-        said.append(f"{format_many(cause.other_edits, 'more operator')} changed")
+        noun = "more operator" if cause.parts else "operator"
+        said.append(f"{format_many(cause.other_edits, noun)} changed")
     elif cause.parts and cause.other_rise is not None and not _rest_moved(cause):
-        said.append("the rest is unchanged")
+        said.append(
+            "the rest is unchanged" if _rest_is_slight(cause) else "the rest is within noise"
+        )
     if cause.graph != "edited" and not cause.weights:
         said.append(_GRAPHS[cause.graph])
     return "; ".join(said)
 
 
 def name(part: Part) -> str:
-    return label(Operator(part.name, part.type, ""))
+    own = label(Operator(part.name, part.type, ""))
+    return own if part.repeats == 1 else f"{own} x{part.repeats}"
 
 
 def remark(part: Part, noun: str = "operator") -> str:
     """Such as "new, 35 operators" or "2 new and 1 reshaped of 35 operators"."""
-    if part.operators == 1:
+    if part.operators == 1 or part.type:
         shapes = " to ".join(f"({each})" for each in part.shapes)
         return " ".join([*part.edits, shapes]).strip()
     operators = format_many(part.operators, noun)
@@ -85,5 +89,9 @@ def _with_weights(cause: Cause) -> Table:
 
 
 def _rest_moved(cause: Cause) -> bool:
+    return not (cause.rest_is_noise or _rest_is_slight(cause))
+
+
+def _rest_is_slight(cause: Cause) -> bool:
     largest = max((abs(part.rise or 0) for part in cause.parts), default=0)
-    return abs(cause.other_rise or 0) > _SLIGHT * largest
+    return abs(cause.other_rise or 0) <= _SLIGHT * largest
