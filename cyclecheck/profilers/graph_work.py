@@ -36,20 +36,26 @@ _DTYPES = {
 def operators_with_work(
     graph: Graph, training: Training | None = None, values: Mapping[str, Array] | None = None
 ) -> list[Operator]:
-    """Inference loses many shapes of an export, so those come from the `values` of a batch.
-
-    In training they have no work, since an operator's count then includes its gradients.
-    """
+    """In training they have none, since an operator's count then includes its gradients."""
     operators = operators_of(graph, training)
     if training:
         return operators
-    nodes, tensors = working_nodes(graph), _inferred(graph)
-    lost = any(name not in tensors for node in nodes for name in node.output if name)
-    if lost and values is None:
+    nodes, tensors = working_nodes(graph), tensors_of(graph, values)
+    return [with_work(operator, node, tensors) for operator, node in zip(operators, nodes)]
+
+
+def tensors_of(graph: Graph, values: Mapping[str, Array] | None = None) -> dict[str, Tensor]:
+    """Inference loses many shapes of an export, so those come from the `values` of a batch.
+
+    If none are given, the host runs one. A tensor that neither can tell of is missing.
+    """
+    tensors = _inferred(graph)
+    made = (name for node in working_nodes(graph) for name in node.output if name)
+    if values is None and not tensors.keys() >= set(made):
         with suppress(popart_exception, InputError):  # the host lacks an operator, or the memory
             values = values_of(host_batch(graph, whole=False), graph.batch)
-    tensors.update((name, Tensor(each.shape, each.dtype)) for name, each in (values or {}).items())
-    return [with_work(operator, node, tensors) for operator, node in zip(operators, nodes)]
+    met = {name: Tensor(value.shape, value.dtype) for name, value in (values or {}).items()}
+    return {**tensors, **met}
 
 
 def values_of(model: onnx.ModelProto, batch: Mapping[str, Array]) -> dict[str, Array]:

@@ -88,7 +88,7 @@ def _watching_kernels(report: Callable[[_Call], None]) -> Any:
     """A context. Unlike hooks, it leaves a module its fused kernels, and sees into TorchScript."""
     from torch.utils._python_dispatch import TorchDispatchMode
 
-    class Watching(TorchDispatchMode):
+    class Watching(TorchDispatchMode):  # type: ignore[misc]
         @classmethod
         def _should_skip_dynamo(cls) -> bool:
             return False  # or PyTorch imports its compiler, which takes seconds

@@ -58,6 +58,9 @@ def test_a_profile_has_the_inventorys_operators_and_adds_up():
     ]
     assert table["count"].sum() == result.profiles[0].total
     assert table.share[0] > 0.5
+    np.testing.assert_array_equal(table.multiply_adds, [256**3, np.nan, np.nan])
+    np.testing.assert_array_equal(table.bytes, [3 * 4 * 256**2, 2 * 4 * 256**2, np.nan])
+    assert set(table.dtypes[["multiply_adds", "bytes", "stage"]]) == {np.dtype(float)}
 
 
 def test_one_of_graphcores_operators_is_one_row():
@@ -101,6 +104,7 @@ def test_a_module_is_profiled_by_submodule_and_left_as_it_was():
         table = session.profile().set_index("name")
     assert set(table.index) == {"Sequential", "0", "0/0", "0/1", "1", "(unattributed)"}
     assert table.type["0/0"] == "Linear"
+    assert table.multiply_adds.dropna().to_dict() == {"0/0": 128 * 512 * 512, "1": 128 * 512 * 2}
     assert table["count"]["0/0"] > 3 * table["count"][["Sequential", "0", "1"]].sum() > 0
     assert not any("forward" in vars(each) for each in module.modules())
 
@@ -170,3 +174,20 @@ def test_the_command_compares_two_models(tmp_path, capsys):
     assert "by scope: net/layer" in capsys.readouterr().out
     assert main(["profile", new, "--against", "nowhere.onnx", "--cycle-device=host"]) == 2
     assert "nowhere.onnx cannot be read" in capsys.readouterr().err
+
+
+def test_the_command_writes_the_stacks_of_its_first_model(tmp_path, capsys):
+    old, new = saved(tmp_path / "old.onnx"), saved(tmp_path / "new.onnx", products=2)
+    flags = ["--folded", str(tmp_path / "stacks"), "--json", "--cycle-device=host"]
+    assert main(["profile", new, "--against", old, *flags]) == 0
+    counts = {row["name"]: row["count"] for row in json.loads(capsys.readouterr().out)["operators"]}
+    stacks = dict(map(str.split, (tmp_path / "stacks").read_text().splitlines()))
+    assert int(stacks["net;layer1;MatMul"]) == counts["net/layer1/MatMul"]
+
+
+@pytest.mark.parametrize("file", ["nowhere/stacks", ".", "model.onnx"])
+def test_a_file_that_cannot_take_the_stacks_is_refused_first(tmp_path, capsys, file):
+    (model := tmp_path / "model.onnx").write_text("which would be refused next")
+    assert main(["profile", str(model), "--folded", str(tmp_path / file)]) == 2
+    assert "Give --folded another file" in capsys.readouterr().err
+    assert model.read_text() == "which would be refused next"

@@ -20,7 +20,7 @@ _NOUNS = {"multiply_adds": "multiply-adds", "bytes": "bytes"}
 
 class Gain(NamedTuple):
     share: str  # of the batch
-    count: str
+    saved: str
     text: str
 
 
@@ -61,7 +61,7 @@ def work_line(profile: Profile, unit: str) -> str:
     if whole.bytes:
         rate = rate_cell(whole.bytes, profile.total)
         amounts.append(f"{format_bytes(whole.bytes)} moved ({rate} bytes {_per(unit)})")
-    unknown = sum(row.bytes is None and cost(row) > 0 for row in rows)
+    unknown = sum(row.bytes is None and cost(row) > 0 for row in rows if row.type)
     but = f"; unknown for {unknown} of the operators" if unknown else ""
     return f"work, from shapes and not counted: {' and '.join(amounts)}{but}"
 
@@ -80,7 +80,7 @@ def gains(profile: Profile, unit: str) -> list[Gain]:
 
 
 def gain_lines(profile: Profile, unit: str) -> list[str]:
-    lines = [f"{each.share:>6} {each.count:>7}  {each.text}" for each in gains(profile, unit)]
+    lines = [f"{each.share:>6} {each.saved:>7}  {each.text}" for each in gains(profile, unit)]
     if lines:
         return [GAINS_HEADING, *lines]
     return [NO_GAINS] if has_work(profile) else []
