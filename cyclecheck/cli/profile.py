@@ -69,13 +69,13 @@ def _alone(args: argparse.Namespace, device: Device, file: ModelFile) -> _Answer
     from cyclecheck.report.words.profile import report_lines
     from cyclecheck.report.words.wording import with_unit
     from cyclecheck.results.profile import dearest_first, record
-    from cyclecheck.results.rates import shortfall_record, shortfalls
+    from cyclecheck.results.rates import shortfalls
 
     profile = file.profile()
     data = {
         "total": profile.total,
         "operators": list(map(record, dearest_first(profile.rows()))),
-        "slow": list(map(shortfall_record, shortfalls(profile))),
+        "slow": [each.record() for each in shortfalls(profile)],
     }
     heading = f"{args.model}: {with_unit(profile.total, device.unit)} per batch"
     return _Answer(profile, data, [heading, *report_lines(profile, _LISTED, device.unit)])

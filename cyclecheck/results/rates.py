@@ -2,7 +2,7 @@
 
 1. A best rate is one that this profile reached. No peak is assumed.
 2. An operator needs the time for its multiply-adds or for its bytes, whichever is more. So one that
-   is held up by its bytes, as a matrix times a vector is, is not blamed for its multiply-adds.
+   is held up by its bytes, as a matrix times a vector is, is promised no gain.
 3. Multiply-adds are held against those of the same precision. Bytes are held against an operator
    that moves about as many or more, since a smaller one may have found them in a cache.
 4. A sliver of the batch sets no rate, as its count is mostly noise.
@@ -11,7 +11,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Sequence
 
 from cyclecheck.results.inventory import Operator
@@ -27,11 +27,12 @@ _ABOUT_AS_MANY = 0.5  # times the bytes
 
 @dataclass(frozen=True)
 class Shortfall:
-    """Operators that run far below a rate which others reached."""
+    """The rate of some operators, beside the best that comparable ones reached."""
 
     slow: Repeated
     best: Repeated
-    work: Work  # the kind that would hold them up, at the best rates
+    work: Work
+    held_by_bytes: bool = False  # they lag in multiply-adds, but nothing moves bytes much faster
 
     @property
     def rate(self) -> float:
@@ -44,45 +45,52 @@ class Shortfall:
     @property
     def gain(self) -> float:
         """What a batch would save at the best rate. Nothing shows that they can reach it."""
-        return len(self.slow.members) * self.slow.typical_cost * (1 - self.rate / self.best_rate)
+        return 0 if self.held_by_bytes else _count(self.slow) * (1 - self.rate / self.best_rate)
+
+    def record(self) -> dict[str, Any]:
+        """As JSON has it."""
+        return {
+            "operators": [each.name for each in self.slow.members],
+            "work": self.work,
+            "per_count": self.rate,
+            "best": self.best.first.name,
+            "best_per_count": self.best_rate,
+            "gain": round(self.gain),
+            "held_by_bytes": self.held_by_bytes,
+        }
 
 
 def shortfalls(profile: Profile) -> list[Shortfall]:
-    """The most to gain first."""
-    groups = [each for each in folded(profile.rows()) if each.first.bytes and each.typical_cost]
-    peers = [each for each in groups if _share(each, profile) >= _SLIVER]
-    found = [
-        each
-        for each in (_against_the_best(group, peers) for group in peers)
-        if each.rate < _FAR_BELOW * each.best_rate and each.gain >= _WORTH_GAINING * profile.total
-    ]
-    return sorted(found, key=lambda each: -each.gain)
-
-
-def shortfall_record(found: Shortfall) -> dict[str, Any]:
-    """As JSON has it."""
-    return {
-        "operators": [each.name for each in found.slow.members],
-        "work": found.work,
-        "per_count": found.rate,
-        "best_per_count": found.best_rate,
-        "best": found.best.first.name,
-        "gain": round(found.gain),
-    }
+    """The most to gain first, and then the dearest."""
+    sliver = _SLIVER * profile.total
+    peers = [each for each in folded(profile.rows()) if each.first.bytes and _count(each) > sliver]
+    found = filter(None, (_shortfall(group, peers, profile.total) for group in peers))
+    return sorted(found, key=lambda each: (-each.gain, -_count(each.slow)))
 
 
 def per_count(work: int | None, count: float) -> float | None:
     return work / count if work and count > 0 else None
 
 
-def _against_the_best(group: Repeated, peers: Sequence[Repeated]) -> Shortfall:
+def _shortfall(group: Repeated, peers: Sequence[Repeated], total: float) -> Shortfall | None:
+    def matters(found: Shortfall) -> bool:
+        return found.rate < _FAR_BELOW * found.best_rate and found.gain >= _WORTH_GAINING * total
+
+    moving = _against_the_best(group, peers, "bytes")
+    if not group.first.multiply_adds:
+        return moving if matters(moving) else None
+    multiplying = _against_the_best(group, peers, "multiply_adds")
+    if not matters(multiplying):
+        return None
+    if not matters(moving):
+        return replace(multiplying, held_by_bytes=True)
+    return min(moving, multiplying, key=lambda each: each.gain)
+
+
+def _against_the_best(group: Repeated, peers: Sequence[Repeated], work: Work) -> Shortfall:
     """The group is among its peers, so there is always a best."""
-    kinds: list[Work] = ["bytes", "multiply_adds"] if group.first.multiply_adds else ["bytes"]
-    candidates = []
-    for work in kinds:
-        comparable = [peer for peer in peers if _is_comparable(peer.first, group.first, work)]
-        candidates.append(Shortfall(group, _fastest(comparable, work), work))
-    return min(candidates, key=lambda each: each.gain)
+    comparable = [peer for peer in peers if _is_comparable(peer.first, group.first, work)]
+    return Shortfall(group, max(comparable, key=lambda peer: _rate(peer, work)), work)
 
 
 def _is_comparable(peer: Operator, operator: Operator, work: Work) -> bool:
@@ -91,13 +99,9 @@ def _is_comparable(peer: Operator, operator: Operator, work: Work) -> bool:
     return (peer.bytes or 0) >= _ABOUT_AS_MANY * (operator.bytes or 0)
 
 
-def _fastest(groups: Sequence[Repeated], work: Work) -> Repeated:
-    return max(groups, key=lambda group: _rate(group, work))
-
-
 def _rate(group: Repeated, work: Work) -> float:
     return per_count(getattr(group.first, work), group.typical_cost) or 0
 
 
-def _share(group: Repeated, profile: Profile) -> float:
-    return len(group.members) * group.typical_cost / (profile.total or 1)
+def _count(group: Repeated) -> int:
+    return len(group.members) * group.typical_cost

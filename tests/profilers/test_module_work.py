@@ -64,7 +64,8 @@ def test_an_embedding_reads_only_its_rows():
 
 def test_work_is_empty_in_training_and_if_the_cpu_cannot_run_the_module():
     module = nn.Linear(8, 8)
-    optimizer = torch.optim.SGD(module.parameters(), lr=0.1)
+    optimizer = object.__new__(torch.optim.SGD)  # a real one imports PyTorch's compiler
+    optimizer.param_groups = []
     assert work_of(module, 4, 8, optimizer=optimizer) == {"Linear": (None, None)}
     assert work_of(module, 4, 7) == {"Linear": (None, None)}
     assert "forward" not in vars(module)

@@ -64,7 +64,9 @@ def test_the_gain_is_what_the_best_rate_would_save():
 
 def test_a_product_that_waits_for_its_bytes_is_judged_by_them():
     fast, stream = product("fast", 1000), copy("copy", 5000, 50_000)
-    assert slow(fast, stream, product("vector", 5000, size=50_000)) == []
+    assert slow(fast, stream, product("vector", 5000, size=50_000)) == [
+        ("vector", "fast", "multiply_adds", 0)
+    ]
     assert slow(fast, stream, product("vector", 15_000, size=50_000)) == [
         ("vector", "copy", "bytes", 10_000)
     ]

@@ -70,6 +70,8 @@ def gains(profile: Profile, unit: str) -> list[Gain]:
     """The largest few, and the others together."""
 
     def gain(saved: float, text: str) -> Gain:
+        if not saved:
+            return Gain("", "none", text)
         return Gain(f"{saved / (profile.total or 1):.1%}", count_form(unit)(saved), text)
 
     found = shortfalls(profile)
@@ -87,9 +89,10 @@ def gain_lines(profile: Profile, unit: str) -> list[str]:
 
 
 def _shortfall_text(found: Shortfall, unit: str) -> str:
+    but = ", but nothing of its size moves bytes much faster" if found.held_by_bytes else ""
     return (
         f"{repeated_label(found.slow)}: {format_count(found.rate)} {_NOUNS[found.work]} "
-        f"{_per(unit)}, against {format_count(found.best_rate)} in {label(found.best.first)}"
+        f"{_per(unit)}, against {format_count(found.best_rate)} in {label(found.best.first)}{but}"
     )
 
 
