@@ -12,9 +12,9 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
-def aligned(rows: Iterable[Sequence[str]], gap: int = 2) -> list[str]:
+def aligned(rows: Iterable[Sequence[str]], gap: int = 2, widest: int = _WIDEST_COLUMN) -> list[str]:
     """A very long cell sticks out, as padding the others would push their ends out of sight."""
     cells = [list(map(printable, row)) for row in rows]
     lengths = (map(len, column) for column in zip(*cells))
-    widths = [max((n for n in each if n <= _WIDEST_COLUMN), default=0) for each in lengths]
+    widths = [max((n for n in each if n <= widest), default=0) for each in lengths]
     return [(" " * gap).join(map(str.ljust, row, widths)).rstrip() for row in cells]

@@ -30,7 +30,7 @@ from cyclecheck.scaling.wording import count_form, format_point
 _IN_A_LINE, _IN_A_SUMMARY, _IN_A_SCOPE, _DEEPEST = 5, 3, 25, 12
 _OWN = "(itself)"  # a module, less the submodules that it calls
 _WORK_HEADINGS = ("multiply-adds", "per count", "bytes", "per count")
-_WORK_WIDTHS = (13, 9, 9, 9)
+_WORK_WIDTHS, _WIDEST_COSTS = (13, 9, 9, 9), 120
 _VISIBLE_CHANGE = 0.05  # of the largest among the operators
 
 
@@ -75,7 +75,7 @@ def report_lines(profile: Profile, most: int, unit: str) -> list[str]:
     ]
     totals = [types_line(profile), scopes_line(profile), work_line(profile, unit)]
     if has_work(profile):
-        table = aligned(map(_figures_to_the_right, [headings, *rows]))
+        table = aligned(map(_figures_to_the_right, [headings, *rows]), widest=_WIDEST_COSTS)
     else:
         table = [costs for costs, *_ in rows]
     return [*table, *filter(None, totals), *gain_lines(profile, unit)]

@@ -71,7 +71,7 @@ def gains(profile: Profile, unit: str) -> list[Gain]:
 
     def gain(saved: float, text: str) -> Gain:
         if not saved:
-            return Gain("", "none", text)
+            return Gain("-", "-", text)
         return Gain(f"{saved / (profile.total or 1):.1%}", count_form(unit)(saved), text)
 
     found = shortfalls(profile)
