@@ -5,17 +5,22 @@ from __future__ import annotations
 import argparse
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Dict, List, Tuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from cyclecheck.cli import arguments
+from cyclecheck.cli import arguments, folded
 
 if TYPE_CHECKING:
     from cyclecheck.devices.device import Device
     from cyclecheck.profilers.files import ModelFile
+    from cyclecheck.results.profile import Profile
 
 _LISTED = 15
 
-_Answer = Tuple[Dict[str, Any], List[str]]  # as JSON, and for a person
+
+class _Answer(NamedTuple):
+    profile: Profile  # of MODEL
+    data: dict[str, Any]  # for --json
+    lines: list[str]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("model", type=Path, metavar="MODEL", help="an ONNX file")
     add("--against", type=Path, metavar="OTHER", help="an earlier version of it")
     add("--json", action="store_true", help="print every operator, as JSON")
+    add("--folded", metavar="FILE", type=Path, help="write MODEL's stacks, for a flame graph")
     add("--config", metavar="FILE", type=Path, help="a Config in TOML")
     arguments.add_model_arguments(add)
     arguments.add_device_arguments(parser)
@@ -41,10 +47,12 @@ def main(args: argparse.Namespace) -> int:
     config = Config.load(args.config) if args.config else Config()
     paths = filter(None, [args.model, args.against])
     models = [Model(path, inputs=args.inputs, shapes=dict(args.shape or ())) for path in paths]
+    if args.folded:
+        folded.check(args.folded, inputs=[args.model, args.against, args.config, args.inputs])
     device = choose_device(args.cycle_device, args.cycle_clock, args.cycle_wait)
     with progress_bar():
         files = [ModelFile(model, config, device) for model in models]
-        data, lines = (_against if args.against else _alone)(args, device, *files)
+        profile, data, lines = (_against if args.against else _alone)(args, device, *files)
     if args.json:
         print(json.dumps({"unit": device.unit, "device": device.kind, **data}, indent=1))
     else:
@@ -52,20 +60,24 @@ def main(args: argparse.Namespace) -> int:
         print_lines([*lines, *notes])
         if device.kind == "host":
             print_lines([HOST_CAVEAT])
+    if args.folded:
+        folded.write(args.folded, profile)
     return 0
 
 
 def _alone(args: argparse.Namespace, device: Device, file: ModelFile) -> _Answer:
-    from cyclecheck.report.words.profile import scopes_line, table_lines, total_words, types_line
+    from cyclecheck.report.words.profile import report_lines, total_words
     from cyclecheck.results.profile import dearest_first, record
+    from cyclecheck.results.rates import shortfalls
 
     profile = file.profile()
-    data = {"total": profile.total, "operators": list(map(record, dearest_first(profile.rows())))}
-    return data, [
-        f"{args.model}: {total_words(profile, device.unit)}",
-        *table_lines(profile.rows(), profile.total, _LISTED, device.unit),
-        *filter(None, [types_line(profile), scopes_line(profile)]),
-    ]
+    data = {
+        "total": profile.total,
+        "operators": list(map(record, dearest_first(profile.rows()))),
+        "slow": [each.record() for each in shortfalls(profile)],
+    }
+    heading = f"{args.model}: {total_words(profile, device.unit)}"
+    return _Answer(profile, data, [heading, *report_lines(profile, _LISTED, device.unit)])
 
 
 def _against(args: argparse.Namespace, device: Device, new: ModelFile, old: ModelFile) -> _Answer:
@@ -84,4 +96,5 @@ def _against(args: argparse.Namespace, device: Device, new: ModelFile, old: Mode
         "scopes": [move.record() for move in change.of_groups(by_scope)],
         "types": [move.record() for move in change.of_groups(by_type)],
     }
-    return data, list(profile_change.lines(str(args.model), change, device.kind, device.unit))
+    lines = profile_change.lines(str(args.model), change, device.kind, device.unit)
+    return _Answer(change.new.profile, data, list(lines))

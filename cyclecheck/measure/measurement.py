@@ -71,6 +71,7 @@ class Measurement:
         """What one batch costs, the dearest first. A sweep's is of its last point.
 
         The columns are `name`, `type`, `count` and `share`, and on an IPU `compute` and `exchange`.
+        `multiply_adds` and `bytes` are the work that the shapes imply, and NaN where unknown.
         `against` adds `change` and `changed`, and puts the largest change first.
         """
         import pandas as pd  # slow to load
@@ -91,7 +92,7 @@ class Measurement:
             profile, table = change.new.profile, pd.DataFrame([move.record() for move in moves])
             table.attrs.update(change=change.rise, changed=change.changed, interval=change.interval)
         table.insert(3, "share", table["count"] / (profile.total or 1))
-        return table
+        return table.astype(dict.fromkeys(["multiply_adds", "bytes", "stage"], float))
 
     @property
     def _samplers(self) -> list[Sampler]:

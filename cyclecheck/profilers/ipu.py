@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Callable, ContextManager, Iterator, Sequence
 from cyclecheck.devices.device import Device
 from cyclecheck.errors import DeviceError, DoesNotFit
 from cyclecheck.frameworks.config import Config
+from cyclecheck.profilers import module_work
 from cyclecheck.profilers.marks import marked_graph, marking_calls
 from cyclecheck.profilers.probe import Counts, Probe
 from cyclecheck.profilers.programs import KINDS, Cycles, Owner, cycles_by_owner, read_steps
@@ -24,7 +25,7 @@ from cyclecheck.results.inventory import Operator
 from cyclecheck.sources.popart import PopartSource
 from cyclecheck.sources.source import WorkloadSource
 from cyclecheck.sources.torch_ipu import PoptorchSource
-from cyclecheck.workloads import TorchModel, Training, submodules
+from cyclecheck.workloads import TorchModel, Training
 
 if TYPE_CHECKING:
     from cyclecheck.workloads.graph import Graph
@@ -43,12 +44,12 @@ def graph_probe(
     graph: Graph, training: Training | None, config: Config, device: Device, label: str
 ) -> Iterator[Probe]:
     # Not at the top: this imports onnx, which may only follow the device's popart.
-    from cyclecheck.workloads.inventory import operators_of
+    from cyclecheck.profilers.graph_work import operators_with_work
 
     config = replace(config, popart={**config.popart, **_UNSHARED})
     marked, label = marked_graph(graph, training), f"{label}, profiled"
     source = partial(PopartSource, marked, device=device, label=label, training=training)
-    operators = operators_of(graph, training)
+    operators = operators_with_work(graph, training)
     with closing(_IpuProbe(source, operators)) as probe:
         probe.prepare(config, stages_of(graph, training, config))
         yield probe
@@ -60,7 +61,7 @@ def module_probe(model: TorchModel, config: Config, device: Device, label: str) 
     # PopTorch's own scopes leave out any module that is never called, such as a ModuleList.
     table = {**config.poptorch, "_Popart": backend, "disableModuleNamescope": True}
     source = partial(PoptorchSource, model, device=device, label=f"{label}, profiled")
-    operators = submodules.operators_of(model)
+    operators = module_work.operators_with_work(model)
     with closing(_IpuProbe(source, operators, partial(marking_calls, model))) as probe:
         probe.prepare(replace(config, poptorch=table), stages=1)  # only tracing it can show more
         yield probe

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 from types import ModuleType
-from typing import Any, Hashable, Iterable, Iterator
+from typing import Any, Hashable, Iterator
 
-from cyclecheck.results.inventory import Operator, bounded, pack, weight
+from cyclecheck.results.inventory import Operator, bounded, format_shapes, pack, weight
 from cyclecheck.workloads.pytorch import TorchModel, import_torch, shape_of
 
 
@@ -23,9 +23,9 @@ def operators_of(model: TorchModel) -> list[Operator]:
     for path, module in model.module.named_modules():
         kind = type(module).__name__
         weights = [*module.parameters(recurse=False), *module.buffers(recurse=False)]
-        shapes = _listed(map(shape_of, weights))
+        shapes = format_shapes(map(shape_of, weights))
         if not path and (inputs := model.keywords.get("shapes")):
-            shapes = f"{shapes} given {_listed(inputs)}".lstrip()
+            shapes = f"{shapes} given {format_shapes(inputs)}".lstrip()
         operators.append(Operator(path.replace(".", "/") or kind, kind, shapes))
     return operators
 
@@ -56,10 +56,10 @@ def _weights(model: TorchModel) -> list[Operator]:
     found: dict[Hashable, tuple[str, Any]] = {}
     for name, value in _kept(model.module):
         for tensor in _plain_tensors(value):
-            place = tensor.data_ptr() or id(tensor), _size(tensor)
+            place = tensor.data_ptr() or id(tensor), held_bytes(tensor)
             found.setdefault(place, (name.replace(".", "/"), tensor))
     return [
-        weight(name, tensor.shape, str(tensor.dtype).rpartition(".")[2], _size(tensor))
+        weight(name, tensor.shape, str(tensor.dtype).rpartition(".")[2], held_bytes(tensor))
         for name, tensor in found.values()
     ]
 
@@ -111,13 +111,9 @@ def _parts(value: Any, torch: ModuleType) -> list[Any] | None:
     return None
 
 
-def _size(tensor: Any) -> int:
+def held_bytes(tensor: Any) -> int:
     """A dimension that is broadcast takes no memory."""
     sizes = [
         size if stride else min(size, 1) for size, stride in zip(tensor.shape, tensor.stride())
     ]
     return int(math.prod(sizes) * tensor.element_size())
-
-
-def _listed(shapes: Iterable[Iterable[int]]) -> str:
-    return ", ".join("x".join(map(str, shape)) or "scalar" for shape in shapes)
