@@ -101,6 +101,7 @@ class RunStore:
             for result in results:
                 if result.gate and result.gate.outcome in ("inconclusive", "no-baseline"):
                     lines += messages.strict_lines(result, result.gate)
+            lines += messages.first_baseline_lines(results, self._accepting)
             lines += self._missing_lines(missing)
             lines += (messages.lost_memory_line(*self._absent_memory[key]) for key in lost_memory)
         return "\n".join(map(printable, lines))

@@ -45,7 +45,9 @@ def test_labels_keep_histories_apart_and_strict_wants_a_baseline(ipu_project):
     new = ["--cycle-label=sdk=new", "--cycle-baseline=last", "--cycle-strict"]
     first = ipu_project.pytest(*new)
     first.assert_outcomes(failed=2)
-    first.stdout.fnmatch_lines(["--cycle-strict: the gate of * is no-baseline"])
+    first.stdout.fnmatch_lines(
+        ["--cycle-strict: the gate of * is no-baseline", "This run becomes the baseline, *"]
+    )
     ipu_project.pytest(*new).assert_outcomes(passed=2)
 
 

@@ -138,6 +138,14 @@ def drawn(tuning):
     return {line.get_label(): line.get_xydata().tolist() for line in plot.lines}, cells
 
 
+@pytest.mark.parametrize("on_host", [True, False])
+def test_a_plot_from_the_host_says_that_it_shows_no_ipu_cycles(on_host):
+    with styled():
+        figure = draw_tuning(carrying(replace(tuned(ONE_NAME), on_host=on_host)))
+    said = " ".join(text.get_text().replace("\n", " ") for text in figure.texts)
+    assert ("not IPU cycles" in said) == on_host
+
+
 def test_the_plot_shows_the_limit_the_winner_and_what_did_not_fit():
     lines, (grid,) = drawn(
         tuned({**PAIRS, "proportion": (0.5, 0.1)}, Limits(0.005), exhaustive=True)

@@ -25,6 +25,7 @@ from cyclecheck.report.charts.drawing import (
 from cyclecheck.report.charts.plots import BLUE, COLOURS
 from cyclecheck.report.charts.tuning_cells import draw_cells
 from cyclecheck.report.words.tuning import answer, format_limit, standing, title
+from cyclecheck.report.words.wording import HOST_CAVEAT
 from cyclecheck.results.result import Result
 from cyclecheck.results.tuning import Trial, TuningRecord
 from cyclecheck.scaling.wording import TIMER_UNIT
@@ -52,7 +53,9 @@ def draw_tuning(result: Result) -> Figure:
         raise ValueError("Only the series that carries a search has its plot.")
     figure = Figure(figsize=_SIZE_INCHES, dpi=DPI)
     figure.text(0.023, 0.945, short_label(title(result), 78), size=15, weight="bold")
-    said = textwrap.fill(" ".join(answer(tuning)), 120, max_lines=4, break_on_hyphens=False)
+    caveat = [HOST_CAVEAT] if result.origin.on_host else []
+    sentences = " ".join([*answer(tuning), *caveat])
+    said = textwrap.fill(sentences, 120, max_lines=4, break_on_hyphens=False)
     figure.text(0.023, 0.925, said, size=10.5, va="top")
     halves = figure.add_gridspec(1, 2, left=0.085, right=0.98, top=0.73, bottom=0.21, wspace=0.34)
     if tuning.ran:

@@ -59,6 +59,15 @@ def strict_lines(result: Result, gate: Gate) -> Iterator[str]:
     yield from (f"  {line}" for line in (account.sentence, *account.explanation))
 
 
+def first_baseline_lines(results: Sequence[Result], accepting: Accepting) -> Iterator[str]:
+    """How a test's results that have no baseline come by one."""
+    keys = [result.key for result in results if result.gate_is("no-baseline")]
+    if keys and accepting.baseline == "last":
+        yield "This run becomes the baseline, unless the test also failed for a reason of its own."
+    elif keys and accepting.baseline == "file":
+        yield f"To make this run the baseline, run {accepting.command(keys)}."
+
+
 def lost_memory_line(name: str, reason: str) -> str:
     return f"--cycle-strict: the memory of {name} has a baseline, and was not measured: {reason}"
 
