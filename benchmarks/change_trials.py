@@ -3,6 +3,14 @@
 python benchmarks/change_trials.py [--trials N] [--seed N] [FILE.csv ...]
 
 A file holds a run on each row, with the value in its last column. A `series` column splits it.
+
+With 1,000 made-up histories of 60 runs for each kind of noise:
+
+    Noise of 1%               Quiet, but flagged  A 2% step found  5% found on its first night
+    Normal                    0.7%                95%              97%
+    Heavy tails               3.6%                95%              96%
+    In spells                 5.6%                47%              86%
+    Growing from 0.5% to 2%   6.4%                76%              59%
 """
 
 from __future__ import annotations
@@ -61,7 +69,7 @@ def list_changes(path: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("files", type=Path, nargs="*")
     parser.add_argument("--trials", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0)

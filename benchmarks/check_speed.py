@@ -1,6 +1,8 @@
 """Time `cyclecheck check`, start to finish, on a million rows and on files it must refuse.
 
 python benchmarks/check_speed.py
+
+On a shared 2-core AMD EPYC with Python 3.11, a million rows take 5 to 14 CPU seconds.
 """
 
 from __future__ import annotations

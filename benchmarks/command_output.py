@@ -1,6 +1,9 @@
 """Time `cyclecheck sweep --command` on one run that prints a lot, and take its peak memory.
 
 python benchmarks/command_output.py
+
+On a shared 2-core AMD EPYC with Python 3.11, a log is read at 200 to 800 MB a CPU second, and 1 GB
+of it adds under 1 MB of memory.
 """
 
 from __future__ import annotations

@@ -4,6 +4,9 @@
 
 Each run is a fresh process. Every run is tried as the baseline of every other, with the reference
 work and without. Run it on a busy machine too.
+
+docs/method.md has the result with the reference work. Without it, the same 30 runs gave no false
+alarm, and four times the work was caught in 18,239 of 20,880 pairs.
 """
 
 from __future__ import annotations

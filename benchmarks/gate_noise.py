@@ -3,6 +3,13 @@
     python benchmarks/gate_noise.py [RUNS]
 
 Each series is sampled as a test would sample it, and each run is the baseline of every other.
+
+With 40 runs of 9 series, unchanged code never failed at any of these levels:
+
+    Noise of a sample                       3% more was caught  The stated rise was caught
+    0.2%                                    see docs/method.md  95%
+    0.2%, and as much from night to night   99%                 79%
+    1%                                      1%                  95%
 """
 
 from __future__ import annotations

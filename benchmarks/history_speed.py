@@ -4,6 +4,8 @@ python benchmarks/history_speed.py [--runs N ...] [--series N] [--keep DIR]
 
 The histories are made up. Each series is a sweep of 3 points and 8 rounds, with a claim and a
 gate. Half are exact and half have 1% noise, and each steps about once in 100 nights.
+
+On a shared 2-core AMD EPYC, a year of 200 series takes 6 to 9 s and 161 MB to report.
 """
 
 from __future__ import annotations

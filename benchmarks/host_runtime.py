@@ -4,6 +4,10 @@
 
 Exits 1 if a goal is missed. Contenders take turns in shuffled rounds and are compared within each
 round, so that a change in the machine's speed falls on all of them alike.
+
+Against bare ONNX Runtime 1.32, called once a batch on a shared 2-core AMD EPYC, the host is 10 to
+15 times faster on tiny batches. Memory does not grow with the batches under synthetic data, and is
+at most 1.5 times the inputs and anchors when streaming. Its sweeps bend by at most 4.3%.
 """
 
 from __future__ import annotations

@@ -5,6 +5,13 @@
 The sweeps are of the built-in encoder with 1 to 3 layers. The two checkouts take turns, and the
 medians are compared. The goal is half of the CPU time of 0b1b135. On a shared machine, the wall
 also shows what else was running.
+
+On a shared 2-core AMD EPYC, with Valgrind 3.27, these take so many seconds of CPU:
+
+    Starting Valgrind, up to a graph's first count            6
+    The three profiled sweeps                                 31
+    all-MiniLM-L6-v2, at 1, 2 and 3 batches of 128 tokens     57
+    The bundled suites                                        73
 """
 
 from __future__ import annotations

@@ -2,6 +2,19 @@
 
 python benchmarks/large_models.py memory [MB [POINTS [FORM ...]]]
 python benchmarks/large_models.py limits
+
+`memory` gave these peaks, which include 140 MB for Python and its libraries. The machine was
+a 2-core AMD EPYC virtual machine, with Python 3.11 and ONNX Runtime 1.32.
+
+    Model                                          Points  Peak
+    250 MB                                         6       1,104 MB
+    250 MB                                         24      1,109 MB
+    500 MB                                         6       2,104 MB
+    250 MB, with every weight transposed at load   6       1,171 MB
+    250 MB, with its weights in Constant nodes     6       1,350 MB
+    100 MB, in one weight or in an external file   6       509 MB or less
+
+`limits` runs under a cap of 1.5 GB and 20 CPU seconds. Each refusal takes 4 CPU seconds or less.
 """
 
 from __future__ import annotations

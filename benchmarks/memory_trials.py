@@ -7,6 +7,15 @@
 
 MINILM.onnx is onnx/model.onnx of Xenova/all-MiniLM-L6-v2. Each run of `gate` and `counts` is a
 fresh process, and those of `gate` run beside a busy one. All but `overhead` need PyTorch.
+
+On a shared 2-core machine:
+
+sizes     A batch with one tensor of 16 MiB reads 16 MiB, for a graph and for a PyTorch module. One
+          batch of MiniLM at 64, 128, 256 and 512 tokens takes 1.22, 2.44, 6.38 and 24.8 MiB, which
+          fails a `linear` claim.
+gate      Seven models gave the same bytes in each of 30 runs, and 2% more was always caught.
+overhead  --cycle-memory adds 2% to the bundled suites, as the median of 12 noisy pairs of runs.
+          The readings take 0.7 s of 16 s.
 """
 
 from __future__ import annotations

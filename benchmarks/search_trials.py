@@ -3,6 +3,9 @@
 Usage: python -m benchmarks.search_trials [--surfaces N] [--first-seed N] [--noise SHARE]
 
 Optuna is no dependency of cyclecheck. Install it to run this, or pass --no-tpe.
+
+The curves include a best inside the edge of what fits, choices, a setting that lowers memory, and
+invalid settings. docs/method.md has the results.
 """
 
 from __future__ import annotations

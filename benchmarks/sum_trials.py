@@ -1,6 +1,10 @@
 """Score the claim "linear+quadratic", and the advice after a failed "linear", under recorded noise.
 
 Usage: python -m benchmarks.sum_trials [--trials N]
+
+The curves are sums, a cubic, a square root and two steps. The 1,024 trials give no wrong verdict
+and none undecided, in 42 samples on average. After a failed `linear`, a sum is called a knee in
+0.8% of 128 trials, and a real corner in 53%.
 """
 
 from __future__ import annotations

@@ -1,6 +1,19 @@
 """Score check_scaling, and three other rules, on curves of known shape under known noise.
 
 Usage: python -m benchmarks.verdict_trials [rules|others|coverage] [--trials N] [--only TEXT]
+
+`rules` needs `pip install big-O`, and docs/method.md has its results and the worst of `others`.
+`others --trials 280` also gave these. They are rough, as one wrong verdict is nearly 1%.
+
+    Setting                              False alarms  Misses  Undecided  Mean samples
+    Recorded, bends of 10% and 20%       0%            0%      0%         54
+    Recorded, 8 points                   0%            0%      0%         129
+    Gaussian 2%                          0.8%          0%      0%         22
+    Gaussian 5%                          0%            0%      0%         97
+    Gaussian 5%, a concave bend of 24%   0%            1.4%    0%         218
+
+Long stalls in most long samples took 177 samples. In `coverage --trials 500`, the bend's interval
+holds the truth 96% to 98% of the time, and under recorded noise the overhead's holds it 90%.
 """
 
 from __future__ import annotations

@@ -1,4 +1,16 @@
-"""Sort benchmarks into sweeps by their arguments, which a label such as `sort/100` may hold."""
+"""Sort benchmarks into sweeps by their arguments, which a label such as `sort/100` may hold.
+
+A number that is part of a name, as in `gemm_f16/100`, is the last choice for the point, and is
+counted last. A note names any number that varies and was not judged. Numbers are read so:
+
+    1_000  1,000  16KB   As in a cell. `64_128` is two numbers, unless the sweep also has one like
+                         `512` or `1_024`.
+    pack/-7  n=-7        -7. In `sort-7` the dash only divides. `prog -7` could be an option, so it
+                         needs a column or a parameter.
+    2^10                 1,024
+    1k  4M               `k` is 1,024 if that makes every point a power of two, and otherwise 1,000.
+    test_sum[data0]      Refused, since pytest numbers lists and objects by their position.
+"""
 
 from __future__ import annotations
 

@@ -2,7 +2,8 @@
 
 It opens with the middle of the space and one change to each name, which shows what each does. When
 no untried setting has much of a chance, it ends with the leader's neighbours, so that the answer
-can say what stopped it. docs/method.md states the assumptions.
+can say what stopped it. They differ from the leader in one choice, or by a few steps in one number.
+Values that are not all numbers are choices, with no order. docs/method.md states the assumptions.
 """
 
 from __future__ import annotations

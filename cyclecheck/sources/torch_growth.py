@@ -1,4 +1,8 @@
-"""Tensors that a module keeps and extends, as a key cache that is not among its inputs."""
+"""Tensors that a module keeps and extends, as a key cache that is not among its inputs.
+
+A module is counted once its tensors stop growing, as a sliding window does. One that still grows
+when the rounds or the seconds run out is refused.
+"""
 
 from __future__ import annotations
 

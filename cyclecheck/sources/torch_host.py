@@ -1,4 +1,11 @@
-"""A TorchModel on CPU PyTorch, under the host's clock."""
+"""A TorchModel on CPU PyTorch, under the host's clock.
+
+While it is counted, `torch.set_num_threads` does nothing, and a mapping among the inputs keeps its
+class, where PopTorch gets a plain dict. An unrelated thread that is always busy can hide work that
+the module gives to other threads. Under Valgrind, an exported module runs without its checks of
+the inputs, and a count moves a little because the cost of `memcmp` depends on where its strings
+lie.
+"""
 
 from __future__ import annotations
 

@@ -51,6 +51,14 @@ def test_labels_keep_histories_apart_and_strict_wants_a_baseline(ipu_project):
     ipu_project.pytest(*new).assert_outcomes(passed=2)
 
 
+def test_strict_says_how_a_new_series_joins_a_baseline_file(ipu_project):
+    ipu_project.write_tests(GATED)
+    ipu_project.pytest("-k", "default")
+    ipu_project.cyclecheck("accept", "last", "--to", "base.json")
+    new = ipu_project.pytest("-k", "lenient", "--cycle-baseline=base.json", "--cycle-strict")
+    new.stdout.fnmatch_lines(["To make this run the baseline, run `* -k * --to=base.json`."])
+
+
 def test_a_renamed_test_is_listed_from_both_sides(ipu_project):
     ipu_project.write_tests(GATED)
     ipu_project.pytest()

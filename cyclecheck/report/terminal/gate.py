@@ -63,7 +63,7 @@ def first_baseline_lines(results: Sequence[Result], accepting: Accepting) -> Ite
     """How a test's results that have no baseline come by one."""
     keys = [result.key for result in results if result.gate_is("no-baseline")]
     if keys and accepting.baseline == "last":
-        yield "This run becomes the baseline, unless the test also failed for a reason of its own."
+        yield "This run becomes the baseline, unless the test also failed for another reason."
     elif keys and accepting.baseline == "file":
         yield f"To make this run the baseline, run {accepting.command(keys)}."
 
