@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from cyclecheck import InputError
-from cyclecheck.clocks import CPU, EXACT
+from cyclecheck.clocks import CPU, EXACT, IPU
 from cyclecheck.profilers.exports import as_modules
 from cyclecheck.profilers.probe import Counts
 from cyclecheck.profilers.together import Contender, count_together
@@ -109,6 +109,19 @@ def test_an_exact_clock_sees_a_small_change():
     assert not compared(model(), {**model(), "layer3/Add": 1050}, STEADY).changed
 
 
+def test_on_an_ipu_an_operator_is_named_though_streamed_data_hides_it_in_the_batch():
+    def streamed(cycles, seed):
+        waits = np.random.default_rng(seed).exponential(5000, 10)
+        counts = Counts([Operator("Conv", "Conv", "8")], [[cycles + n, cycles] for n in waits])
+        probe = SimpleNamespace(sample=list, finish=lambda: counts)
+        return Contender(lambda: nullcontext(probe), False)
+
+    ipu = SimpleNamespace(drift=IPU, kind="ipu")
+    change = count_together(streamed(10_000, 0), streamed(10_200, 1), ipu)
+    assert not change.changed
+    assert names(change.of_operators()) == ["Conv"]
+
+
 def test_what_was_removed_has_no_count_and_the_changes_add_up():
     change = compared(model(3), model(2), STEADY)
     rows = [move.record() for move in change.of_operators()]
@@ -133,7 +146,7 @@ MODULES = ["Net", "stem", "layer1", "layer1/0", "layer1/0/relu", "heads", "heads
     ],
 )
 def test_an_exported_node_goes_to_its_module(node, owner):
-    graph = Counts([Operator("stem/Pad", "", ""), Operator(node, "", "")], [[9, 0, 7]])
+    graph = Counts([Operator("stem/Pad", "Pad", ""), Operator(node, "Op", "")], [[9, 0, 7]])
     profile = as_modules(graph, [Operator(name, "M", "") for name in MODULES]).lowest()
     assert {row.name: row.cost for row in profile.rows() if row.cost} == {
         owner: 7,
@@ -143,4 +156,6 @@ def test_an_exported_node_goes_to_its_module(node, owner):
 
 def test_a_graph_that_names_no_module_is_refused():
     with pytest.raises(InputError, match="No scope of the graph is named after a submodule"):
-        as_modules(Counts([Operator("n0", "", "")], [[1, 1]]), [Operator(n, "", "") for n in "ab"])
+        as_modules(
+            Counts([Operator("n", "Op", "")], [[1, 1]]), [Operator(n, "M", "") for n in "ab"]
+        )
