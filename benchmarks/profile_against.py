@@ -20,6 +20,7 @@ import numpy as np
 
 from cyclecheck import Session, workloads
 from cyclecheck.results.cause import Cause
+from cyclecheck.results.profile import UNATTRIBUTED
 
 TRIALS, MOST_FALSE, FEWEST_SEEN = 50, 1, 45
 LAYERS, MORE_LAYERS = 10, 13
@@ -60,7 +61,8 @@ def busy_process() -> Iterator[None]:
 
 
 def blames_new_layers(cause: Cause) -> bool:
-    return bool(cause.parts) and all("new" in part.edits for part in cause.parts)
+    named = [part for part in cause.parts if part.name != UNATTRIBUTED]
+    return bool(named) and all(part.edits.get("new") == part.operators for part in named)
 
 
 def check(name: str) -> bool:

@@ -145,7 +145,15 @@ def _parts_that_matter(group: _Group, scale: _Scale) -> list[_Group]:
     places = {pair: place for place, pair in enumerate(group.pairs)}
     parts.sort(key=lambda part: (-abs(scale.net(part.pairs)), places[part.pairs[0]]))
     least = _MATTERS * abs(scale.net(parts[0].pairs)) if parts else 0
-    return [p for p in parts if abs(scale.net(p.pairs)) > least and scale.is_real(p.pairs)]
+    large = (part for part in parts if abs(scale.net(part.pairs)) > least)
+    return [real for part in large for real in _beyond_noise(part, scale)]
+
+
+def _beyond_noise(group: _Group, scale: _Scale) -> list[_Group]:
+    """The noise of a large scope can hide a part of it that has clearly changed."""
+    if scale.is_real(group.pairs):
+        return [group]
+    return [] if group.is_operator else _parts_that_matter(group, scale)
 
 
 def _joined_if_alike(family: list[_Group], scale: _Scale) -> list[_Group]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Callable, Iterable, List, Mapping, NamedTuple, Optional, Sequence
 
@@ -113,7 +113,9 @@ class ProfileChange:
         return sorted(moves, key=lambda m: (m.pair.latest.name == UNATTRIBUTED, -abs(rise(m.pair))))
 
     def cause(self, most: int) -> Cause:
-        return cause_of(self.pairs, "same operators", costs=True, most=most, is_real=self.is_real)
+        cause = cause_of(self.pairs, "same operators", costs=True, most=most, is_real=self.is_real)
+        parts = sorted(cause.parts, key=lambda part: part.name == UNATTRIBUTED)
+        return replace(cause, parts=tuple(parts))
 
     def is_real(self, pairs: Sequence[Pair]) -> bool:
         """Whether the net change of these operators is more than noise could explain."""

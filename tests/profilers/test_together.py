@@ -98,6 +98,13 @@ def test_a_new_operator_is_named_though_the_batch_hides_it_in_noise():
     assert names(change.of_operators()) == ["head/Tanh"]
 
 
+def test_a_new_layer_is_named_though_its_scope_hides_it_in_noise():
+    old = {f"net/{name}": count for name, count in model().items()}
+    change = compared(old, {**old, "net/head/Tanh": 1500})
+    assert "net" not in names(change.of_groups(by_scope))
+    assert [part.name for part in change.cause(12).parts] == ["net/head/Tanh"]
+
+
 def test_an_exact_clock_sees_a_small_change():
     change = compared(model(), {**model(), "layer3/Add": 1300}, STEADY)
     assert said(change) == [

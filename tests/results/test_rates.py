@@ -105,3 +105,12 @@ def test_the_report_folds_and_labels_work_as_work():
         "far below the best rate in this profile, and what that rate would save:",
         "60.0% 6.00k l*/MatMul x2: 7.50 multiply-adds per cycle, against 30.0 in MatMul",
     ]
+
+
+def test_layers_too_many_for_the_line_of_scopes_are_added_up():
+    def scopes(layers):
+        rows = [product(f"layer{n}/{part}/MatMul", 100) for n in range(layers) for part in "aab"]
+        return next(line for line in report_lines(profile(*rows), 9, "ns") if "by scope" in line)
+
+    assert scopes(2) == "by scope: layer0 50%, layer1 50%"
+    assert scopes(6) == "by scope: layer*/a 67%, layer*/b 33%"

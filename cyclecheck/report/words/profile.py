@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Iterable, Iterator, Sequence
 
@@ -23,7 +23,7 @@ from cyclecheck.results.profile import (
     signed,
     summed,
 )
-from cyclecheck.results.repeats import folded
+from cyclecheck.results.repeats import folded, unnumbered
 from cyclecheck.results.result import Result, profiled
 from cyclecheck.results.text import aligned
 from cyclecheck.scaling.wording import count_form, format_point
@@ -106,13 +106,21 @@ def types_line(profile: Profile) -> str:
 
 
 def scopes_line(profile: Profile) -> str:
-    """A scope that holds most of the cost gives way to those within it. Empty with no scopes."""
-    scopes = [row for row in by_scope(profile.counted_rows()[:-1]) if row.name != NO_SCOPE]
-    large = {row.name for row in scopes if cost(row) > profile.total / 2} & {
-        r.scope for r in scopes
-    }
-    shown = [row for row in scopes if row.scope in ("", *large) and row.name not in large]
+    """Layers that are too many for the line are added up. Empty with no scopes."""
+    rows = profile.counted_rows()[:-1]
+    shown = _main_scopes(rows, profile.total)
+    if max(Counter(unnumbered(row.name) for row in shown).values(), default=0) > _IN_A_LINE:
+        together = [row._replace(name=unnumbered(row.name)) for row in rows]
+        shown = _main_scopes(together, profile.total)
     return f"by scope: {_shares(shown, profile.total)}" if shown else ""
+
+
+def _main_scopes(rows: Sequence[Operator], total: float) -> list[Operator]:
+    """A scope that holds most of the cost gives way to those within it."""
+    scopes = [row for row in by_scope(rows) if row.name != NO_SCOPE]
+    parents = {row.scope for row in scopes}
+    large = {row.name for row in scopes if cost(row) > total / 2 and row.name in parents}
+    return [row for row in scopes if row.scope in ("", *large) and row.name not in large]
 
 
 def _shares(rows: Iterable[Operator], total: float) -> str:
