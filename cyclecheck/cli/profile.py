@@ -21,7 +21,9 @@ _Answer = Tuple[Dict[str, Any], List[str]]  # as JSON, and for a person
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", type=Path, metavar="MODEL", help="an ONNX file")
-    add("--against", type=Path, metavar="OTHER", help="an earlier version of it")
+    either = parser.add_mutually_exclusive_group().add_argument
+    either("--against", type=Path, metavar="OTHER", help="an earlier version of it")
+    either("--stages", type=_stages, metavar="N", help="propose a cut into N pipeline stages")
     add("--json", action="store_true", help="print every operator, as JSON")
     add("--config", metavar="FILE", type=Path, help="a Config in TOML")
     arguments.add_model_arguments(add)
@@ -57,16 +59,25 @@ def main(args: argparse.Namespace) -> int:
 
 def _alone(args: argparse.Namespace, device: Device, file: ModelFile) -> _Answer:
     from cyclecheck.report.words.profile import scopes_line, table_lines, types_line
+    from cyclecheck.report.words.stages import cut_lines, placement_lines
     from cyclecheck.report.words.wording import with_unit
     from cyclecheck.results.profile import dearest_first, record
+    from cyclecheck.results.stages import placement_of
 
-    profile = file.profile()
+    profile, cut = file.cut(args.stages) if args.stages else (file.profile(), None)
+    placement = placement_of(profile, pipelined=file.config.pipelining)
+    on_host = device.kind == "host"
     data = {"total": profile.total, "operators": list(map(record, dearest_first(profile.rows())))}
-    return data, [
+    lines = [
         f"{args.model}: {with_unit(profile.total, device.unit)} per batch",
         *table_lines(profile.rows(), profile.total, _LISTED, device.unit),
         *filter(None, [types_line(profile), scopes_line(profile)]),
+        *placement_lines(placement, device.unit, on_host=on_host),
     ]
+    if cut:
+        data["stages"] = [stage.record() for stage in cut.stages]
+        lines += ["", *cut_lines(cut, device.unit, on_host=on_host)]
+    return data, lines
 
 
 def _against(args: argparse.Namespace, device: Device, new: ModelFile, old: ModelFile) -> _Answer:
@@ -86,3 +97,9 @@ def _against(args: argparse.Namespace, device: Device, new: ModelFile, old: Mode
         "types": [move.record() for move in change.of_groups(by_type)],
     }
     return data, list(profile_change.lines(str(args.model), change, device.kind, device.unit))
+
+
+def _stages(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of stages. Give 1 or more.")
+    return int(text)

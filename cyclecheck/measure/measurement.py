@@ -64,7 +64,7 @@ class Measurement:
 
     def profile(
         self,
-        by: Literal["operator", "type", "scope"] = "operator",
+        by: Literal["operator", "type", "scope", "stage"] = "operator",
         *,
         against: Measurement | None = None,
     ) -> pd.DataFrame:

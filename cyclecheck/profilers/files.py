@@ -12,6 +12,7 @@ from cyclecheck.profilers.probe import Probe
 from cyclecheck.profilers.profiler import open_probe, profile_of
 from cyclecheck.profilers.together import Contender, count_together
 from cyclecheck.progress import progress
+from cyclecheck.results.cut import Cut, check_stages, propose
 from cyclecheck.results.profile import Profile
 from cyclecheck.results.profile_change import ProfileChange
 from cyclecheck.sources.popart import PopartSource
@@ -22,14 +23,26 @@ class ModelFile:
     """Constructing it loads the graph, so a bad file fails before any is profiled."""
 
     def __init__(self, model: Model, config: Config, device: Device) -> None:
-        self._config, self._device, self._label = config, device, str(model.proto)
+        self.config, self._device, self._label = config, device, str(model.proto)
         self._source = PopartSource(model, config, device, self._label)
         self.graph = self._source.graph
 
     def profile(self) -> Profile:
         progress.debug("profiling %s", self._label)
         with self._naming(self._label):
-            return profile_of(self._source, self._config, self._device, self._label)
+            return profile_of(self._source, self.config, self._device, self._label)
+
+    def cut(self, stages: int) -> tuple[Profile, Cut]:
+        """A profile, and the cut that it suggests. Too many stages are refused before it."""
+        # Not at the top: these import onnx, which may only follow the device's popart.
+        from cyclecheck.profilers.graph_work import tensors_of
+        from cyclecheck.workloads.links import links_of
+
+        links = links_of(self.graph)
+        check_stages(links, stages)
+        profile = self.profile()
+        sizes = {name: tensor.nbytes for name, tensor in tensors_of(self.graph).items()}
+        return profile, propose(profile, links, sizes, stages)
 
     def against(self, other: ModelFile) -> ProfileChange:
         old, new = (Contender(each._probe, is_module=False) for each in (other, self))
@@ -40,7 +53,7 @@ class ModelFile:
     def _probe(self) -> Iterator[Probe]:
         with ExitStack() as held:
             with self._naming(self._label):
-                opening = open_probe(self._source, self._config, self._device, self._label)
+                opening = open_probe(self._source, self.config, self._device, self._label)
                 probe = held.enter_context(opening)
             yield probe
 

@@ -15,6 +15,7 @@ from cyclecheck.errors import InputError
 from cyclecheck.frameworks.config import Config
 from cyclecheck.profilers import ipu
 from cyclecheck.profilers.modules import ModuleProbe
+from cyclecheck.profilers.placed import placed
 from cyclecheck.profilers.probe import Probe
 from cyclecheck.profilers.rounds import count_alone
 from cyclecheck.profilers.together import Contender, count_together
@@ -96,6 +97,10 @@ def profile_of(source: Source, config: Config, device: Device, label: str) -> Pr
 
 
 def open_probe(source: Source, config: Config, device: Device, label: str) -> ContextManager[Probe]:
+    return placed(_probe_for(source, config, device, label), source, config)
+
+
+def _probe_for(source: Source, config: Config, device: Device, label: str) -> ContextManager[Probe]:
     if isinstance(source, TorchHostSource):
         return nullcontext(ModuleProbe(source.model, open_clock(device.clock)))
     if isinstance(source, PoptorchSource):

@@ -91,10 +91,22 @@ def by_scope(rows: Iterable[Operator]) -> list[Operator]:
     return _rolled_up(rows, scopes)
 
 
+def by_stage(rows: Iterable[Operator]) -> list[Operator]:
+    members = list(rows)
+    stages = {f"stage {row.stage}": row.stage for row in members}
+
+    def stage(row: Operator) -> list[tuple[str, str]]:
+        unplaced = "(no stage)" if row.type else row.name
+        return [(unplaced if row.stage is None else f"stage {row.stage}", "")]
+
+    return [row._replace(stage=stages.get(row.name)) for row in _rolled_up(members, stage)]
+
+
 ROLL_UPS: dict[str, Callable[[list[Operator]], list[Operator]]] = {
     "operator": list,
     "type": by_type,
     "scope": by_scope,
+    "stage": by_stage,
 }
 
 

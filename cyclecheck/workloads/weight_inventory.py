@@ -11,6 +11,7 @@ from typing import Iterable, Iterator, Mapping, NamedTuple
 
 import onnx
 
+from cyclecheck.host.engine.protos import reads
 from cyclecheck.results.inventory import Operator, bounded, pack, weight
 from cyclecheck.workloads.graph import Graph
 from cyclecheck.workloads.inventory import needed
@@ -42,20 +43,34 @@ def weight_bytes(graph: Graph) -> int:
     return sum(each.cost or 0 for each in _weights(graph, None))
 
 
+def weights_by_node(graph: Graph, nodes: Iterable[onnx.NodeProto]) -> Iterator[dict[int, int]]:
+    """The bytes of those that each reads, under a number that all readers of a weight share."""
+    stored = dict(_stored(graph.outline.graph))
+    functions = {(each.domain, each.name): each for each in graph.outline.functions}
+    found: dict[str, list[_Use]] = {}
+    for node in nodes:
+        around = {name: stored[name] for name in reads(node) if name in stored}
+        uses = _uses(onnx.GraphProto(node=[node]), node.output, around, functions, "")
+        yield {id(_first_use(use, found)): _listed(use).cost or 0 for use in uses}
+
+
 def _weights(graph: Graph, training: Training | None) -> list[Operator]:
     """Those that the results depend on, in the order that they are first read."""
     results = [*graph.anchors, training.loss] if training and training.loss else graph.anchors
     functions = {(each.domain, each.name): each for each in graph.outline.functions}
     uses = _uses(graph.outline.graph, results, {}, functions, "")
     found: dict[str, list[_Use]] = {}
-    listed = []
-    for use in uses:
-        # Each call of a subgraph has a copy of it, but two subgraphs may also share a name.
-        namesakes = found.setdefault(use.name, [])
-        if not any(each.tensor is use.tensor or each.tensor == use.tensor for each in namesakes):
-            namesakes.append(use)
-            listed.append(_listed(use))
-    return listed
+    return [_listed(use) for use in uses if _first_use(use, found) is use]
+
+
+def _first_use(use: _Use, found: dict[str, list[_Use]]) -> _Use:
+    """Each call of a subgraph has a copy of a weight, but two subgraphs may also share a name."""
+    namesakes = found.setdefault(use.name, [])
+    for each in namesakes:
+        if each.tensor is use.tensor or each.tensor == use.tensor:
+            return each
+    namesakes.append(use)
+    return use
 
 
 def _uses(

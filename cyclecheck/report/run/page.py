@@ -15,11 +15,12 @@ from urllib.parse import quote
 from cyclecheck.history.reader import timeline_name
 from cyclecheck.report.rendering import html_environment, leave_marker
 from cyclecheck.report.run.pictures import draw, on_tiles
-from cyclecheck.report.words import profile, tuning, wording
+from cyclecheck.report.words import profile, stages, tuning, wording
 from cyclecheck.report.words.family_text import summaries
 from cyclecheck.report.words.titles import variant_labels
 from cyclecheck.results.ranking import is_off_its_fit
 from cyclecheck.results.result import OUTCOMES, Result, profiled
+from cyclecheck.results.stages import placement_in
 from cyclecheck.runs.absentees import absentees_of
 from cyclecheck.runs.folder import Run, TestReport
 from cyclecheck.runs.tables import write_tables
@@ -92,6 +93,8 @@ def write_report(run: Run) -> Path:
             anchor=anchor,
             is_off_its_fit=is_off_its_fit,
             profile=profile,
+            stage_words=stages,
+            placement_in=placement_in,
             tuning_words=tuning,
             profiled={result.key for result in profiled(run.results)},
         )

@@ -6,6 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Iterable, Iterator, Sequence
 
+from cyclecheck.report.words.stages import placement_lines
 from cyclecheck.report.words.wording import short_test, with_unit
 from cyclecheck.results.inventory import Operator, Pair, label, paired
 from cyclecheck.results.profile import (
@@ -20,6 +21,7 @@ from cyclecheck.results.profile import (
     signed,
 )
 from cyclecheck.results.result import Result, profiled
+from cyclecheck.results.stages import placement_in
 from cyclecheck.scaling.wording import count_form, format_point
 
 _IN_A_LINE, _IN_A_SUMMARY, _IN_A_SCOPE, _DEEPEST = 5, 3, 25, 12
@@ -90,11 +92,11 @@ def summaries(results: Sequence[Result]) -> list[list[str]]:
     errors = ((short_test(r.test), r.profile_error) for r in results if r.profile_error)
     blocks = [[f"{test} has no profile: {error}"] for test, error in dict.fromkeys(errors)]
     for result in profiled(results):
-        profile = result.profiles[-1]
-        table = table_lines(
-            profile.counted_rows(), profile.total, _IN_A_SUMMARY, result.origin.unit
-        )
-        blocks.append([f"profile of {short_test(result.test)}, {heading(result)}", *table])
+        profile, origin = result.profiles[-1], result.origin
+        table = table_lines(profile.counted_rows(), profile.total, _IN_A_SUMMARY, origin.unit)
+        stages = placement_lines(placement_in(result), origin.unit, on_host=origin.on_host)
+        title = f"profile of {short_test(result.test)}, {heading(result)}"
+        blocks.append([title, *table, *stages])
     return blocks
 
 

@@ -19,6 +19,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_flatten, tree_map
 
 __all__ = [
+    "Block",
     "Error",
     "NameScope",
     "PoplarExecutor",
@@ -72,6 +73,29 @@ class _Trace(TorchFunctionMode):
 
     def enter_layer(self, layer, arguments):
         self.ipu = getattr(layer, "ipu_id", self.ipu)
+
+
+class Block:
+    """It tells a manager, which there is only during a trace. So does the hook of BeginBlock."""
+
+    _stages_manager = None
+
+    def __init__(self, user_id=None, ipu_id=None):
+        self._user_id, self._ipu_id = user_id, ipu_id
+
+    def __enter__(self):
+        if Block._stages_manager is not None:
+            Block._stages_manager.beginStage(self._user_id, self._ipu_id)
+
+    def __exit__(self, type, value, traceback):
+        pass
+
+
+class _StagesManager:
+    _current_ipu = None
+
+    def beginStage(self, user_id, ipu_id):
+        self._current_ipu = ipu_id
 
 
 class NameScope:
@@ -271,6 +295,7 @@ class PoplarExecutor:
         groups = self._optimizer.param_groups if self._optimizer else []
         assert all(id(p) in own for group in groups for p in group["params"]), "A foreign optimizer"
         _traces.append(_Trace(self._plan()))
+        Block._stages_manager = _StagesManager()
         try:
             with _traces[-1] as trace, ExitStack() as hooks:
                 if self._options._module_namescope_enabled:
@@ -281,6 +306,7 @@ class PoplarExecutor:
                 self._model(*args, **kwargs)
         finally:
             _traces.pop()
+            Block._stages_manager = None
         return trace
 
     def _one_batch(self, value):
