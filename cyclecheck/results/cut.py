@@ -15,6 +15,8 @@ from cyclecheck.results.profile import Profile, cost
 SLACK = 0.03
 """What a tidier cut may add to the dearest stage."""
 
+_LIGHTEST = 0.88  # of an equal share
+
 
 class Links(NamedTuple):
     """What one operator reads and makes."""
@@ -106,8 +108,10 @@ def propose(profile: Profile, links: Sequence[Links], sizes: Mapping[str, int], 
     flaws = list(zip(split, _spanning(sized, len(units))))
 
     even = even_cut(counts, stages)
-    dearest = max(sum(counts[start:end]) for start, end in zip(even, even[1:]))
-    edges = tidied(even, counts, flaws, (1 + SLACK) * dearest)
+    loads = [sum(counts[start:end]) for start, end in zip(even, even[1:])]
+    lightest, dearest = _LIGHTEST * sum(counts) / stages, max(loads)
+    least = lightest if min(loads) >= lightest else 0  # stages that can be equal stay so
+    edges = tidied(even, counts, flaws, least, (1 + SLACK) * dearest)
     runs = [units[start:end] for start, end in zip(edges, edges[1:])]
     return Cut(_stages(runs, operators, links, sizes), fewest_runs(counts, dearest))
 

@@ -5,12 +5,14 @@ the length of the row.
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
+from collections import deque
+from heapq import heappop, heappush
 from itertools import accumulate
 from typing import NamedTuple, Sequence, TypeVar
 
 _Count = TypeVar("_Count", int, float)
 
-_REACH = 0.25  # of a run, which a tidier edge may take from it. The cheap runs thus stay even.
+_REACH = 0.25  # of a run, which a tidier edge may take from it
 
 
 class _Way(NamedTuple):
@@ -41,25 +43,33 @@ def even_cut(counts: Sequence[int], runs: int) -> list[int]:
 
 
 def tidied(
-    edges: Sequence[int], counts: Sequence[int], flaws: Sequence[tuple[int, ...]], most: float
+    edges: Sequence[int],
+    counts: Sequence[int],
+    flaws: Sequence[tuple[int, ...]],
+    least: float,
+    most: float,
 ) -> list[int]:
-    """The cut near this one whose edges have the least flaws in all, with no run above `most`.
+    """The cut near this one whose edges have the least flaws in all.
 
-    `flaws` has a tuple for every place where an edge can be, the gravest kind first.
+    Its runs are between `least` and `most`, as this one's must be. `flaws` has a tuple for every
+    place where an edge can be, the gravest kind first.
     """
     sums = _sums(counts)
     ways = [_Way(flaws[0], 0, (0,))]
     for before, edge, after in zip(edges, edges[1:], [*edges[2:], edges[-1]]):
-        ends = [sums[way.edges[-1]] for way in ways]
-        tidiest_from = list(accumulate(reversed(ways), min))[::-1]
-        ways = []
+        waiting, ways = deque(ways), []
+        usable: list[_Way] = []  # a heap
         for place in _near(sums, before, edge, after):
-            if (first := bisect_left(ends, sums[place] - most)) < len(ends):
-                way = tidiest_from[first]
+            while waiting and sums[place] - sums[waiting[0].edges[-1]] >= least:
+                heappush(usable, waiting.popleft())
+            while usable and sums[place] - sums[usable[0].edges[-1]] > most:
+                heappop(usable)
+            if usable:
+                way = usable[0]
                 together = tuple(map(sum, zip(way.flaws, flaws[place])))
                 moved = way.moved + abs(sums[place] - sums[edge])
                 ways.append(_Way(together, moved, (*way.edges, place)))
-    return list(ways[-1].edges)
+    return list(ways[0].edges)
 
 
 def fewest_runs(counts: Sequence[int], most: int) -> int:

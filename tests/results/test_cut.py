@@ -13,8 +13,12 @@ from cyclecheck.results.partition import even_cut, tidied
 from cyclecheck.results.profile import Profile
 
 
+def loads(counts, edges):
+    return [sum(counts[start:end]) for start, end in zip(edges, edges[1:])]
+
+
 def dearest(counts, edges):
-    return max(sum(counts[start:end]) for start, end in zip(edges, edges[1:]))
+    return max(loads(counts, edges))
 
 
 def every_cut(length, runs):
@@ -51,9 +55,7 @@ def test_no_cut_has_a_cheaper_dearest_stage():
         edges = [*map(names.index, firsts(cut)), length]
         assert edges in cuts
         assert best <= max(stage.count for stage in cut.stages) <= (1 + SLACK) * best
-        assert [stage.count for stage in cut.stages] == [
-            sum(counts[start:end]) for start, end in zip(edges, edges[1:])
-        ]
+        assert [stage.count for stage in cut.stages] == loads(counts, edges)
         fewer = every_cut(length, cut.enough - 1) if cut.enough > 1 else []
         assert all(dearest(counts, edges) > best for edges in fewer)
         assert min(dearest(counts, edges) for edges in every_cut(length, cut.enough)) <= best
@@ -65,13 +67,17 @@ def test_no_cut_within_the_slack_is_tidier():
         counts = [draw.randint(5, 15) for _ in range(48)]
         flaws = [(draw.randint(0, 2), draw.randint(0, 99)) for _ in range(49)]
         even = even_cut(counts, 3)
-        most = 1.08 * dearest(counts, even)
-        allowed = [edges for edges in every_cut(48, 3) if dearest(counts, edges) <= most]
+        least, most = min(loads(counts, even)) - 10, dearest(counts, even) + 12
+        allowed = [
+            edges
+            for edges in every_cut(48, 3)
+            if all(least <= load <= most for load in loads(counts, edges))
+        ]
 
         def flaws_of(edges, flaws=flaws):
             return tuple(map(sum, zip(*(flaws[edge] for edge in edges))))
 
-        found = tidied(even, counts, flaws, most)
+        found = tidied(even, counts, flaws, least, most)
         assert found in allowed
         assert flaws_of(found) == min(map(flaws_of, allowed))
 
@@ -80,6 +86,12 @@ def test_no_cut_within_the_slack_is_tidier():
 def test_a_cut_moves_to_the_end_of_a_scope_only_if_that_costs_little(straggler, first):
     cut = chain([100, straggler, 100 - straggler], 2, ["a/x", "a/y", "b/x"])
     assert firsts(cut) == ["a/x", first]
+
+
+def test_small_gains_at_several_cuts_do_not_starve_one_stage():
+    widths = [*[103] * 7, 79]
+    names = [f"layer{layer}/op{at}" for layer, width in enumerate(widths) for at in range(width)]
+    assert min(stage.count for stage in chain([1] * 800, 8, names).stages) >= 88
 
 
 def test_a_cut_moves_to_fewer_bytes_and_otherwise_stays():
