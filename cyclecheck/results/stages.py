@@ -11,7 +11,7 @@ from cyclecheck.results.result import Result
 from cyclecheck.results.settings import setting_cells
 
 EVEN = 0.05
-"""Within this much of the mean, no IPU is said to hold up the others."""
+"""IPUs that are within this much of the busiest are taken to be as busy."""
 
 
 class Place(NamedTuple):
@@ -53,8 +53,10 @@ class Placement:
 
     @property
     def holding_up(self) -> list[Load]:
-        """The stages of the busiest IPU, unless the IPUs are about even."""
-        return self.by_ipu[0] if self.excess > EVEN else []
+        """The stages of the busiest IPUs, or none if all are as busy."""
+        ipus = self.by_ipu
+        busiest = [each for each in ipus if _together(each) >= (1 - EVEN) * _together(ipus[0])]
+        return [] if busiest == ipus else sorted(load for each in busiest for load in each)
 
 
 def placement_of(profile: Profile, *, pipelined: bool) -> Placement | None:

@@ -140,7 +140,7 @@ def test_a_model_that_is_placed_as_proposed_has_those_stages(tmp_path, capsys):
     operators = json.loads(profile(tmp_path / "placed.onnx", "--json"))["operators"]
     assert {each["name"]: each["stage"] for each in operators} == proposed
     text = profile(tmp_path / "placed.onnx", "--stages=2")
-    assert "Without pipelining the stages run in turn." in text
+    assert "Without pipelining, the stages run in turn." in text
     assert "A proposed cut, from this profile of the host CPU's counts." in text
 
 
@@ -177,12 +177,12 @@ def test_a_run_and_its_page_say_what_holds_the_pipeline_up(ipu_project):
     """
     )
     result = ipu_project.pytest("--cycle-profile")
-    said = "Stage 0 holds the pipeline up, at 33% above"
-    result.stdout.fnmatch_lines(["by stage: stage 0 *, stage 1 *", f"{said} *"])
+    said = "Stage 0 holds the pipeline up: the busiest IPU is 33% above the mean."
+    result.stdout.fnmatch_lines(["by stage: * in stage 0, * in stage 1", said])
     (run,) = ipu_project.runs()
     page = (run.folder / "index.html").read_text(encoding="utf-8")
     assert said in page
-    assert page.count("busiest IPU") == 1
+    assert page.count("sets the pace") == 1
 
 
 def test_a_submodule_is_in_the_block_in_which_it_is_called(ipu_project):

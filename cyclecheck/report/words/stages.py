@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from typing import Iterator, Sequence
 
 from cyclecheck.memory import format_bytes
@@ -13,18 +14,17 @@ from cyclecheck.results.stages import EVEN, Load, Placement
 from cyclecheck.results.text import aligned
 from cyclecheck.scaling.wording import count_form, format_share
 
-_TENSOR_LINES, _STAGES_IN_A_LINE = 4, 8
+_TENSOR_LINES, _STAGES_NAMED, _WIDTH = 4, 8, 120
 
 
-def stages_line(placement: Placement, unit: str) -> str:
-    loads = placement.loads
-    dearest = sorted(loads, key=lambda load: -load.cost)[:_STAGES_IN_A_LINE]
-    parts = [f"{stage_name(load)} {figure(load, unit)}" for load in sorted(dearest)]
-    if len(loads) > len(dearest):
-        parts.append(f"{len(loads) - len(dearest)} cheaper stage(s)")
+def placement_lines(placement: Placement | None, unit: str, *, on_host: bool) -> list[str]:
+    if placement is None:
+        return []
+    parts = [f"{figure(load, unit)} in {stage_name(load)}" for load in placement.loads]
     if placement.unplaced:
-        parts.append(f"in no one stage {count_form(unit)(placement.unplaced)}")
-    return f"by stage: {', '.join(parts)}"
+        parts.append(f"{count_form(unit)(placement.unplaced)} in no one stage")
+    counts = textwrap.wrap(f"by stage: {', '.join(parts)}", _WIDTH, subsequent_indent="  ")
+    return [*counts, *pace(placement, on_host=on_host)]
 
 
 def stage_name(load: Load) -> str:
@@ -36,31 +36,29 @@ def figure(load: Load, unit: str) -> str:
     return count_form(unit)(load.cost)
 
 
-def pace(placement: Placement, *, on_host: bool) -> str:
+def pace(placement: Placement, *, on_host: bool) -> Iterator[str]:
     """Which stages hold the pipeline up, or would. The host itself overlaps nothing."""
     if len(placement.by_ipu) == 1:
-        return "The stages share one IPU, so they run in turn."
+        yield "The stages share one IPU, so they run in turn."
+        return
+    if not placement.pipelined:
+        yield "Without pipelining, the stages run in turn."
     finding = _holding_up(placement, is_real=placement.pipelined and not on_host)
-    basis = f"By the host's counts, {finding}" if on_host else finding[0].upper() + finding[1:]
-    return basis if placement.pipelined else f"Without pipelining the stages run in turn. {basis}"
+    yield f"By the host's counts, {finding}" if on_host else finding[0].upper() + finding[1:]
 
 
 def _holding_up(placement: Placement, *, is_real: bool) -> str:
-    loads, pipeline = placement.holding_up, "the pipeline" if placement.pipelined else "a pipeline"
+    loads = placement.holding_up
+    verb = "hold" if len(loads) > 1 else "holds"
+    pipeline = "the pipeline" if placement.pipelined else "a pipeline"
+    holds = f"{verb if is_real else 'would hold'} {pipeline} up"
     if not loads:
-        holds = "holds" if is_real else "would hold"
-        return f"no IPU is over {EVEN:.0%} above the mean, so none {holds} {pipeline} up."
-    if len(loads) == 1:
-        who, holds = f"stage {loads[0].stage}", "holds"
-    else:
-        numbers = listed([str(load.stage) for load in loads])
-        who, holds = f"stages {numbers}, which share IPU {loads[0].ipu},", "hold"
-    verb = holds if is_real else "would hold"
-    return f"{who} {verb} {pipeline} up, at {format_share(placement.excess)} above the IPUs' mean."
-
-
-def placement_lines(placement: Placement | None, unit: str, *, on_host: bool) -> list[str]:
-    return [stages_line(placement, unit), pace(placement, on_host=on_host)] if placement else []
+        return f"no stage {holds}: the IPUs are within {EVEN:.0%} of each other."
+    numbers = listed([str(load.stage) for load in loads], _STAGES_NAMED)
+    who = f"stages {numbers}" if len(loads) > 1 else f"stage {numbers}"
+    if len(loads) > 1 and loads in placement.by_ipu:
+        who += f", which share IPU {loads[0].ipu},"
+    return f"{who} {holds}: the busiest IPU is {format_share(placement.excess)} above the mean."
 
 
 def cut_lines(cut: Cut, unit: str, *, on_host: bool) -> Iterator[str]:
