@@ -182,7 +182,7 @@ def test_a_run_and_its_page_say_what_holds_the_pipeline_up(ipu_project):
     (run,) = ipu_project.runs()
     page = (run.folder / "index.html").read_text(encoding="utf-8")
     assert said in page
-    assert page.count("sets the pace") == 1
+    assert page.count(">busiest IPU<") == 1
 
 
 def test_a_submodule_is_in_the_block_in_which_it_is_called(ipu_project):
