@@ -5,17 +5,22 @@ from __future__ import annotations
 import argparse
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Dict, List, Tuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from cyclecheck.cli import arguments
+from cyclecheck.cli import arguments, folded
 
 if TYPE_CHECKING:
     from cyclecheck.devices.device import Device
     from cyclecheck.profilers.files import ModelFile
+    from cyclecheck.results.profile import Profile
 
 _LISTED = 15
 
-_Answer = Tuple[Dict[str, Any], List[str]]  # as JSON, and for a person
+
+class _Answer(NamedTuple):
+    profile: Profile  # of MODEL
+    data: dict[str, Any]  # for --json
+    lines: list[str]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     either("--against", type=Path, metavar="OTHER", help="an earlier version of it")
     either("--stages", type=_stages, metavar="N", help="propose a cut into N pipeline stages")
     add("--json", action="store_true", help="print every operator, as JSON")
+    add("--folded", metavar="FILE", type=Path, help="write MODEL's stacks, for a flame graph")
     add("--config", metavar="FILE", type=Path, help="a Config in TOML")
     arguments.add_model_arguments(add)
     arguments.add_device_arguments(parser)
@@ -43,10 +49,12 @@ def main(args: argparse.Namespace) -> int:
     config = Config.load(args.config) if args.config else Config()
     paths = filter(None, [args.model, args.against])
     models = [Model(path, inputs=args.inputs, shapes=dict(args.shape or ())) for path in paths]
+    if args.folded:
+        folded.check(args.folded, inputs=[args.model, args.against, args.config, args.inputs])
     device = choose_device(args.cycle_device, args.cycle_clock, args.cycle_wait)
     with progress_bar():
         files = [ModelFile(model, config, device) for model in models]
-        data, lines = (_against if args.against else _alone)(args, device, *files)
+        profile, data, lines = (_against if args.against else _alone)(args, device, *files)
     if args.json:
         print(json.dumps({"unit": device.unit, "device": device.kind, **data}, indent=1))
     else:
@@ -54,30 +62,35 @@ def main(args: argparse.Namespace) -> int:
         print_lines([*lines, *notes])
         if device.kind == "host":
             print_lines([HOST_CAVEAT])
+    if args.folded:
+        folded.write(args.folded, profile)
     return 0
 
 
 def _alone(args: argparse.Namespace, device: Device, file: ModelFile) -> _Answer:
-    from cyclecheck.report.words.profile import scopes_line, table_lines, types_line
+    from cyclecheck.report.words.profile import report_lines, total_words
     from cyclecheck.report.words.stages import cut_lines, placement_lines
-    from cyclecheck.report.words.wording import with_unit
     from cyclecheck.results.profile import dearest_first, record
+    from cyclecheck.results.rates import shortfalls
     from cyclecheck.results.stages import placement_of
 
     profile, cut = file.cut(args.stages) if args.stages else (file.profile(), None)
     placement = placement_of(profile, pipelined=file.config.pipelining)
     on_host = device.kind == "host"
-    data = {"total": profile.total, "operators": list(map(record, dearest_first(profile.rows())))}
+    data = {
+        "total": profile.total,
+        "operators": list(map(record, dearest_first(profile.rows()))),
+        "slow": [each.record() for each in shortfalls(profile)],
+    }
     lines = [
-        f"{args.model}: {with_unit(profile.total, device.unit)} per batch",
-        *table_lines(profile.rows(), profile.total, _LISTED, device.unit),
-        *filter(None, [types_line(profile), scopes_line(profile)]),
+        f"{args.model}: {total_words(profile, device.unit)}",
+        *report_lines(profile, _LISTED, device.unit),
         *placement_lines(placement, device.unit, on_host=on_host),
     ]
     if cut:
         data["stages"] = [stage.record() for stage in cut.stages]
         lines += ["", *cut_lines(cut, device.unit, on_host=on_host)]
-    return data, lines
+    return _Answer(profile, data, lines)
 
 
 def _against(args: argparse.Namespace, device: Device, new: ModelFile, old: ModelFile) -> _Answer:
@@ -96,7 +109,8 @@ def _against(args: argparse.Namespace, device: Device, new: ModelFile, old: Mode
         "scopes": [move.record() for move in change.of_groups(by_scope)],
         "types": [move.record() for move in change.of_groups(by_type)],
     }
-    return data, list(profile_change.lines(str(args.model), change, device.kind, device.unit))
+    lines = profile_change.lines(str(args.model), change, device.kind, device.unit)
+    return _Answer(change.new.profile, data, list(lines))
 
 
 def _stages(text: str) -> int:

@@ -6,7 +6,7 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import accumulate
-from typing import Any, Callable, Iterable, Optional, Union
+from typing import Any, Callable, Iterable, Optional, Sequence, Union
 
 from cyclecheck.results.inventory import Operator, Pair, label, pack, paired, rows_of, unpack
 from cyclecheck.results.text import aligned
@@ -24,10 +24,11 @@ class Profile:
     total: float  # measured by itself, so the parts need not add up to it
     table: str = field(repr=False)  # a packed inventory, with costs
     point: Union[int, float, None] = None  # of a sweep
+    step: Optional[int] = None  # the batches that shared the total's overhead, on an IPU
 
     @classmethod
-    def of(cls, total: float, operators: Iterable[Operator]) -> Profile:
-        return cls(round(total), pack(operators))
+    def of(cls, total: float, operators: Iterable[Operator], step: int | None = None) -> Profile:
+        return cls(round(total), pack(operators), step=step)
 
     def rows(self) -> list[Operator]:
         """In the graph's order, and last what no operator accounts for, which may be negative."""
@@ -66,6 +67,24 @@ def record(row: Operator) -> dict[str, Any]:
     )
     work = {"multiply_adds": row.multiply_adds, "bytes": row.bytes, "stage": row.stage}
     return {"name": row.name, "type": row.type, "count": cost(row), **parts, **work}
+
+
+def known_sum(values: Iterable[int | None]) -> int | None:
+    known = [value for value in values if value is not None]
+    return sum(known) if known else None
+
+
+def summed(name: str, kind: str, rows: Sequence[Operator]) -> Operator:
+    """One row for several, with as much of their work as is known."""
+    return Operator(
+        name,
+        kind,
+        "",
+        sum(map(cost, rows)),
+        known_sum(row.exchange for row in rows),
+        known_sum(row.multiply_adds for row in rows),
+        known_sum(row.bytes for row in rows),
+    )
 
 
 def dearest_first(rows: Iterable[Operator]) -> list[Operator]:
@@ -110,6 +129,15 @@ ROLL_UPS: dict[str, Callable[[list[Operator]], list[Operator]]] = {
 }
 
 
+def against_baseline(old: Profile, new: Profile) -> list[Pair]:
+    """What is no operator's compares only between equal steps. Older profiles noted none."""
+    pairs = paired(old.rows(), new.rows())
+    if old.step == new.step:
+        return pairs
+    operators = [pair for pair in pairs if pair.latest.is_operator]
+    return [*operators, *(Pair(row, row) for row in new.rows() if not row.is_operator)]
+
+
 def changes(old: Profile, new: Profile) -> list[Pair]:
     """The largest first."""
     pairs = paired(old.rows(), new.rows())
@@ -122,7 +150,8 @@ def growth_lines(first: Profile, last: Profile, *, allowed: float, tolerance: fl
         return []
     before, after = first.rows()[:-1], last.rows()[:-1]
     pairs = paired(before, after)
-    if not all(map(all, pairs)):  # a sweep over depth, say, adds operators by design
+    # A sweep over depth, say, adds operators by design.
+    if any(pair.change in ("new", "removed") for pair in pairs):
         pairs = paired(by_type(before), by_type(after))
 
     def excess(pair: Pair) -> float:
@@ -162,9 +191,4 @@ def _rolled_up(
     for row in rows:
         for group in groups(row):
             members[group].append(row)
-    summed = []
-    for group, each in members.items():
-        exchanges = [row.exchange for row in each if row.exchange is not None]
-        exchange = sum(exchanges) if exchanges else None
-        summed.append(Operator(*group, "", sum(map(cost, each)), exchange))
-    return summed
+    return [summed(*group, each) for group, each in members.items()]
