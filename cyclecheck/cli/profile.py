@@ -26,7 +26,9 @@ class _Answer(NamedTuple):
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", type=Path, metavar="MODEL", help="an ONNX file")
-    add("--against", type=Path, metavar="OTHER", help="an earlier version of it")
+    either = parser.add_mutually_exclusive_group().add_argument
+    either("--against", type=Path, metavar="OTHER", help="an earlier version of it")
+    either("--stages", type=_stages, metavar="N", help="propose a cut into N pipeline stages")
     add("--json", action="store_true", help="print every operator, as JSON")
     add("--folded", metavar="FILE", type=Path, help="write MODEL's stacks, for a flame graph")
     add("--config", metavar="FILE", type=Path, help="a Config in TOML")
@@ -67,17 +69,28 @@ def main(args: argparse.Namespace) -> int:
 
 def _alone(args: argparse.Namespace, device: Device, file: ModelFile) -> _Answer:
     from cyclecheck.report.words.profile import report_lines, total_words
+    from cyclecheck.report.words.stages import cut_lines, placement_lines
     from cyclecheck.results.profile import dearest_first, record
     from cyclecheck.results.rates import shortfalls
+    from cyclecheck.results.stages import placement_of
 
-    profile = file.profile()
+    profile, cut = file.cut(args.stages) if args.stages else (file.profile(), None)
+    placement = placement_of(profile, pipelined=file.config.pipelining)
+    on_host = device.kind == "host"
     data = {
         "total": profile.total,
         "operators": list(map(record, dearest_first(profile.rows()))),
         "slow": [each.record() for each in shortfalls(profile)],
     }
-    heading = f"{args.model}: {total_words(profile, device.unit)}"
-    return _Answer(profile, data, [heading, *report_lines(profile, _LISTED, device.unit)])
+    lines = [
+        f"{args.model}: {total_words(profile, device.unit)}",
+        *report_lines(profile, _LISTED, device.unit),
+        *placement_lines(placement, device.unit, on_host=on_host),
+    ]
+    if cut:
+        data["stages"] = [stage.record() for stage in cut.stages]
+        lines += ["", *cut_lines(cut, device.unit, on_host=on_host)]
+    return _Answer(profile, data, lines)
 
 
 def _against(args: argparse.Namespace, device: Device, new: ModelFile, old: ModelFile) -> _Answer:
@@ -98,3 +111,9 @@ def _against(args: argparse.Namespace, device: Device, new: ModelFile, old: Mode
     }
     lines = profile_change.lines(str(args.model), change, device.kind, device.unit)
     return _Answer(change.new.profile, data, list(lines))
+
+
+def _stages(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of stages. Give 1 or more.")
+    return int(text)

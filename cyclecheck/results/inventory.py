@@ -32,6 +32,7 @@ class Operator(NamedTuple):
     multiply_adds: Optional[int] = None  # work that its shapes imply, which is never a count
     bytes: Optional[int] = None  # that it reads and writes, likewise
     stage: Optional[int] = None  # of a placed model
+    ipu: Optional[int] = None  # likewise
     precision: Optional[str] = None  # of the numbers that it multiplies, such as "float32"
     shapes_met: Optional[str] = None  # in a batch, where `shapes` has only what can be inferred
     scripted: Optional[bool] = None  # a layer within TorchScript, whose cost its caller has
