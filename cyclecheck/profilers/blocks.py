@@ -53,6 +53,8 @@ class Blocks:
         return [Place(*ipus, *ipus) if len(ipus) == 1 else Place() for ipus in seen]
 
     def _enter(self, index: int, *call: object) -> None:
+        if not index:  # a batch begins, and the one before may have failed halfway
+            self._running.clear()
         self._running.append(index)
         self._note()
 

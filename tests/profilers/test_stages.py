@@ -178,7 +178,7 @@ def test_a_run_and_its_page_say_what_holds_the_pipeline_up(ipu_project):
     )
     result = ipu_project.pytest("--cycle-profile")
     said = "Stage 0 holds the pipeline up: the busiest IPU is 33% above the mean."
-    result.stdout.fnmatch_lines(["by stage: * in stage 0, * in stage 1", said])
+    result.stdout.fnmatch_lines(["by stage: * in stage 0, * in stage 1, * in no one stage", said])
     (run,) = ipu_project.runs()
     page = (run.folder / "index.html").read_text(encoding="utf-8")
     assert said in page
