@@ -47,10 +47,13 @@ class Blocks:
 
     def places(self) -> list[Place]:
         """A stage has its IPU's number. A module that spans several is in no one stage."""
-        if not any(map(any, self._ipus.values())):
+        if all(ipus == {0} for ipus in self._ipus.values()):  # as with no blocks at all
             return []
-        seen = (self._ipus[index] for index in range(len(self._modules)))
-        return [Place(*ipus, *ipus) if len(ipus) == 1 else Place() for ipus in seen]
+        places = [Place()] * len(self._modules)
+        for index, (ipu, *others) in self._ipus.items():
+            if not others:
+                places[index] = Place(stage=ipu, ipu=ipu)
+        return places
 
     def _enter(self, index: int, *call: object) -> None:
         if not index:  # a batch begins, and the one before may have failed halfway
