@@ -4,7 +4,8 @@
 
 Each of ResNet-50's four stages must be within 15% of an equal share: in the profile that the cut
 came from, and in a new one of the model placed as proposed. MODEL stands in for onnx's ResNet-50,
-which has no scopes. 50,000 operators must be cut into 64 stages in under 5 s.
+which has no scopes, and must have an opset that PopART takes. 50,000 operators must be cut into
+64 stages in under 5 s.
 """
 
 from __future__ import annotations
