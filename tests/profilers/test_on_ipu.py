@@ -51,7 +51,7 @@ def test_a_regression_names_its_operator_everywhere(ipu_project):
         row = next(row for row in csv.DictReader(file) if row["name"] == "'=<i>x/Sin")
     assert (row["count"], row["compute"], row["exchange"]) == ("1880", "1410", "470")
     assert row["bytes"] == str(2 * 4 * 256 * 256)
-    assert ":batches_per_step=4;=<i>x;Sin 1880\n" in (new.folder / "profile.folded").read_text()
+    assert "=<i>x;Sin 1880" in (new.folder / "profile.folded").read_text().splitlines()
 
     ipu_project.cyclecheck("accept", old.folder.name, "--to", "baseline.json")
     compared = ipu_project.cyclecheck("compare", "baseline.json", "last")
