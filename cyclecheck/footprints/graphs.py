@@ -47,7 +47,7 @@ def _outside_the_digest(graph: Graph) -> bytes:
 
 def _peak_of_a_batch(graph: Graph) -> int:
     usable_memray()  # before the slow part
-    model = host_batch(graph, whole=False)
+    model = host_batch(graph)
     inputs = {value.name: _contiguous(graph.batch[value.name]) for value in model.graph.input}
     with reporting_errors(popart_runtime_error):
         # A pool grows in large steps, and what it keeps for later differs by version.

@@ -53,7 +53,7 @@ def tensors_of(graph: Graph, values: Mapping[str, Array] | None = None) -> dict[
     made = (name for node in working_nodes(graph) for name in node.output if name)
     if values is None and not tensors.keys() >= set(made):
         with suppress(popart_exception, InputError):  # the host lacks an operator, or the memory
-            values = values_of(host_batch(graph, whole=False), graph.batch)
+            values = values_of(host_batch(graph), graph.batch)
     met = {name: Tensor(value.shape, value.dtype) for name, value in (values or {}).items()}
     return {**tensors, **met}
 

@@ -17,6 +17,7 @@ from cyclecheck.host.tensorinfo import Array, to_onnx
 from cyclecheck.profilers.graph_work import operators_with_work, values_of
 from cyclecheck.profilers.pieces import IN, OUT, Piece, counter
 from cyclecheck.profilers.probe import Counts
+from cyclecheck.weights import pieces as with_weights
 from cyclecheck.workloads.graph import Graph
 from cyclecheck.workloads.host_batch import host_batch
 from cyclecheck.workloads.inventory import without_constants, working_nodes
@@ -26,7 +27,7 @@ _GIVEN = "cyclecheck/given"
 
 class GraphProbe:
     def __init__(self, graph: Graph, clock: Clock) -> None:
-        model = host_batch(graph, whole=True)
+        model = host_batch(graph)
         if not (working := without_constants(model.graph.node)):
             raise InputError("The graph returns only constants, so it has no operator to profile.")
         values = values_of(model, graph.batch)
@@ -142,4 +143,4 @@ class _Cutter:
             functions=model.functions,
             graph=graph,
         )
-        return Piece(piece.SerializeToString(), inputs, copied)
+        return Piece(with_weights(piece.SerializeToString()), inputs, copied)

@@ -18,7 +18,7 @@ IN, OUT = "cyclecheck/in", "cyclecheck/out"
 class Piece(NamedTuple):
     """A model to count."""
 
-    model: bytes
+    model: Sequence[bytes]  # to be joined; those of its weights are shared with the graph
     reads: Mapping[str, str]  # for each of its inputs, the name of the value to feed it
     copied: str | None  # a value that it first copies, for its nodes to overwrite
 
@@ -42,7 +42,7 @@ class _Runs:
     def __init__(self, read: Read, pieces: Sequence[Piece], values: Mapping[str, Array]) -> None:
         arrays = {name: on_pages(value) for name, value in values.items()}
         arrays.update({IN: np.array(True), OUT: np.array(True)})
-        sessions = [open_session([piece.model]) for piece in pieces]
+        sessions = [open_session(piece.model) for piece in pieces]
         self._read, self._kept_alive = read, (arrays, sessions)
         self._runs: list[Run] = []
         for session, piece in zip(sessions, pieces):

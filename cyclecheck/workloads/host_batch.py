@@ -14,9 +14,9 @@ from cyclecheck.workloads.graph import Graph
 from cyclecheck.workloads.loading import copy_model
 
 
-def host_batch(graph: Graph, *, whole: bool) -> onnx.ModelProto:
-    """In plain ONNX, with the anchors as its outputs. Unless `whole`, it is an outline."""
-    model, shapes = graph.model if whole else copy_model(graph.outline), InputShapeInfo()
+def host_batch(graph: Graph) -> onnx.ModelProto:
+    """An outline in plain ONNX, with the anchors as its outputs."""
+    model, shapes = copy_model(graph.outline), InputShapeInfo()
     for name, batch in graph.batch.items():
         shapes.add(name, TensorInfo(batch))
     dialect.translate_graph(model.graph, protos.onnx_opset(model) or 0, {}, {})
