@@ -8,7 +8,7 @@ from typing import Any, Callable, Literal, Mapping, NamedTuple, Optional, Sequen
 
 from cyclecheck.results.inventory import Pair
 from cyclecheck.results.profile import cost, rise
-from cyclecheck.results.repeats import shared_name, unnumbered
+from cyclecheck.results.repeats import pattern, shared_name
 
 MOST_PARTS = 3
 
@@ -140,7 +140,7 @@ def _parts_that_matter(group: _Group, scale: _Scale) -> list[_Group]:
         within[_path(pair)[group.depth : group.depth + 1]].append(pair)
     families = defaultdict(list)
     for name, pairs in within.items():
-        families[tuple(map(unnumbered, name))].append(_Group(group.depth + 1, pairs))
+        families[tuple(map(pattern, name))].append(_Group(group.depth + 1, pairs))
     parts = [part for family in families.values() for part in _joined_if_alike(family, scale)]
     places = {pair: place for place, pair in enumerate(group.pairs)}
     parts.sort(key=lambda part: (-abs(scale.net(part.pairs)), places[part.pairs[0]]))
@@ -159,6 +159,8 @@ def _beyond_noise(group: _Group, scale: _Scale) -> list[_Group]:
 def _joined_if_alike(family: list[_Group], scale: _Scale) -> list[_Group]:
     """Numbered layers, or copies of an operator, are one part if every one of them moved alike."""
     joined = _Group(family[0].depth, [pair for each in family for pair in each.pairs])
+    if len({each.edit for each in family}) > 1:
+        return family
     if any(each.is_operator for each in family) and not joined.is_one_kind:
         return family
     nets = [scale.net(each.pairs) for each in family]
@@ -172,7 +174,9 @@ def _say_more(parts: Sequence[_Group], group: _Group, scale: _Scale) -> bool:
     if abs(sum(scale.net(part.pairs) for part in parts)) < abs(scale.net(group.pairs)) / 2:
         return False
     if {"new", "removed"} <= {part.edit for part in parts if part.is_operator}:
-        return False  # some were replaced by others, so it is the net change that tells
+        # One swapped for another is best told by their names, and more by the net change.
+        swapped = [pair for pair in group.pairs if not (pair.old and pair.new)]
+        return len(swapped) == 2 * len(group.names)
     if len(parts) == 1 or any(part.edit in ("new", "removed") for part in parts):
         return True
     moved = [pair for pair in group.pairs if pair.change or _has_moved(pair, scale)]

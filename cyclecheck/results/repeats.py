@@ -12,7 +12,7 @@ from cyclecheck.results.inventory import Operator
 from cyclecheck.results.profile import cost, summed
 
 _NUMBER = re.compile(r"(\d+)")
-_ORDINAL = re.compile(r"#\d+$")  # that the second operator of a name is given
+_ORDINAL = re.compile(r"#\d+(?=/|$)")  # that the second operator of a name is given
 
 
 @dataclass(frozen=True)
@@ -48,9 +48,8 @@ def folded(rows: Iterable[Operator]) -> list[Repeated]:
     for row in rows:
         # A PyTorch module's shapes are those of its weights, so only its work tells of its inputs.
         work = row.shapes_met or row.shapes, row.multiply_adds, row.bytes
-        between_numbers = tuple(_NUMBER.split(_ORDINAL.sub("", row.name))[::2])
-        alike[between_numbers, row.type, work].append(row)
-    named = [(_name_of(members), members) for members in alike.values()]
+        alike[pattern(row.name), row.type, work].append(row)
+    named = [(shared_name([each.name for each in members]), members) for members in alike.values()]
     uses = Counter((name, members[0].type) for name, members in named)
     return [Repeated(name, each, uses[name, each[0].type] > 1) for name, each in named]
 
@@ -59,13 +58,19 @@ def unnumbered(name: str) -> str:
     return _NUMBER.sub("*", name)
 
 
+def pattern(name: str) -> tuple[str, ...]:
+    """What lies between its numbers, which is the same for all its repeats."""
+    return tuple(_split(name)[::2])
+
+
 def shared_name(names: Sequence[str]) -> str:
-    """Of names that are equal when unnumbered. It has a star for each number that differs."""
-    columns = zip(*map(_NUMBER.split, names))
+    """Of names with one pattern. It has a star for each number that differs."""
+    if len(names) == 1:
+        return names[0]
+    columns = zip(*map(_split, names))
     return "".join(column[0] if len(set(column)) == 1 else "*" for column in columns)
 
 
-def _name_of(members: Sequence[Operator]) -> str:
-    if len(members) == 1:
-        return members[0].name
-    return shared_name([_ORDINAL.sub("", each.name) for each in members])
+def _split(name: str) -> list[str]:
+    """The odd ones are its numbers."""
+    return _NUMBER.split(_ORDINAL.sub("", name))

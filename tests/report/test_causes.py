@@ -112,6 +112,29 @@ def test_a_scope_whose_operators_were_replaced_shows_its_net_change():
     ]
 
 
+def test_an_operator_that_was_swapped_for_another_is_named_with_it():
+    def model(kind, cost):
+        return [
+            Operator("mlp/Gemm", "Gemm", "8", 900),
+            Operator(f"mlp/{kind}", kind, "8", cost),
+        ]
+
+    assert causes(model("Relu", 200), model("Gelu", 700))[:2] == [
+        "+700 mlp/Gelu new",
+        "-200 mlp/Relu removed",
+    ]
+
+
+def test_a_new_layer_is_not_folded_into_those_that_were_reshaped():
+    wider = [row._replace(shapes=f"2x{row.shapes}") for row in encoder(3, 2000)]
+    assert causes(encoder(2), wider)[0] == "+10.0k encoder/layer2 new, 5 operators"
+
+
+def test_the_first_operator_of_a_name_is_folded_with_the_others():
+    old, new = ([Operator("block/Add", "Add", "8", cost)] * 3 for cost in (100, 300))
+    assert causes(old, new)[0] == "+600 block/Add x3"
+
+
 def test_a_graph_with_no_scopes_still_fits_in_six_lines():
     old = [Operator("Sin", "Sin", "8", 1000)]
     new = [*old, *(Operator(f"n{n}", "Cos", str(n), 100 + n) for n in range(10))]
