@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Iterator, NamedTuple, Sequence
 
 from cyclecheck.cli import arguments, folded
 
@@ -40,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     from cyclecheck.devices.choice import choose_device
     from cyclecheck.frameworks.config import Config
-    from cyclecheck.profilers.files import ModelFile
+    from cyclecheck.profilers.files import open_files
     from cyclecheck.report.terminal.progress import progress_bar
     from cyclecheck.report.terminal.text import print_lines
     from cyclecheck.report.words.wording import HOST_CAVEAT
@@ -53,13 +53,12 @@ def main(args: argparse.Namespace) -> int:
         folded.check(args.folded, inputs=[args.model, args.against, args.config, args.inputs])
     device = choose_device(args.cycle_device, args.cycle_clock, args.cycle_wait)
     with progress_bar():
-        files = [ModelFile(model, config, device) for model in models]
+        files = open_files(models, config, device)
         profile, data, lines = (_against if args.against else _alone)(args, device, *files)
     if args.json:
         print(json.dumps({"unit": device.unit, "device": device.kind, **data}, indent=1))
     else:
-        notes = dict.fromkeys(note for file in files for note in file.graph.notes)
-        print_lines([*lines, *notes])
+        print_lines([*lines, *_notes(files)])
         if device.kind == "host":
             print_lines([HOST_CAVEAT])
     if args.folded:
@@ -111,6 +110,13 @@ def _against(args: argparse.Namespace, device: Device, new: ModelFile, old: Mode
     }
     lines = profile_change.lines(str(args.model), change, device.kind, device.unit)
     return _Answer(change.new.profile, data, list(lines))
+
+
+def _notes(files: Sequence[ModelFile]) -> Iterator[str]:
+    """One that holds for only one of two files names it."""
+    for note in dict.fromkeys(note for file in files for note in file.graph.notes):
+        holders = [file.label for file in files if note in file.graph.notes]
+        yield note if len(holders) == len(files) else f"{holders[0]}: {note}"
 
 
 def _stages(text: str) -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import ExitStack, contextmanager
-from typing import Iterator
+from typing import Iterator, Sequence
 
 from cyclecheck.devices.device import Device
 from cyclecheck.errors import DeviceError, InputError
@@ -19,18 +19,34 @@ from cyclecheck.sources.popart import PopartSource
 from cyclecheck.workloads import Model
 
 
+def open_files(models: Sequence[Model], config: Config, device: Device) -> list[ModelFile]:
+    """Of several, each takes only the shapes and inputs that it has."""
+    if len(models) == 1:
+        return [ModelFile(models[0], config, device)]
+    # Not at the top: this imports onnx, which may only follow the device's popart.
+    from cyclecheck.workloads.dimensions import with_own_names
+
+    files = []
+    for model in with_own_names(models):
+        try:
+            files.append(ModelFile(model, config, device))
+        except InputError as error:
+            raise InputError(f"{model.proto}: {error}") from error
+    return files
+
+
 class ModelFile:
     """Constructing it loads the graph, so a bad file fails before any is profiled."""
 
     def __init__(self, model: Model, config: Config, device: Device) -> None:
-        self.config, self._device, self._label = config, device, str(model.proto)
-        self._source = PopartSource(model, config, device, self._label)
+        self.config, self._device, self.label = config, device, str(model.proto)
+        self._source = PopartSource(model, config, device, self.label)
         self.graph = self._source.graph
 
     def profile(self) -> Profile:
-        progress.debug("profiling %s", self._label)
-        with self._naming(self._label):
-            return profile_of(self._source, self.config, self._device, self._label)
+        progress.debug("profiling %s", self.label)
+        with self._naming(self.label):
+            return profile_of(self._source, self.config, self._device, self.label)
 
     def cut(self, stages: int) -> tuple[Profile, Cut]:
         """A profile, and the cut that it suggests. Too many stages are refused before it."""
@@ -46,14 +62,14 @@ class ModelFile:
 
     def against(self, other: ModelFile) -> ProfileChange:
         old, new = (Contender(each._probe, is_module=False) for each in (other, self))
-        with self._naming(f"{self._label} or {other._label}"):
+        with self._naming(f"{self.label} or {other.label}"):
             return count_together(old, new, self._device)
 
     @contextmanager
     def _probe(self) -> Iterator[Probe]:
         with ExitStack() as held:
-            with self._naming(self._label):
-                opening = open_probe(self._source, self.config, self._device, self._label)
+            with self._naming(self.label):
+                opening = open_probe(self._source, self.config, self._device, self.label)
                 probe = held.enter_context(opening)
             yield probe
 

@@ -6,7 +6,7 @@ This module imports `onnx`, so import it only once a device is chosen.
 from __future__ import annotations
 
 from difflib import get_close_matches
-from typing import Collection, Mapping, NamedTuple
+from typing import Collection, Mapping, NamedTuple, Sequence
 
 import onnx
 
@@ -59,6 +59,28 @@ def check_dimensions(model: Model, names: Collection[str]) -> list[str]:
     if batch is None:
         return []
     return [name for name in names if name == batch.dimension or [name] == list(inputs)]
+
+
+def with_own_names(models: Sequence[Model]) -> list[Model]:
+    """Each without the shapes and inputs that are meant for another.
+
+    A name that none of them has stays, to be refused when the graph is built.
+    """
+    names = list(map(_names, models))
+    known = set().union(*names)
+
+    def without(model: Model, others: Collection[str]) -> Model:
+        inputs = {name: data for name, data in (model.inputs or {}).items() if name not in others}
+        shapes = {name: shape for name, shape in model.shapes.items() if name not in others}
+        return Model(model.proto, model.anchors, inputs, shapes)
+
+    return [without(model, known - own) for model, own in zip(models, names)]
+
+
+def _names(model: Model) -> set[str]:
+    """Of its inputs, and of their symbolic dimensions."""
+    inputs = _streamed_inputs(load_outline(model.proto, Weights()))
+    return set(inputs).union(*map(dimensions_of, inputs.values()))
 
 
 def _streamed_inputs(model: onnx.ModelProto) -> dict[str, onnx.ValueInfoProto]:
