@@ -11,11 +11,12 @@ import numpy as np
 from cyclecheck.errors import InputError
 from cyclecheck.profilers.probe import Counts
 from cyclecheck.results.inventory import Operator
+from cyclecheck.results.profile import summed
 
 
 def as_modules(graph: Counts, modules: Sequence[Operator]) -> Counts:
     """Each node goes to the deepest submodule that its scope names, or else to the first."""
-    modules = [Operator(*row[:3]) for row in modules if row.is_operator]
+    modules = [row for row in modules if row.is_operator]
     tree = _Tree([module.name for module in modules[1:]])
     owners = [tree.owner(node.scope) for node in graph.operators if node.is_operator]
     if len(modules) > 1 and not any(owners):
@@ -24,12 +25,22 @@ def as_modules(graph: Counts, modules: Sequence[Operator]) -> Counts:
             "each other. Export the module with torch.onnx.export, and keep the names and the "
             "metadata of its nodes."
         )
-    rows = [*modules, *(row for row in graph.operators if not row.is_operator)]
+    nodes: list[list[Operator]] = [[] for _ in modules]
+    for owner, node in zip(owners, graph.operators):
+        nodes[owner].append(node)
+    rows = list(map(_as_module, modules, nodes))
+    rows += [row for row in graph.operators if not row.is_operator]
     owners += range(len(modules), len(rows))  # those others come last, and stay as they are
     counted = graph.net()
     rounds = np.zeros((len(counted), 1 + len(rows)))
     np.add.at(rounds.T, [0, *(1 + owner for owner in owners)], counted.T)
     return Counts(rows, rounds.tolist(), step=graph.step)
+
+
+def _as_module(module: Operator, nodes: Sequence[Operator]) -> Operator:
+    """With the work of its nodes."""
+    row = summed(module.name, module.type, nodes)
+    return row._replace(shapes=module.shapes)
 
 
 class _Tree:

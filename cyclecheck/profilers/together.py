@@ -13,12 +13,12 @@ from cyclecheck.devices.device import Device
 from cyclecheck.profilers.exports import as_modules
 from cyclecheck.profilers.probe import Counts, Probe
 from cyclecheck.progress import progress
-from cyclecheck.results.profile_change import ProfileChange, Side
+from cyclecheck.results.profile_change import ProfileChange, Side, Slack
 from cyclecheck.scaling import shuffled_rounds
 from cyclecheck.scaling.samples import Floats
 
-# How far two builds of one graph may differ in every round. benchmarks/profile_against.py tries it.
-_CPU_SLACK, _EXACT_SLACK = 0.03, 0.001
+# benchmarks/profile_against.py tries these. On the host, the state of malloc moves every count.
+_CPU_SLACK, _EXACT_SLACK, _IPU_SLACK = Slack(0.03, 500), Slack(0.001, 500), Slack(0.001, 0)
 _IPU_ROUNDS = 10  # for the noise of streamed data
 
 # Where its tensors lie in memory changes a build's speed on a CPU, so no one build decides.
@@ -34,13 +34,14 @@ class Contender(NamedTuple):
 
 def count_together(old: Contender, new: Contender, device: Device) -> ProfileChange:
     if not device.drift.follows_cpu_speed:
-        rounds = _IPU_ROUNDS if device.kind == "ipu" else 1
-        return _change([_build([old, new], 0, rounds, rounds)], on_a_cpu=False)
+        rounds, slack = (_IPU_ROUNDS, _IPU_SLACK) if device.kind == "ipu" else (1, _EXACT_SLACK)
+        then, now = _build([old, new], 0, rounds, rounds)
+        return ProfileChange(_side(then, then.net()), _side(now, now.net()), slack)
     builds, deadline = [], time.monotonic() + _SECONDS
     for number in count():
         builds.append(_build([old, new], number, _FEWEST_ROUNDS, _MOST_ROUNDS))
         if len(builds) >= _FEWEST_BUILDS:
-            change = _change(builds, on_a_cpu=True)
+            change = _change_on_a_cpu(builds)
             is_settled = change.changed or max(map(abs, change.interval)) < _CLOSE_ENOUGH
             if is_settled or len(builds) == _MOST_BUILDS or time.monotonic() > deadline:
                 break
@@ -66,12 +67,10 @@ def _build(sides: Sequence[Contender], number: int, fewest: int, most: int) -> l
     return [as_modules(old, new.operators), new]
 
 
-def _change(builds: Sequence[Sequence[Counts]], *, on_a_cpu: bool) -> ProfileChange:
+def _change_on_a_cpu(builds: Sequence[Sequence[Counts]]) -> ProfileChange:
     old, new = (np.vstack([counts.net() for counts in side]) for side in zip(*builds))
-    if on_a_cpu:
-        old, new = _at_one_speed(old, new)
-    slack = _CPU_SLACK if on_a_cpu else _EXACT_SLACK
-    return ProfileChange(_side(builds[0][0], old), _side(builds[0][1], new), slack)
+    old, new = _at_one_speed(old, new)
+    return ProfileChange(_side(builds[0][0], old), _side(builds[0][1], new), _CPU_SLACK)
 
 
 def _at_one_speed(old: Floats, new: Floats) -> tuple[Floats, Floats]:

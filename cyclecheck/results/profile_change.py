@@ -28,6 +28,21 @@ _SMALLEST_PART = 0.1  # of the batch; a smaller one is allowed as much noise as 
 RollUp = Callable[[List[Operator]], List[Operator]]
 
 
+class Slack(NamedTuple):
+    """How far two builds of one graph may differ in every round."""
+
+    share: float
+    each: float  # and by this much in any one count, however small
+
+
+class _Tally(NamedTuple):
+    """A type or a scope, on one side."""
+
+    row: Optional[Operator]
+    members: int
+    rounds: Floats
+
+
 @dataclass(frozen=True)
 class Side:
     """One of the two profiles, with the rounds behind it."""
@@ -44,15 +59,18 @@ class Side:
         summed: Floats = self.rounds[:, [self._columns[row.name] for row in rows if row]].sum(1)
         return summed
 
-    def rolled_up(self, roll_up: RollUp) -> dict[str, tuple[Operator, Floats]]:
-        """Each group by its name, with its count in each round."""
+    def rolled_up(self, roll_up: RollUp) -> dict[str, _Tally]:
+        """Each group by its name."""
         rows = self.profile.counted_rows()
+
+        def sums(values: Iterable[int]) -> list[int]:
+            groups = roll_up([row._replace(cost=n) for row, n in zip(rows, values)])
+            return list(map(cost, groups))
+
         columns = [self._columns[row.name] for row in rows]
-        rounds = [
-            list(map(cost, roll_up([row._replace(cost=n) for row, n in zip(rows, counts)])))
-            for counts in self.rounds[:, columns].tolist()
-        ]
-        return {group.name: (group, n) for group, n in zip(roll_up(rows), np.transpose(rounds))}
+        rounds = np.transpose([sums(counts) for counts in self.rounds[:, columns].tolist()])
+        groups = zip(roll_up(rows), sums([1] * len(rows)), rounds)
+        return {row.name: _Tally(row, members, counts) for row, members, counts in groups}
 
 
 class Move(NamedTuple):
@@ -71,7 +89,7 @@ class Move(NamedTuple):
 class ProfileChange:
     old: Side
     new: Side
-    slack: float  # the share by which two builds of one graph may differ in every round
+    slack: Slack
 
     @property
     def rise(self) -> float:
@@ -86,7 +104,7 @@ class ProfileChange:
         """Of `size`."""
         before = self.old.profile.total or 1
         rises = self.new.rounds.sum(axis=1) - self.old.rounds.sum(axis=1)
-        low, high = self._bounds(self.rise, rises, before)
+        low, high = self._bounds(self.rise, rises, before, counts=1)
         return max(low / before, -1), high / before
 
     @property
@@ -99,17 +117,18 @@ class ProfileChange:
         return changes(self.old.profile, self.new.profile)
 
     def of_operators(self) -> list[Move]:
-        return [Move(pair, self.is_real([pair])) for pair in self.pairs if is_counted(pair.latest)]
+        counted = (pair for pair in self.pairs if any(map(is_counted, filter(None, pair))))
+        return [Move(pair, self.is_real([pair])) for pair in counted]
 
     def of_groups(self, roll_up: RollUp) -> list[Move]:
         """The net change of each type or scope, the largest first."""
         old, new = self.old.rolled_up(roll_up), self.new.rolled_up(roll_up)
-        absent = None, np.zeros(len(self.new.rounds))
+        absent = _Tally(None, 0, np.zeros(len(self.new.rounds)))
         moves = []
         for name in {**new, **old}:
-            (was, then), (latest, now) = old.get(name, absent), new.get(name, absent)
-            pair = Pair(was, latest)
-            moves.append(Move(pair, self._is_clear([pair], now - then)))
+            then, now = old.get(name, absent), new.get(name, absent)
+            pair, counts = Pair(then.row, now.row), max(then.members, now.members)
+            moves.append(Move(pair, self._is_clear([pair], now.rounds - then.rounds, counts)))
         return sorted(moves, key=lambda m: (m.pair.latest.name == UNATTRIBUTED, -abs(rise(m.pair))))
 
     def cause(self, most: int) -> Cause:
@@ -120,26 +139,28 @@ class ProfileChange:
     def is_real(self, pairs: Sequence[Pair]) -> bool:
         """Whether the net change of these operators is more than noise could explain."""
         then = self.old.counts(pair.old for pair in pairs)
-        return self._is_clear(pairs, self.new.counts(pair.new for pair in pairs) - then)
+        now = self.new.counts(pair.new for pair in pairs)
+        return self._is_clear(pairs, now - then, len(pairs))
 
-    def _is_clear(self, pairs: Sequence[Pair], rises: Floats) -> bool:
+    def _is_clear(self, pairs: Sequence[Pair], rises: Floats, counts: int) -> bool:
         # Among hundreds of noisy counts some would stand out by chance, so each needs a reason.
         is_steady = len(rises) > 1 and np.ptp(rises) == 0  # as an operator's are on an IPU
         if not (is_steady or self.changed or any(pair.change for pair in pairs)):
             return False
         batch = self.old.profile.total
         if any(pair.latest.name == UNATTRIBUTED for pair in pairs):
-            size = batch  # it has the noise of the batch, and of all the operators
+            # It has the noise of the batch, and of all the operators.
+            size, counts = batch, len(self.pairs)
         else:
             size = max(sum(cost(pair.old) for pair in pairs), _SMALLEST_PART * batch)
-        return _leaves_out_zero(self._bounds(sum(map(rise, pairs)), rises, size))
+        return _leaves_out_zero(self._bounds(sum(map(rise, pairs)), rises, size, counts))
 
-    def _bounds(self, typical: float, rises: Floats, size: float) -> Interval:
-        """Of the rise of a count of that size. A single round is from an exact clock."""
+    def _bounds(self, typical: float, rises: Floats, size: float, counts: int) -> Interval:
+        """Of the rise in a sum of counts. A single round is from an exact clock."""
         low = high = typical
         if len(rises) > 1:
             (low,), (high,) = median_bounds(rises[:, np.newaxis])
-        slack = self.slack * size
+        slack = self.slack.share * size + self.slack.each * counts
         return float(min(low, typical) - slack), float(max(high, typical) + slack)
 
 

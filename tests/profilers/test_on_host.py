@@ -155,6 +155,7 @@ def test_a_module_is_held_against_its_export(tmp_path):
         scopes = eager.profile("scope", against=exported).set_index("name")
     assert table.type["net/layer0"] == "ReLU"
     assert table.change["net/layer0"] > 0.8 * table["count"]["net/layer0"] > 0
+    assert table.multiply_adds["net/layer0"] == 256**3
     assert scopes.change["net"] < 0
     assert scopes.changed["net"]
 
@@ -174,6 +175,29 @@ def test_the_command_compares_two_models(tmp_path, capsys):
     assert "by scope: net/layer" in capsys.readouterr().out
     assert main(["profile", new, "--against", "nowhere.onnx", "--cycle-device=host"]) == 2
     assert "nowhere.onnx cannot be read" in capsys.readouterr().err
+
+
+def open_ended(path, name, dimension):
+    given, made = (make_tensor_value_info(n, 1, [dimension, 8]) for n in (name, "out"))
+    graph = make_graph([make_node("Relu", [name], ["out"])], "g", [given], [made])
+    onnx.save(make_model(graph, opset_imports=[make_opsetid("", 11)], ir_version=7), str(path))
+    return str(path)
+
+
+def test_each_model_takes_the_sizes_and_inputs_that_it_has(tmp_path, capsys):
+    old, new = (
+        open_ended(tmp_path / "old.onnx", "x", "n"),
+        open_ended(tmp_path / "new.onnx", "y", "rows"),
+    )
+    command = ["profile", new, "--against", old, "--json", "--cycle-device=host"]
+    np.savez(tmp_path / "batch.npz", x=np.ones((2, 8)))
+    assert main([*command, "--shape=rows=4", f"--inputs={tmp_path / 'batch.npz'}"]) == 0
+    relu = json.loads(capsys.readouterr().out)["operators"][0]
+    assert (relu["graph"], relu["bytes"]) == ("reshaped", 2 * 4 * 8 * 4)
+    assert main([*command, "--shape=rows=4"]) == 2
+    assert f"{old}: Input 'x' has no fixed shape" in capsys.readouterr().err
+    assert main([*command, "--shape=rows=4", "--shape=n=4", "--shape=typo=1"]) == 2
+    assert "no input or dimension 'typo'" in capsys.readouterr().err
 
 
 def test_the_command_writes_the_stacks_of_its_first_model(tmp_path, capsys):

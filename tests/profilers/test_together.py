@@ -43,7 +43,8 @@ class Probe:
 
 
 def model(layers=10):
-    return {f"layer{n}/{k}": c for n in range(layers) for k, c in (("MatMul", 9000), ("Add", 1000))}
+    costs = {"MatMul": 900_000, "Add": 100_000}
+    return {f"layer{n}/{kind}": cost for n in range(layers) for kind, cost in costs.items()}
 
 
 def compared(old, new, device=NOISY, lucks=()):
@@ -87,33 +88,42 @@ def test_new_layers_are_named_and_no_others():
 
 
 def test_an_operator_that_became_dearer_is_named():
-    change = compared(model(), {**model(), "layer3/MatMul": 30_000})
+    change = compared(model(), {**model(), "layer3/MatMul": 3_000_000})
     assert names(change.of_operators()) == ["layer3/MatMul"]
     assert said(change)[1].endswith(" layer3/MatMul")
 
 
 def test_a_new_operator_is_named_though_the_batch_hides_it_in_noise():
-    change = compared(model(), {**model(), "head/Tanh": 1500})
+    change = compared(model(), {**model(), "head/Tanh": 150_000})
     assert not change.changed
     assert names(change.of_operators()) == ["head/Tanh"]
 
 
 def test_a_new_layer_is_named_though_its_scope_hides_it_in_noise():
     old = {f"net/{name}": count for name, count in model().items()}
-    change = compared(old, {**old, "net/head/Tanh": 1500})
+    change = compared(old, {**old, "net/head/Tanh": 150_000})
     assert "net" not in names(change.of_groups(by_scope))
     assert [part.name for part in change.cause(12).parts] == ["net/head/Tanh"]
 
 
 def test_an_exact_clock_sees_a_small_change():
-    change = compared(model(), {**model(), "layer3/Add": 1300}, STEADY)
+    change = compared(model(), {**model(), "layer3/Add": 130_000}, STEADY)
     assert said(change) == [
-        "m: 100,000 to 100,300 ns per batch, +0.30% (+0.20% to +0.40%)",
-        "+300 ns layer3/Add",
+        "m: 10,000,000 to 10,030,000 ns per batch, +0.30% (+0.19% to +0.40%)",
+        "+30.0 µs layer3/Add",
         "the rest is unchanged; the graph has the same operators and shapes",
-        "by type: Add +300 ns",
+        "by type: Add +30.0 µs",
     ]
-    assert not compared(model(), {**model(), "layer3/Add": 1050}, STEADY).changed
+    assert not compared(model(), {**model(), "layer3/Add": 105_000}, STEADY).changed
+
+
+def test_a_few_hundred_instructions_are_no_change_however_small_the_model():
+    assert not compared({"Relu": 2347}, {"Relu": 2351}, STEADY).changed
+    old = {f"block/{n}/Add": 5000 for n in range(20)}
+    change = compared(old, {**dict.fromkeys(old, 4760), "head/Tanh": 7750}, STEADY)
+    assert names(change.of_operators()) == ["head/Tanh"]
+    assert names(change.of_groups(by_scope)) == ["head"]
+    assert names(change.of_groups(by_type)) == ["Tanh"]
 
 
 def test_on_an_ipu_an_operator_is_named_though_streamed_data_hides_it_in_the_batch():
@@ -132,8 +142,8 @@ def test_on_an_ipu_an_operator_is_named_though_streamed_data_hides_it_in_the_bat
 def test_what_was_removed_has_no_count_and_the_changes_add_up():
     change = compared(model(3), model(2), STEADY)
     rows = [move.record() for move in change.of_operators()]
-    assert (rows[0]["name"], rows[0]["count"], rows[0]["change"]) == ("layer2/MatMul", 0, -9000)
-    assert sum(row["change"] for row in rows) == change.rise == -10_000
+    assert (rows[0]["name"], rows[0]["count"], rows[0]["change"]) == ("layer2/MatMul", 0, -900_000)
+    assert sum(row["change"] for row in rows) == change.rise == -1_000_000
 
 
 MODULES = ["Net", "stem", "layer1", "layer1/0", "layer1/0/relu", "heads", "heads/a", "relu"]
@@ -159,6 +169,18 @@ def test_an_exported_node_goes_to_its_module(node, owner):
         owner: 7,
         "(unattributed)": 2,
     }
+
+
+def test_a_scripted_layer_is_listed_where_its_export_has_a_count():
+    def contender(operators, counts, is_module):
+        probe = SimpleNamespace(sample=list, finish=lambda: Counts(operators, [counts]))
+        return Contender(lambda: nullcontext(probe), is_module)
+
+    layers = [Operator("Net", "Script", ""), Operator("fc", "Script", "", scripted=True)]
+    export = contender([Operator("fc/Gemm", "Gemm", "")], [7000, 7000], False)
+    change = count_together(export, contender(layers, [9000, 9000, 0], True), STEADY)
+    rows = [move.record() for move in change.of_operators()]
+    assert [(row["name"], row["change"]) for row in rows[:2]] == [("Net", 9000), ("fc", -7000)]
 
 
 def test_a_graph_that_names_no_module_is_refused():
