@@ -17,8 +17,9 @@ from cyclecheck.results.profile_change import ProfileChange, Side, Slack
 from cyclecheck.scaling import shuffled_rounds
 from cyclecheck.scaling.samples import Floats
 
-# benchmarks/profile_against.py tries these. On the host, the state of malloc moves every count.
-_CPU_SLACK, _EXACT_SLACK, _IPU_SLACK = Slack(0.03, 500), Slack(0.001, 500), Slack(0.001, 0)
+_CPU_SLACK = Slack(0.03)  # benchmarks/profile_against.py tries it
+_EXACT_SLACK = Slack(0.001, each=500)  # the state of malloc moves a count, and one round hides that
+_IPU_SLACK = Slack(0.001)
 _IPU_ROUNDS = 10  # for the noise of streamed data
 
 # Where its tensors lie in memory changes a build's speed on a CPU, so no one build decides.

@@ -32,7 +32,7 @@ class Slack(NamedTuple):
     """How far two builds of one graph may differ in every round."""
 
     share: float
-    each: float  # and by this much in any one count, however small
+    each: float = 0  # and by this much in any one count, however small
 
 
 class _Tally(NamedTuple):
