@@ -140,7 +140,8 @@ def _parts_that_matter(group: _Group, scale: _Scale) -> list[_Group]:
         within[_path(pair)[group.depth : group.depth + 1]].append(pair)
     families = defaultdict(list)
     for name, pairs in within.items():
-        families[tuple(map(pattern, name))].append(_Group(group.depth + 1, pairs))
+        member = _Group(group.depth + 1, pairs)
+        families[tuple(map(pattern, name)), member.edit].append(member)
     parts = [part for family in families.values() for part in _joined_if_alike(family, scale)]
     places = {pair: place for place, pair in enumerate(group.pairs)}
     parts.sort(key=lambda part: (-abs(scale.net(part.pairs)), places[part.pairs[0]]))
@@ -159,9 +160,8 @@ def _beyond_noise(group: _Group, scale: _Scale) -> list[_Group]:
 def _joined_if_alike(family: list[_Group], scale: _Scale) -> list[_Group]:
     """Numbered layers, or copies of an operator, are one part if every one of them moved alike."""
     joined = _Group(family[0].depth, [pair for each in family for pair in each.pairs])
-    if len({each.edit for each in family}) > 1:
-        return family
-    if any(each.is_operator for each in family) and not joined.is_one_kind:
+    shows_shapes = any(each.is_operator or len(each.pairs) == 1 for each in family)
+    if shows_shapes and not joined.is_one_kind:
         return family
     nets = [scale.net(each.pairs) for each in family]
     largest = max(nets, key=abs)

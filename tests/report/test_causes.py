@@ -68,8 +68,8 @@ def test_without_profiles_a_new_layer_is_one_line_too():
     ]
 
 
-def test_more_new_layers_than_fit_are_told_as_their_scope():
-    assert causes(encoder(2), encoder(8))[0] == "+30.0k encoder 30 new of 40 operators"
+def test_new_layers_are_named_once():
+    assert causes(encoder(2), encoder(8))[0] == "+30.0k encoder/layer* x6 new, 30 operators"
 
 
 def test_single_operators_are_named_however_deep_they_lie():
@@ -127,7 +127,20 @@ def test_an_operator_that_was_swapped_for_another_is_named_with_it():
 
 def test_a_new_layer_is_not_folded_into_those_that_were_reshaped():
     wider = [row._replace(shapes=f"2x{row.shapes}") for row in encoder(3, 2000)]
-    assert causes(encoder(2), wider)[0] == "+10.0k encoder/layer2 new, 5 operators"
+    assert causes(encoder(2), wider)[:2] == [
+        "+10.0k encoder/layer* x2 reshaped, 10 operators",
+        "+10.0k encoder/layer2 new, 5 operators",
+    ]
+
+
+def test_numbered_operators_of_different_shapes_each_show_their_own():
+    def model(width):
+        return [Operator(f"fc{n}/Gemm", "Gemm", f"{n}x{width}", 100 * width) for n in (1, 2)]
+
+    assert causes(model(4), model(8))[:2] == [
+        "+400 fc1/Gemm reshaped (1x4) to (1x8)",
+        "+400 fc2/Gemm reshaped (2x4) to (2x8)",
+    ]
 
 
 def test_the_first_operator_of_a_name_is_folded_with_the_others():
