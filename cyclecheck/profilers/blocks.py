@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from typing import Any, Iterator
 
 from cyclecheck.results.stages import Place
@@ -30,9 +29,7 @@ class Blocks:
         with ExitStack() as hooks:
             for index, module in enumerate(self._modules):
                 if not isinstance(module, import_torch().jit.ScriptModule):  # which takes none
-                    enter = partial(self._enter, index)
-                    hooks.enter_context(module.register_forward_pre_hook(enter))
-                    hooks.enter_context(module.register_forward_hook(self._leave))
+                    self._watch(index, module, hooks)
             yield
 
     def rehearse(self) -> None:
@@ -55,13 +52,18 @@ class Blocks:
                 places[index] = Place(stage=ipu, ipu=ipu)
         return places
 
-    def _enter(self, index: int, *call: object) -> None:
+    def _watch(self, index: int, module: Any, hooks: ExitStack) -> None:
+        """Not by bound methods: a deep copy of the module is trained, and would copy us too."""
+        hooks.enter_context(module.register_forward_pre_hook(lambda *_: self._enter(index)))
+        hooks.enter_context(module.register_forward_hook(lambda *_: self._leave()))
+
+    def _enter(self, index: int) -> None:
         if not index:  # a batch begins, and the one before may have failed halfway
             self._running.clear()
         self._running.append(index)
         self._note()
 
-    def _leave(self, *call: object) -> None:
+    def _leave(self) -> None:
         self._note()
         self._running.pop()
 

@@ -9,6 +9,7 @@ from typing import ContextManager, Iterator, Sequence
 from cyclecheck.frameworks.config import Config
 from cyclecheck.profilers.blocks import Blocks
 from cyclecheck.profilers.probe import Counts, Probe
+from cyclecheck.progress import progress
 from cyclecheck.results.stages import Place
 from cyclecheck.sources.popart import PopartSource
 from cyclecheck.sources.source import Source
@@ -35,9 +36,12 @@ def _places(source: Source, config: Config) -> list[Place]:
 
         return list(places_of(source.graph, source.training, config))
     if isinstance(source, TorchHostSource) and _has_plain_blocks(config):
-        blocks = Blocks(source.model)
-        blocks.rehearse()
-        return blocks.places()
+        try:
+            blocks = Blocks(source.model)
+            blocks.rehearse()
+            return blocks.places()
+        except Exception as error:  # it rests on PopTorch's private state, and the counts do not
+            progress.debug("the profile has no stages, as its blocks cannot be read: %s", error)
     return []
 
 

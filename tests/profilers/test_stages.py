@@ -204,12 +204,20 @@ def test_a_submodule_is_in_the_block_in_which_it_is_called(ipu_project):
                 x = self.first(x)
             return self.last(self.middle(x))
 
-    @pytest.mark.parametrize("device", ["ipu", "host"])
-    def test_blocks(device):
-        with Session(TorchModel(Net(), torch.ones(4, 8)), device=device) as session:
-            stages = session.profile().set_index("name").stage.dropna()
-        assert dict(stages) == {"first": 0, "middle": 1, "last": 1}
+    def stages(device, trained=False):
+        net = Net()
+        optimizer = torch.optim.SGD(net.parameters(), 0.1) if trained else None
+        with Session(TorchModel(net, torch.ones(4, 8), optimizer), device=device) as session:
+            return dict(session.profile().set_index("name").stage.dropna())
+
+    @pytest.mark.parametrize("how", [("ipu", False), ("ipu", True), ("host", False)])
+    def test_blocks(how):
+        assert stages(*how) == {"first": 0, "middle": 1, "last": 1}
         assert poptorch.Block._stages_manager is None
+
+    def test_a_stand_in_for_poptorch_costs_only_the_stages(monkeypatch):
+        monkeypatch.setattr(poptorch, "Block", lambda ipu_id: torch.no_grad())
+        assert stages("host") == {}
     """
     )
-    ipu_project.pytest().assert_outcomes(passed=2)
+    ipu_project.pytest().assert_outcomes(passed=4)
