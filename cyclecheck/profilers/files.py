@@ -10,6 +10,7 @@ from cyclecheck.errors import DeviceError, InputError
 from cyclecheck.frameworks.config import Config
 from cyclecheck.profilers.probe import Probe
 from cyclecheck.profilers.profiler import open_probe, profile_of
+from cyclecheck.profilers.short_step import compare_in_whole_steps
 from cyclecheck.profilers.together import Contender, count_together
 from cyclecheck.progress import progress
 from cyclecheck.results.cut import Cut, check_stages, propose
@@ -51,9 +52,12 @@ class ModelFile:
 
     @contextmanager
     def _probe(self) -> Iterator[Probe]:
+        whole_step = compare_in_whole_steps(self.config)  # which both files have
         with ExitStack() as held:
             with self._naming(self._label):
-                opening = open_probe(self._source, self.config, self._device, self._label)
+                opening = open_probe(
+                    self._source, self.config, self._device, self._label, whole_step=whole_step
+                )
                 probe = held.enter_context(opening)
             yield probe
 

@@ -21,6 +21,7 @@ from cyclecheck.profilers.marks import marked_graph, marking_calls
 from cyclecheck.profilers.probe import Counts, Probe
 from cyclecheck.profilers.programs import KINDS, Cycles, Owner, cycles_by_owner, read_steps
 from cyclecheck.profilers.short_step import shortened, stages_of, stages_wanted
+from cyclecheck.progress import progress
 from cyclecheck.results.inventory import Operator
 from cyclecheck.sources.popart import PopartSource
 from cyclecheck.sources.source import WorkloadSource
@@ -41,30 +42,49 @@ _UNSHARED = {"enableOutlining": False}
 
 @contextmanager
 def graph_probe(
-    graph: Graph, training: Training | None, config: Config, device: Device, label: str
+    graph: Graph,
+    training: Training | None,
+    config: Config,
+    device: Device,
+    label: str,
+    *,
+    whole_step: bool = False,
 ) -> Iterator[Probe]:
-    # Not at the top: this imports onnx, which may only follow the device's popart.
-    from cyclecheck.profilers.graph_work import operators_with_work
-
     config = replace(config, popart={**config.popart, **_UNSHARED})
     marked, label = marked_graph(graph, training), f"{label}, profiled"
     source = partial(PopartSource, marked, device=device, label=label, training=training)
-    operators = operators_with_work(graph, training)
-    with closing(_IpuProbe(source, operators)) as probe:
-        probe.prepare(config, stages_of(graph, training, config))
+    with closing(_IpuProbe(source, _operators_of(graph, training))) as probe:
+        probe.prepare(config, stages_of(graph, training, config), whole_step=whole_step)
         yield probe
 
 
 @contextmanager
-def module_probe(model: TorchModel, config: Config, device: Device, label: str) -> Iterator[Probe]:
+def module_probe(
+    model: TorchModel, config: Config, device: Device, label: str, *, whole_step: bool = False
+) -> Iterator[Probe]:
     backend = {**config.poptorch.get("_Popart", {}), **_UNSHARED}
     # PopTorch's own scopes leave out any module that is never called, such as a ModuleList.
     table = {**config.poptorch, "_Popart": backend, "disableModuleNamescope": True}
     source = partial(PoptorchSource, model, device=device, label=f"{label}, profiled")
     operators = module_work.operators_with_work(model)
     with closing(_IpuProbe(source, operators, partial(marking_calls, model))) as probe:
-        probe.prepare(replace(config, poptorch=table), stages=1)  # only tracing it can show more
+        # Only tracing it can show that it has more stages.
+        probe.prepare(replace(config, poptorch=table), stages=1, whole_step=whole_step)
         yield probe
+
+
+def _operators_of(graph: Graph, training: Training | None) -> list[Operator]:
+    """With their work, if the host can tell it."""
+    # Not at the top: these import onnx, which may only follow the device's popart.
+    from cyclecheck.workloads.inventory import operators_of
+
+    try:
+        from cyclecheck.profilers.graph_work import operators_with_work
+
+        return operators_with_work(graph, training)
+    except Exception as error:  # of any kind: nothing else on an IPU needs the host to run it
+        progress.debug("the profile has no work, as the graph failed on the host: %s", error)
+        return operators_of(graph, training)
 
 
 class _IpuProbe:
@@ -85,11 +105,11 @@ class _IpuProbe:
         self._totals: list[float] = []
         self._held = ExitStack()
 
-    def prepare(self, config: Config, stages: int) -> None:
-        """The SDK refuses too short a step before Poplar compiles, so asking again costs little."""
-        while (wanted := self._try(config, stages)) > stages:
-            self.close()
-            stages = wanted
+    def prepare(self, config: Config, stages: int, *, whole_step: bool) -> None:
+        if whole_step:
+            self._compile(config)
+        else:
+            self._compile_shortest(config, stages)
         self._run()  # for the report, whose writing must not slow a round
 
     def sample(self) -> None:
@@ -111,15 +131,16 @@ class _IpuProbe:
     def close(self) -> None:
         self._held.close()
 
-    def _try(self, config: Config, stages: int) -> int:
-        """Compiles a step for so many stages. Returns more if the pipeline turns out deeper."""
-        try:
-            self._compile(shortened(config, stages))
-        except Exception as error:  # of another class in each framework
-            if (wanted := stages_wanted(error)) > stages:
-                return wanted
-            raise
-        return stages
+    def _compile_shortest(self, config: Config, stages: int) -> None:
+        """The SDK refuses too short a step before Poplar compiles, so asking again costs little."""
+        while True:
+            try:
+                return self._compile(shortened(config, stages))
+            except Exception as error:  # of another class in each framework
+                if stages_wanted(error) <= stages:
+                    raise
+                stages = stages_wanted(error)
+            self.close()
 
     def _compile(self, config: Config) -> None:
         self._folder = Path(self._held.enter_context(TemporaryDirectory(prefix="cyclecheck-")))

@@ -18,6 +18,7 @@ from cyclecheck.profilers.modules import ModuleProbe
 from cyclecheck.profilers.placed import placed
 from cyclecheck.profilers.probe import Probe
 from cyclecheck.profilers.rounds import count_alone
+from cyclecheck.profilers.short_step import compare_in_whole_steps
 from cyclecheck.profilers.together import Contender, count_together
 from cyclecheck.progress import progress
 from cyclecheck.results.profile import Profile, growth_lines
@@ -70,7 +71,9 @@ class Profiler:
                 f"{self._label} counts {self._device.unit} and {other._label} counts "
                 f"{other._device.unit}, so they cannot be compared. Use one device and clock."
             )
-        return count_together(other._last(), self._last(), self._device)
+        whole_step = compare_in_whole_steps(other._last()[1], self._last()[1])
+        old, new = (each._contender(whole_step=whole_step) for each in (other, self))
+        return count_together(old, new, self._device)
 
     def explain(self, verdict: Verdict, expect: Expect, tolerance: float) -> None:
         """Adds to a failed claim the operators that grew faster than its shape allows."""
@@ -82,9 +85,14 @@ class Profiler:
         profiles = self.available()
         return replace(result, profiles=profiles, profile_error=self._error)
 
-    def _last(self) -> Contender:
-        source, config = list(self._points.values())[-1]
-        probe = partial(open_probe, source, config, self._device, self._label)
+    def _last(self) -> tuple[Source, Config]:
+        return list(self._points.values())[-1]
+
+    def _contender(self, *, whole_step: bool) -> Contender:
+        source, config = self._last()
+        probe = partial(
+            open_probe, source, config, self._device, self._label, whole_step=whole_step
+        )
         return Contender(probe, isinstance(source, (TorchHostSource, PoptorchSource)))
 
     def _profile(self, x: Any) -> Profile:
@@ -98,22 +106,29 @@ def profile_of(source: Source, config: Config, device: Device, label: str) -> Pr
         return count_alone(probe, device).lowest()
 
 
-def open_probe(source: Source, config: Config, device: Device, label: str) -> ContextManager[Probe]:
-    return placed(_probe_for(source, config, device, label), source, config)
+def open_probe(
+    source: Source, config: Config, device: Device, label: str, *, whole_step: bool = False
+) -> ContextManager[Probe]:
+    """An IPU runs the shortest step that it can, unless `whole_step`. The host runs one batch."""
+    return placed(_probe_for(source, config, device, label, whole_step=whole_step), source, config)
 
 
-def _probe_for(source: Source, config: Config, device: Device, label: str) -> ContextManager[Probe]:
+def _probe_for(
+    source: Source, config: Config, device: Device, label: str, *, whole_step: bool
+) -> ContextManager[Probe]:
     if isinstance(source, TorchHostSource):
         return nullcontext(ModuleProbe(source.model, open_clock(device.clock)))
     if isinstance(source, PoptorchSource):
-        return ipu.module_probe(source.model, config, device, label)
+        return ipu.module_probe(source.model, config, device, label, whole_step=whole_step)
     if not isinstance(source, PopartSource):
         raise InputError(
             f"{label} builds its own session, whose graph cannot be read. To profile it, give the "
             "graph as a Model or as a function of the Builder."
         )
     if device.kind == "ipu":
-        return ipu.graph_probe(source.graph, source.training, config, device, label)
+        return ipu.graph_probe(
+            source.graph, source.training, config, device, label, whole_step=whole_step
+        )
     # Not at the top: this imports onnx, which may only follow the device's popart.
     from cyclecheck.profilers.nodes import GraphProbe
 

@@ -41,6 +41,13 @@ def shortened(config: Config, stages: int) -> Config:
     return replace(config, batches_per_step=batches, output_every=period)
 
 
+def compare_in_whole_steps(*configs: Config) -> bool:
+    """Where batches overlap, a short step is mostly filling and draining, which can turn a gain
+    into a loss.
+    """
+    return any(config.pipelining or config.io_tiles for config in configs)
+
+
 def stages_of(graph: Graph, training: Training | None, config: Config) -> int:
     """In training, every stage but the last comes again on the way back."""
     if not config.pipelining:

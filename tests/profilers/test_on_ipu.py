@@ -246,6 +246,32 @@ def test_a_graph_is_profiled_in_its_shortest_step(ipu_project):
     assert len(ipu_project.events("compile")) == 2 * 6
 
 
+def test_a_comparison_of_overlapping_batches_agrees_with_their_sessions(ipu_project):
+    ipu_project.write_tests("""
+        @pytest.mark.parametrize("how", [{"pipelining": True}, {"io_tiles": 32}])
+        def test_change(cycle_session, how):
+            config = Config(batches_per_step=20, synthetic_data="zeros")
+            old = cycle_session(workloads.sin_chain, config, depth=2, stages=2)
+            new = cycle_session(workloads.sin_chain, config, depth=4, stages=2, **how)
+            rise = (new.run()["outer"] - old.run()["outer"]) / 20
+            assert new.profile(against=old).attrs["change"] == pytest.approx(rise, abs=1)
+    """)
+    ipu_project.pytest().assert_outcomes(passed=2)
+
+
+def test_a_failure_on_the_host_costs_only_the_work(ipu_project):
+    ipu_project.write_tests("""
+        def test_chain(cycle_session, monkeypatch):
+            def fail(*arguments):
+                raise MemoryError
+
+            monkeypatch.setattr("cyclecheck.profilers.graph_work.operators_with_work", fail)
+            sine = cycle_session(workloads.sin_chain, depth=1).profile().iloc[:1]
+            assert sine["count"].gt(0).all() and sine["bytes"].isna().all()
+    """)
+    ipu_project.pytest().assert_outcomes(passed=1)
+
+
 def test_two_graphs_take_turns_beside_their_own_sessions(project):
     project.enable_sdk(ipus=2).write_tests(
         TRAINING
