@@ -7,7 +7,7 @@ from typing import Iterator, Sequence
 
 from cyclecheck.memory import format_bytes
 from cyclecheck.report.words.wording import listed, with_unit
-from cyclecheck.results.cut import SLACK, Crossing, Cut
+from cyclecheck.results.cut import Crossing, Cut
 from cyclecheck.results.inventory import label
 from cyclecheck.results.profile import cost
 from cyclecheck.results.stages import EVEN, Load, Placement
@@ -66,15 +66,8 @@ def cut_lines(cut: Cut, unit: str, *, on_host: bool) -> Iterator[str]:
     yield f"A proposed cut, from this profile of {whose}."
     yield from _table(cut, unit)
     yield from _balance(cut, unit)
-    yield (
-        "Each cut prefers the end of a scope, and then few bytes to send, if that adds at most "
-        f"{SLACK:.0%} to the dearest stage."
-    )
-    yield "These counts leave out the copies between the stages, and all that is no operator's."
-    yield (
-        "To apply it, call builder.virtualGraph(outputs, stage) for each operator that --json "
-        "lists, and set pipelining=True."
-    )
+    if len(cut.stages) > 1:
+        yield "It ignores memory and the copies between IPUs. --json lists each stage's operators."
 
 
 def _table(cut: Cut, unit: str) -> Iterator[str]:
