@@ -161,7 +161,8 @@ class _IpuProbe:
             raise DeviceError(
                 "a profile is compiled without outlining, which takes more memory, and that does "
                 f"not fit: {error.reason}\n"
-                "Profile fewer layers, or use Config(profile_dir=...) and PopVision."
+                "Profile fewer layers, or with --cycle-device=host. Config(profile_dir=...) keeps "
+                "a report for PopVision."
             ) from error
 
     def _run(self) -> float:

@@ -22,8 +22,8 @@ from cyclecheck.workloads.model import Model, Workload
 from cyclecheck.workloads.portability import fit_for_ipu, warn_if_unfit_for_ipu
 
 # How PopART's Builder writes placement and input settings into a model.
-_IPU = "__ipu_number"
-_STAGE = "__pipeline_stage"
+VIRTUAL_GRAPH = "__ipu_number"
+PIPELINE_STAGE = "__pipeline_stage"
 _OVERLAPPED = {"__tile_set": "1", "__exchange_strategy": "1"}  # TileSet.IO, OverlapInnerLoop
 _BROADCAST = ("__replicated_stream_mode", "0")
 _DEBUG = "__debug_"
@@ -53,11 +53,11 @@ class Graph:
     @property
     def virtual_graphs(self) -> int:
         """How many IPUs the operators are placed on; 0 if they are not placed."""
-        return max(self._annotations(_IPU), default=-1) + 1
+        return max(self._annotations(VIRTUAL_GRAPH), default=-1) + 1
 
     @property
     def pipeline_stages(self) -> int:
-        return len(self._annotations(_STAGE) or self._annotations(_IPU))
+        return len(self._annotations(PIPELINE_STAGE) or self._annotations(VIRTUAL_GRAPH))
 
     @property
     def input_settings(self) -> dict[str, str]:

@@ -11,7 +11,6 @@ from typing import Iterable, Iterator, Mapping, NamedTuple
 
 import onnx
 
-from cyclecheck.host.engine.protos import reads
 from cyclecheck.results.inventory import Operator, bounded, pack, weight
 from cyclecheck.workloads.graph import Graph
 from cyclecheck.workloads.inventory import needed
@@ -49,8 +48,10 @@ def weights_by_node(graph: Graph, nodes: Iterable[onnx.NodeProto]) -> Iterator[d
     functions = {(each.domain, each.name): each for each in graph.outline.functions}
     found: dict[str, list[_Use]] = {}
     for node in nodes:
-        around = {name: stored[name] for name in reads(node) if name in stored}
-        uses = _uses(onnx.GraphProto(node=[node]), node.output, around, functions, "")
+        alone = onnx.GraphProto(node=[node])
+        _, reads = needed(alone, node.output)
+        around = {name: stored[name] for name in reads if name in stored}
+        uses = _uses(alone, node.output, around, functions, "")
         yield {id(_first_use(use, found)): _listed(use).cost or 0 for use in uses}
 
 

@@ -2,6 +2,8 @@
 
 import csv
 import json
+import subprocess
+import sys
 from xml.etree import ElementTree
 
 import pytest
@@ -270,6 +272,16 @@ def test_a_failure_on_the_host_costs_only_the_work(ipu_project):
             assert sine["count"].gt(0).all() and sine["bytes"].isna().all()
     """)
     ipu_project.pytest().assert_outcomes(passed=1)
+
+
+def test_stages_and_weights_need_no_host_runtime():
+    """The doubles load it themselves, so a run on them could not tell."""
+    program = (
+        "import sys; sys.modules['onnxruntime'] = None;"
+        "from cyclecheck.workloads import placement, weight_inventory;"
+        "from cyclecheck.profilers import profiler"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 def test_two_graphs_take_turns_beside_their_own_sessions(project):

@@ -6,6 +6,7 @@ import pytest
 from cyclecheck.profilers.exports import as_modules
 from cyclecheck.profilers.probe import Counts
 from cyclecheck.profilers.programs import Step, cycles_by_owner
+from cyclecheck.report.words.profile import scopes_line
 from cyclecheck.results.cause import cause_of
 from cyclecheck.results.inventory import Operator
 from cyclecheck.results.profile import Profile, against_baseline
@@ -54,6 +55,11 @@ def test_rows_that_are_no_operators_are_never_taken_for_one_another():
         ("(pipeline stashes)", 30, {}),
         ("(optimizer)", -20, {}),
     ]
+
+
+def test_such_a_row_is_no_scope():
+    rows = [Operator("Sin", "Sin", "4 -> 4", 50), Operator("(optimizer)", "", "", 20)]
+    assert not scopes_line(Profile.of(100, rows))
 
 
 def test_an_export_keeps_its_own_such_rows():

@@ -109,7 +109,7 @@ def types_line(profile: Profile) -> str:
 
 def scopes_line(profile: Profile) -> str:
     """Layers that are too many for the line are added up. Empty with no scopes."""
-    rows = profile.counted_rows()[:-1]
+    rows = [row for row in profile.counted_rows() if row.is_operator]
     shown = _main_scopes(rows, profile.total)
     if max(Counter(unnumbered(row.name) for row in shown).values(), default=0) > _IN_A_LINE:
         together = [row._replace(name=unnumbered(row.name)) for row in rows]
