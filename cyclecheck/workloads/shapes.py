@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shlex
 from collections import defaultdict
-from typing import Mapping, Sequence
+from typing import Container, Mapping, Sequence
 
 import onnx
 
@@ -26,7 +26,7 @@ def fix_shapes(
     sizes = _symbol_sizes(declared, given)
     shapes = {}
     for name, value in inputs.items():
-        shapes[name] = list(given[name]) if name in given else _filled(name, declared[name], sizes)
+        shapes[name] = list(given[name]) if name in given else _filled(name, declared, sizes)
         shape = value.type.tensor_type.shape
         shape.Clear()
         shape.dim.extend(onnx.TensorShapeProto.Dimension(dim_value=size) for size in shapes[name])
@@ -96,14 +96,14 @@ def _export_again(name: str, axis: int, symbol: str) -> str:
 
 
 def _filled(
-    name: str, declared: list[int | str] | None, sizes: Mapping[str, set[int]]
+    name: str, declared: Mapping[str, list[int | str] | None], sizes: Mapping[str, set[int]]
 ) -> list[int]:
     known = {symbol: min(given) for symbol, given in sizes.items() if len(given) == 1}
-    shape = [_size(name, dim, known) for dim in declared or ()]
+    shape = [_size(name, dim, known) for dim in declared[name] or ()]
     fixed = [size for size in shape if isinstance(size, int)]
-    if declared is not None and fixed == shape:
+    if declared[name] is not None and fixed == shape:
         return fixed
-    cure = _cure(name, shape, sizes)
+    cure = _cure(name, shape, sizes, declared)
     raise InputError(f"Input {name!r} has no fixed shape: {shape or 'not even a rank'}. {cure}")
 
 
@@ -125,15 +125,17 @@ def _size(name: str, dim: int | str, known: Mapping[str, int]) -> int | str:
     return int(size)
 
 
-def _cure(name: str, shape: Sequence[int | str], sizes: Mapping[str, set[int]]) -> str:
+def _cure(
+    name: str, shape: Sequence[int | str], sizes: Mapping[str, set[int]], inputs: Container[str]
+) -> str:
     unsized = [dim for dim in shape if isinstance(dim, str)]
     for formula in filter(is_formula, unsized):
         if missing := {each: 64 for each in names_in(formula) if each not in sizes}:
-            flags = " ".join(f"--shape {shlex.quote(f'{k}={n}')}" for k, n in missing.items())
-            return (
-                f"Give the sizes that {formula!r} follows from, as in {flags}, or "
-                f"Model(path, shapes={missing})."
-            )
+            return f"Give the sizes that {formula!r} follows from, as in {_by_name(missing)}."
+    # A name cannot size a dimension that has two sizes already, or that shares it with an input.
+    named = [dim for dim in unsized if names_in(dim) == [dim]]
+    if unsized and named == unsized and not any(dim in sizes or dim in inputs for dim in named):
+        return f"Give each dimension a size, as in {_by_name(dict.fromkeys(named, 1))}."
     example = [size if isinstance(size, int) else 1 for size in shape] or [1, 1]
     flag = shlex.quote(f"{name}={'x'.join(map(str, example))}")
     cure = f"Give its sizes, as in --shape {flag}, or Model(path, shapes={{{name!r}: {example}}})."
@@ -144,3 +146,8 @@ def _cure(name: str, shape: Sequence[int | str], sizes: Mapping[str, set[int]]) 
                 "give cycle_sweep a function that makes the Model with both sizes."
             )
     return cure
+
+
+def _by_name(sizes: Mapping[str, int]) -> str:
+    flags = " ".join(f"--shape {shlex.quote(f'{name}={size}')}" for name, size in sizes.items())
+    return f"{flags}, or Model(path, shapes={sizes})"

@@ -62,8 +62,17 @@ def test_inputs_that_share_a_name_may_differ_if_both_are_given():
     assert shapes_of(Model(encoder(), shapes=shapes)) == shapes
 
 
-@pytest.mark.parametrize("declared", [None, [None, 3], [-1, 3]])
-def test_a_shape_with_no_names_is_asked_for_and_taken(declared):
+@pytest.mark.parametrize(
+    ("given", "flags"),
+    [({}, "--shape batch=1 --shape tokens=1"), ({"tokens": 7}, "--shape batch=1")],
+)
+def test_open_dimensions_are_asked_for_by_name(given, flags):
+    with pytest.raises(InputError, match=f"as in {flags}, or Model"):
+        build_graph(Model(encoder(), shapes=given), host)
+
+
+@pytest.mark.parametrize("declared", [None, [None, 3], [-1, 3], ["rows", None], ["x", 3]])
+def test_a_shape_that_names_cannot_fix_is_asked_for_and_taken(declared):
     with pytest.raises(InputError, match=r"no fixed shape.*--shape x=1x"):
         build_graph(Model(sine(declared)), host)
     assert shapes_of(Model(sine(declared), shapes={"x": (2, 3)})) == {"x": (2, 3)}
