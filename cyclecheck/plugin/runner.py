@@ -35,8 +35,10 @@ class Runner:
         self.measured: dict[str, Sequence[str]] = self._worker.get("cyclecheck_measured", {})
 
     def device(self, clock: str | None = None) -> Device:
-        """`clock` takes the place of the one that the options name."""
+        """`clock` takes the place of the one that the options name, and the test reports it."""
         device = self._chosen_device(clock or self._settings.clock)
+        if clock:
+            self._test.device = device
         return device.with_memory() if self._settings.memory else device
 
     def _chosen_device(self, clock: str) -> Device:

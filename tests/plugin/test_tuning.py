@@ -121,6 +121,11 @@ def test_a_limit_on_latency_needs_a_clock_with_seconds(ipu_project):
     done.stdout.fnmatch_lines(["*A limit on latency needs seconds*--cycle-clock-mhz*"])
 
 
+def test_the_clock_that_a_limit_on_latency_chooses_is_announced(project):
+    done = run(project, 'space={"batch": [1]}, max_latency=1')
+    done.stdout.fnmatch_lines(["cyclecheck: host CPU, ns, clock cpu-time: *"])
+
+
 def test_a_saved_config_says_what_the_host_did_not_search(project):
     onnx.save(encoder(), project.path / "encoder.onnx")
     flags = "tune encoder.onnx --shape tokens=8 --shape batch=1 --vary replicas=2,4 --save=a.toml"
