@@ -4,7 +4,7 @@
 
 Each series is sampled as a test would sample it, and each run is the baseline of every other.
 
-With 40 runs of 9 series, unchanged code never failed at any of these levels:
+With 40 runs of 9 series, unchanged code never failed at any of these levels of noise:
 
     Noise of a sample                       3% more was caught  The stated rise was caught
     0.2%                                    see docs/method.md  95%

@@ -6,7 +6,7 @@ The sweeps are of the built-in encoder with 1 to 3 layers. The two checkouts tak
 medians are compared. The goal is half of the CPU time of 0b1b135. On a shared machine, the wall
 also shows what else was running.
 
-On a shared 2-core AMD EPYC, with Valgrind 3.27, these take so many seconds of CPU:
+On a shared 2-core AMD EPYC, with Valgrind 3.27, the seconds of CPU are:
 
     Starting Valgrind, up to a graph's first count            6
     The three profiled sweeps                                 31

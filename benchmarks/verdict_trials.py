@@ -12,8 +12,8 @@ Usage: python -m benchmarks.verdict_trials [rules|others|coverage] [--trials N] 
     Gaussian 5%                          0%            0%      0%         97
     Gaussian 5%, a concave bend of 24%   0%            1.4%    0%         218
 
-Long stalls in most long samples took 177 samples. In `coverage --trials 500`, the bend's interval
-holds the truth 96% to 98% of the time, and under recorded noise the overhead's holds it 90%.
+The worst case, long stalls, takes 177 samples on average. In `coverage --trials 500`, the bend's
+interval holds the truth 96% to 98% of the time. Under recorded noise the overhead's holds it 90%.
 """
 
 from __future__ import annotations

@@ -1,7 +1,7 @@
 """Sort benchmarks into sweeps by their arguments, which a label such as `sort/100` may hold.
 
 A number that is part of a name, as in `gemm_f16/100`, is the last choice for the point, and is
-counted last. A note names any number that varies and was not judged. Numbers are read so:
+counted last. A note names any number that varies and was not judged. How numbers are read:
 
     1_000  1,000  16KB   As in a cell. `64_128` is two numbers, unless the sweep also has one like
                          `512` or `1_024`.
