@@ -160,6 +160,8 @@ def _beyond_noise(group: _Group, scale: _Scale) -> list[_Group]:
 def _joined_if_alike(family: list[_Group], scale: _Scale) -> list[_Group]:
     """Numbered layers, or copies of an operator, are one part if every one of them moved alike."""
     joined = _Group(family[0].depth, [pair for each in family for pair in each.pairs])
+    if joined.edit in ("new", "removed") and len(family) <= MOST_PARTS:
+        return family  # their numbers say where they are
     shows_shapes = any(each.is_operator or len(each.pairs) == 1 for each in family)
     if shows_shapes and not joined.is_one_kind:
         return family

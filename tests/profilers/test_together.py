@@ -84,7 +84,7 @@ def test_new_layers_are_named_and_no_others():
     assert change.size == pytest.approx(0.3, abs=0.03)
     assert sorted(names(change.of_groups(by_scope))) == ["layer10", "layer11", "layer12"]
     assert names(change.of_groups(by_type)) == ["MatMul", "Add"]
-    assert said(change)[1].endswith(" layer* x3 new, 6 operators")
+    assert sorted(part.name for part in change.cause(12).parts) == ["layer10", "layer11", "layer12"]
 
 
 def test_an_operator_that_became_dearer_is_named():

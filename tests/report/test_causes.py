@@ -68,7 +68,11 @@ def test_without_profiles_a_new_layer_is_one_line_too():
     ]
 
 
-def test_new_layers_are_named_once():
+def test_new_layers_keep_their_numbers_unless_they_are_many():
+    assert causes(encoder(2), encoder(4))[:2] == [
+        "+5.00k encoder/layer2 new, 5 operators",
+        "+5.00k encoder/layer3 new, 5 operators",
+    ]
     assert causes(encoder(2), encoder(8))[0] == "+30.0k encoder/layer* x6 new, 30 operators"
 
 
