@@ -73,7 +73,9 @@ def _remarks(results: Sequence[Result]) -> Iterator[str]:
     if results[0].origin.unit == "instructions":
         yield "Instructions are not time, so the time is empty. --cycle-clock=cpu-time counts it."
     elif any(has_cost(each) and "microseconds" not in each.estimates for each in results):
-        cure = "Give --clock-mhz" + ", or count time with --cycle-clock=cpu-time" * on_host
+        cure = "Give --clock-mhz"
+        if on_host:
+            cure += ", or count time with --cycle-clock=cpu-time"
         yield f"The clock rate is unknown, so the time is empty. {cure}."
     if on_host:
         yield wording.HOST_CAVEAT

@@ -130,7 +130,9 @@ def _draw_lines(figure: Figure, summary: FamilySummary, axis: str) -> float:
                 axes.legend(loc=(0, 1.02), ncols=across, fontsize=12, **_TIGHT)
             elif heading:
                 _text(figure, left, base + height - 0.25, short_label(title, 25), size=11)
-        title = short_label(side.title, 44) + " (log scale)" * log
+        title = short_label(side.title, 44)
+        if log:
+            title += " (log scale)"
         _text(figure, side.left + 0.25, top + 0.15, title, size=12)
         middle = side.left + (_HALF + _MARGIN - 0.2) / 2
         _text(figure, middle, bottom - 0.48, short_label(axis, 50), ha="center")
