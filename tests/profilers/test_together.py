@@ -12,7 +12,9 @@ from cyclecheck.clocks import CPU, EXACT, IPU
 from cyclecheck.profilers.exports import as_modules
 from cyclecheck.profilers.probe import Counts
 from cyclecheck.profilers.together import Contender, count_together
+from cyclecheck.report.words.causes import conclusion
 from cyclecheck.report.words.profile_change import lines
+from cyclecheck.results.cause import Cause, Part
 from cyclecheck.results.inventory import Operator
 from cyclecheck.results.profile import by_scope, by_type
 
@@ -104,6 +106,12 @@ def test_a_new_layer_is_named_though_its_scope_hides_it_in_noise():
     change = compared(old, {**old, "net/head/Tanh": 150_000})
     assert "net" not in names(change.of_groups(by_scope))
     assert [part.name for part in change.cause(12).parts] == ["net/head/Tanh"]
+
+
+def test_a_rest_that_is_left_out_as_noise_is_called_so():
+    part = Part("head", "", 2, {"new": 2}, 1000)
+    cause = Cause("edited", (part,), other_edits=3, other_rise=200, rest_is_noise=True)
+    assert conclusion(cause) == "3 more operators changed; the rest is within noise"
 
 
 def test_an_exact_clock_sees_a_small_change():

@@ -51,10 +51,11 @@ def conclusion(cause: Cause) -> str:
     if cause.other_edits and not _rest_moved(cause):
         noun = "more operator" if cause.parts else "operator"
         said.append(f"{format_many(cause.other_edits, noun)} changed")
-    elif cause.parts and cause.other_rise is not None and not _rest_moved(cause):
-        said.append(
-            "the rest is unchanged" if _rest_is_slight(cause) else "the rest is within noise"
-        )
+    if cause.parts and cause.other_rise is not None and not _rest_moved(cause):
+        if not _rest_is_slight(cause):
+            said.append("the rest is within noise")
+        elif not cause.other_edits:
+            said.append("the rest is unchanged")
     if cause.graph != "edited" and not cause.weights:
         said.append(_GRAPHS[cause.graph])
     return "; ".join(said)
