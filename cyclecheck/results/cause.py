@@ -146,15 +146,14 @@ def _parts_that_matter(group: _Group, scale: _Scale) -> list[_Group]:
     places = {pair: place for place, pair in enumerate(group.pairs)}
     parts.sort(key=lambda part: (-abs(scale.net(part.pairs)), places[part.pairs[0]]))
     least = _MATTERS * abs(scale.net(parts[0].pairs)) if parts else 0
-    large = (part for part in parts if abs(scale.net(part.pairs)) > least)
-    return [real for part in large for real in _beyond_noise(part, scale)]
-
-
-def _beyond_noise(group: _Group, scale: _Scale) -> list[_Group]:
-    """The noise of a large scope can hide a part of it that has clearly changed."""
-    if scale.is_real(group.pairs):
-        return [group]
-    return [] if group.is_operator else _parts_that_matter(group, scale)
+    found = []
+    for part in (each for each in parts if abs(scale.net(each.pairs)) > least):
+        if scale.is_real(part.pairs):
+            found.append(part)
+        elif not part.is_operator and (part is parts[0] or any(p.change for p in part.pairs)):
+            # Its noise may hide a part that has changed. To search every scope would find flukes.
+            found += _parts_that_matter(part, scale)
+    return found
 
 
 def _joined_if_alike(family: list[_Group], scale: _Scale) -> list[_Group]:

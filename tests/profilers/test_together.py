@@ -14,8 +14,8 @@ from cyclecheck.profilers.probe import Counts
 from cyclecheck.profilers.together import Contender, count_together
 from cyclecheck.report.words.causes import conclusion
 from cyclecheck.report.words.profile_change import lines
-from cyclecheck.results.cause import Cause, Part
-from cyclecheck.results.inventory import Operator
+from cyclecheck.results.cause import Cause, Part, cause_of
+from cyclecheck.results.inventory import Operator, Pair
 from cyclecheck.results.profile import by_scope, by_type
 
 NOISY, STEADY = SimpleNamespace(drift=CPU, kind="host"), SimpleNamespace(drift=EXACT, kind="host")
@@ -106,6 +106,15 @@ def test_a_new_layer_is_named_though_its_scope_hides_it_in_noise():
     change = compared(old, {**old, "net/head/Tanh": 150_000})
     assert "net" not in names(change.of_groups(by_scope))
     assert [part.name for part in change.cause(12).parts] == ["net/head/Tanh"]
+
+
+def test_an_untouched_scope_that_is_within_noise_is_not_searched_for_flukes():
+    def pair(name, then, now):
+        return Pair(then and Operator(name, "Add", "8", then), Operator(name, "Add", "8", now))
+
+    pairs = [pair("new/Add", None, 1000), pair("old/a", 900, 700), pair("old/b", 900, 880)]
+    cause = cause_of(pairs, "edited", costs=True, is_real=lambda some: len(some) == 1)
+    assert [part.name for part in cause.parts] == ["new/Add"]
 
 
 def test_a_rest_that_is_left_out_as_noise_is_called_so():
