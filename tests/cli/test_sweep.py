@@ -238,7 +238,7 @@ def test_a_bad_flag_shows_before_anything_runs(sweep, flags, reason):
 @pytest.mark.parametrize(
     ("flags", "reason"),
     [
-        ("", "--shape ids=1x1"),
+        ("", "--shape batch=1 --shape tokens=1"),
         ("--shape ids", "not a name and sizes"),
         ("--shape ids=1x4 --points 1,2,4", "--points is for --command"),
         ("--shape ids=1x4 --batches-per-step 0.5,1.5,2.5", "whole number"),
