@@ -179,7 +179,7 @@ def test_filter_and_order_are_there_on_coming_back(nights, tab, way):
         tab.point_at("[data-key=series] button", "mousePressed", "mouseReleased")
     tab.follow("#series tr:not([hidden]) .name a")
     with tab.loading():
-        tab.run(way)
+        tab.run(f"setTimeout(() => {way})")  # so that the call returns before the page is left
     assert tab.run(READ_THE_VIEW) == {
         "controls": ["layers encoder", "ok"],
         "order": ["Series descending"],
@@ -196,7 +196,7 @@ def test_so_are_the_place_on_the_page_and_what_was_unfolded(nights, tab, way):
     before = tab.run(place)
     tab.follow("#series tr:last-child .name a")
     with tab.loading():
-        tab.run(way)
+        tab.run(f"setTimeout(() => {way})")  # so that the call returns before the page is left
     assert tab.run(place) == before
     assert before[0] > 800
 
