@@ -10,7 +10,7 @@ from typing import Any, Iterable, Mapping, NamedTuple, Sequence
 from cyclecheck.errors import InputError
 from cyclecheck.results.inventory import Operator
 from cyclecheck.results.partition import even_cut, fewest_runs, tidied
-from cyclecheck.results.profile import Profile, cost
+from cyclecheck.results.profile import Profile, cost, paths_of
 
 SLACK = 0.03
 """What a tidier cut may add to the dearest stage."""
@@ -100,7 +100,7 @@ def propose(profile: Profile, links: Sequence[Links], sizes: Mapping[str, int], 
     check_stages(links, stages)
     operators, units = profile.rows(), _units(links)
     counts = [sum(cost(operators[at]) for at in unit) for unit in units]
-    scopes = _lives(_scopes(operators[unit[-1]]) for unit in units)
+    scopes = _lives(paths_of(operators[unit[-1]].name)[:-1] for unit in units)
     tensors = _lives(_tensors(links[at] for at in unit) for unit in units)
     largest = max(sizes.values(), default=1)  # which a tensor of unknown size may be
     split = _spanning(((life, 1) for life in scopes.values()), len(units))
@@ -160,10 +160,6 @@ def _stages(
         crossing = sorted(sent[number], key=lambda each: (-(each.bytes or 0), each.name))
         stages.append(Stage(operators[first], listed, crossing))
     return stages
-
-
-def _scopes(operator: Operator) -> Iterable[str]:
-    return accumulate(f"{part}/" for part in operator.name.split("/")[:-1])
 
 
 def _tensors(links: Iterable[Links]) -> set[str]:

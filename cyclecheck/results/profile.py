@@ -101,11 +101,11 @@ def by_scope(rows: Iterable[Operator]) -> list[Operator]:
     A PyTorch module that has submodules is a scope, and its own cost lies within that.
     """
     rows = list(rows)
-    known = {scope for row in rows for scope in _paths(row.name)[:-1]}
+    known = {scope for row in rows for scope in paths_of(row.name)[:-1]}
 
     def scopes(row: Operator) -> list[tuple[str, str]]:
-        names = [path for path in _paths(row.name) if path in known]
-        return [(name, "") for name in names or [NO_SCOPE if row.type else row.name]]
+        names = [path for path in paths_of(row.name) if path in known]
+        return [(name, "") for name in names or [NO_SCOPE if row.is_operator else row.name]]
 
     return _rolled_up(rows, scopes)
 
@@ -115,7 +115,7 @@ def by_stage(rows: Iterable[Operator]) -> list[Operator]:
     stages = {f"stage {row.stage}": row.stage for row in members}
 
     def stage(row: Operator) -> list[tuple[str, str]]:
-        unplaced = "(no stage)" if row.type else row.name
+        unplaced = "(no stage)" if row.is_operator else row.name
         return [(unplaced if row.stage is None else f"stage {row.stage}", "")]
 
     return [row._replace(stage=stages.get(row.name)) for row in _rolled_up(members, stage)]
@@ -179,7 +179,7 @@ def signed(count: float, form: Callable[[float], str] = format_count) -> str:
     return f"+{form(count)}" if count > 0 else form(count)
 
 
-def _paths(name: str) -> list[str]:
+def paths_of(name: str) -> list[str]:
     """Of "a/b/c": "a", "a/b" and itself."""
     return list(accumulate(name.split("/"), "{}/{}".format))
 

@@ -61,7 +61,7 @@ def work_line(profile: Profile, unit: str) -> str:
     if whole.bytes:
         rate = rate_cell(whole.bytes, profile.total)
         amounts.append(f"{format_bytes(whole.bytes)} moved ({rate} bytes {_per(unit)})")
-    unknown = sum(row.bytes is None and cost(row) > 0 for row in rows if row.type)
+    unknown = sum(row.bytes is None and cost(row) > 0 for row in rows if row.is_operator)
     but = f"; unknown for {unknown} of the operators" if unknown else ""
     return f"work, from shapes and not counted: {' and '.join(amounts)}{but}"
 
